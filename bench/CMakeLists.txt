@@ -1,0 +1,3 @@
+foreach(folder support index training)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace nearbound {
+
+// A parsed condition on metadata, such as `brand = 'acme' AND price < 10`.
+// Immutable, cheap to copy, and tied to no collection.
+class Filter {
+ public:
+  static constexpr size_t kMaxBytes = 4096;
+  static constexpr int kMaxDepth = 32;
+
+  // Matches every item.
+  Filter() = default;
+
+  // Blank text matches every item. InvalidArgument gives the position of the
+  // fault and what was expected there, or the limit that was passed.
+  static absl::StatusOr<Filter> Parse(std::string_view text);
+
+  bool matches_all() const { return root_ == nullptr; }
+
+  struct Node;
+
+ private:
+  std::shared_ptr<const Node> root_;
+};
+
+}  // namespace nearbound

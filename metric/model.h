@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "metric/calibration.h"
+#include "metric/distance.h"
+
+namespace nearbound {
+
+inline constexpr size_t kMaxDimension = 4096;
+
+// Bounds raw values, parameters and embedded values alike, so that no sum of
+// kMaxDimension products of two of them overflows a float.
+inline constexpr float kMaxMagnitude = 1e15F;
+
+// How a collection compares vectors before it has learned anything.
+enum class BaseMetric { kEuclidean, kCosine };
+
+// The embedding φ, the distance and the calibration. With x a row vector:
+//
+//   x ← x / |x|                                      if normalize_input
+//   z = (x − center) * scale
+//   φ = z · weights + max(z · hidden + hidden_bias, 0) · hidden_output
+//   φ ← φ · radius / |φ|                             if radius > 0
+//
+// An empty array leaves its step out; without `weights`, the first term is z,
+// which makes a diagonal head. Matrices are row-major. A zero vector stays zero
+// where it would be normalised.
+struct ModelParameters {
+  size_t input_dimension = 0;  // d
+  bool normalize_input = false;
+  std::vector<float> center;         // d
+  std::vector<float> scale;          // d
+  std::vector<float> weights;        // d × h
+  std::vector<float> hidden;         // d × m
+  std::vector<float> hidden_bias;    // m
+  std::vector<float> hidden_output;  // m × h
+  float radius = 0;
+  Distance distance;
+  Calibration calibration;
+
+  bool operator==(const ModelParameters&) const = default;
+};
+
+// Parameters known to be sound. Immutable, so any number of threads may use it.
+class Model {
+ public:
+  // InvalidArgument names the array with the wrong size or a value that is not
+  // finite or exceeds kMaxMagnitude.
+  static absl::StatusOr<std::shared_ptr<const Model>> Create(
+      ModelParameters parameters);
+
+  // Model 0, which reports the Euclidean distance or 1 − cosine. `dimension`
+  // must be from 1 to kMaxDimension.
+  static std::shared_ptr<const Model> Untrained(size_t dimension,
+                                                BaseMetric metric);
+
+  const ModelParameters& parameters() const { return parameters_; }
+  const Distance& distance() const { return parameters_.distance; }
+  const Calibration& calibration() const { return parameters_.calibration; }
+  size_t input_dimension() const { return parameters_.input_dimension; }
+  size_t output_dimension() const { return output_dimension_; }
+
+  // Embeds consecutive rows of input_dimension() finite values, writing
+  // output_dimension() finite values for each. A row's result does not depend
+  // on the rows beside it, to the last bit.
+  void Embed(std::span<const float> rows, float* out) const;
+  std::vector<float> Embed(std::span<const float> rows) const;
+
+ private:
+  explicit Model(ModelParameters parameters);
+  void EmbedBlock(std::span<const float> rows, float* out) const;
+
+  ModelParameters parameters_;
+  size_t output_dimension_;
+};
+
+}  // namespace nearbound

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace nearbound {
+
+// Where a judgement came from, which tells how it was selected.
+enum class JudgementSource { kUploaded, kSearchFeedback, kSuggested };
+
+struct Provenance {
+  JudgementSource source = JudgementSource::kUploaded;
+  int64_t proposed_by = 0;  // The version of the model that brought it up.
+};
+
+// The ends are row numbers in Examples::vectors. No two pairs join the same
+// rows; the ends of one may be equal rows or equal vectors.
+struct JudgedPair {
+  uint32_t anchor;
+  uint32_t other;
+  bool similar;
+  Provenance provenance;
+};
+
+struct JudgedTriplet {
+  uint32_t anchor;
+  uint32_t nearer;
+  uint32_t farther;
+  Provenance provenance;
+};
+
+// What is known about a collection: a bounded sample of its items, which holds
+// every item that a judgement here names, and the supervision.
+struct Examples {
+  static constexpr int32_t kNoLabel = -1;
+
+  size_t dimension = 0;
+  // Raw rows: `item_count` stored items, then the judgements' inline vectors.
+  std::vector<float> vectors;
+  size_t item_count = 0;
+  size_t collection_size = 0;  // Of which the items are a sample.
+  // For each row, a well-mixed hash of its id or inline vector that never
+  // changes. Holding out by it keeps the same rows out of every training.
+  std::vector<uint64_t> keys;
+
+  std::vector<JudgedPair> pairs;
+  std::vector<JudgedTriplet> triplets;
+  // Empty, or for each row its class, counted from 0, or kNoLabel.
+  std::vector<int32_t> labels;
+
+  size_t size() const { return keys.size(); }
+};
+
+}  // namespace nearbound
