@@ -1,0 +1,20 @@
+// Translates between the learner's types and the API's.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "metric/model.h"
+#include "nearbound/v1/training.pb.h"
+#include "training/evaluate.h"
+#include "training/options.h"
+#include "training/report.h"
+
+namespace nearbound {
+
+// InvalidArgument names the field that is out of range or at odds with another.
+absl::StatusOr<TrainingOptions> FromProto(const v1::TrainingOptions& message);
+
+v1::TrainingReport ToProto(const TrainingReport& report);
+v1::Evaluation ToProto(const Evaluation& evaluation);
+v1::ModelSummary Summarize(const Model& model);
+
+}  // namespace nearbound

@@ -1,0 +1,88 @@
+// The settings of a fit. proto/nearbound/v1/training.proto describes each.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "absl/status/status.h"
+#include "metric/distance.h"
+
+namespace nearbound {
+
+enum class Loss { kContrastive, kTriplet, kNPair, kProxyAnchor, kNeighborhood };
+enum class Head { kDiagonal, kLinear, kResidual };
+enum class Start { kWhitened, kPlain, kCoordinates };
+
+// Everything that decides one fit, apart from the data and the seed.
+struct Recipe {
+  Loss loss = Loss::kNPair;
+  Restriction restriction = Restriction::kSigmoid;
+  int p = 2;
+  float omega = 1;
+  Head head = Head::kLinear;
+  int output_dimension = 128;
+  int hidden_units = 256;
+  Start start = Start::kWhitened;
+  bool scale_columns = false;
+  bool normalize = true;
+  float deviation = 0.5F;
+  // Where unset, a fit derives them from the typical distance at its start.
+  std::optional<float> similar_margin;
+  std::optional<float> dissimilar_margin;
+  float sharpness = 12;
+  float regularization = 1;
+  float learning_rate = 0.03F;
+  int steps = 400;
+  int batch_size = 128;
+  bool merge_groups = true;
+  bool batch_negatives = true;
+  float unlabelled_share = 0;
+
+  Distance distance() const { return {restriction, p, omega}; }
+
+  bool operator==(const Recipe&) const = default;
+};
+
+// The settings that the user has pinned. The learner chooses the others.
+struct TrainingOptions {
+  uint64_t seed = 0;
+  std::optional<Loss> loss;
+  std::optional<Restriction> restriction;
+  std::optional<int> p;
+  std::optional<float> omega;
+  std::optional<Head> head;
+  std::optional<int> output_dimension;
+  std::optional<int> hidden_units;
+  std::optional<Start> start;
+  std::optional<bool> scale_columns;
+  std::optional<bool> normalize;
+  std::optional<float> deviation;
+  std::optional<float> similar_margin;
+  std::optional<float> dissimilar_margin;
+  std::optional<float> sharpness;
+  std::optional<float> regularization;
+  std::optional<float> learning_rate;
+  std::optional<int> steps;
+  std::optional<int> batch_size;
+  std::optional<bool> merge_groups;
+  std::optional<bool> batch_negatives;
+  std::optional<float> unlabelled_share;
+
+  // InvalidArgument names a setting that is out of range or at odds with
+  // another.
+  absl::Status Validate() const;
+
+  // Validate(), and whether the settings suit vectors of `dimension` values.
+  absl::Status ValidateFor(size_t dimension) const;
+
+  bool operator==(const TrainingOptions&) const = default;
+};
+
+// `recipe` with the settings that `options` pins.
+Recipe WithPinned(Recipe recipe, const TrainingOptions& options);
+
+// Options that pin every setting to `recipe`'s.
+TrainingOptions PinAll(const Recipe& recipe, uint64_t seed);
+
+}  // namespace nearbound
