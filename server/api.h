@@ -1,0 +1,84 @@
+// The seam between the front ends (gRPC, HTTP), which only move messages, and
+// everything that a call means: keys, limits, queues, handlers and metrics.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace google::protobuf {
+class Message;
+class MethodDescriptor;
+}  // namespace google::protobuf
+
+namespace nearbound {
+
+using Message = google::protobuf::Message;
+
+inline constexpr size_t kMaxRequestBytes = size_t{64} << 20;
+
+// Each includes those before it.
+enum class Role { kRead, kWrite, kAdmin };
+
+// One call in progress, as a front end presents it. Check may be called from
+// any thread; the rest by one thread at a time.
+class Call {
+ public:
+  virtual ~Call() = default;
+
+  // The value of the `authorization` header, or empty.
+  virtual std::string_view authorization() const = 0;
+
+  // The memory that the call holds while it waits its turn.
+  virtual size_t request_bytes() const = 0;
+
+  // Cancelled or DeadlineExceeded once nobody waits for the reply. Cheap.
+  virtual absl::Status Check() const = 0;
+
+  // Parses the next request; false after the last. Called once, and must not
+  // block, unless the method has a client stream.
+  virtual absl::StatusOr<bool> Read(Message& request) = 0;
+
+  // Sends one message of a server stream, blocking while the client is behind.
+  virtual absl::Status Write(const Message& reply) = 0;
+
+  // Ends the call without blocking; nothing touches it afterwards. `reply` is
+  // null on error and for a server stream, and valid only until this returns.
+  virtual void Finish(const absl::Status& status, const Message* reply) = 0;
+};
+
+// Thread-safe.
+class Api {
+ public:
+  virtual ~Api() = default;
+
+  // Every method of the service, in the order of its descriptor.
+  virtual std::span<const google::protobuf::MethodDescriptor* const> methods()
+      const = 0;
+
+  // Serves `call`, which must live until its Finish. That comes exactly once,
+  // either before this returns (a refusal or a quick search) or from another
+  // thread. Never waits for a queue or the store.
+  virtual void Dispatch(const google::protobuf::MethodDescriptor& method,
+                        Call& call) = 0;
+
+  // The role of the key in an `authorization` header, or Unauthenticated.
+  // Without configured keys, everyone is an admin. Dispatch checks this itself;
+  // a front end may use it to refuse a call before reading its body.
+  virtual absl::StatusOr<Role> Authenticate(
+      std::string_view authorization) const = 0;
+
+  // Whether keys are configured.
+  virtual bool requires_keys() const = 0;
+
+  // Whether a balancer should send calls here.
+  virtual bool ready() const = 0;
+
+  // In Prometheus's text format. It names collections, so it needs a key.
+  virtual std::string RenderMetrics() const = 0;
+};
+
+}  // namespace nearbound

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace nearbound {
+
+// Where a front end listens, resolved to one address.
+struct Endpoint {
+  // From HOST:PORT, with an IPv6 address in brackets.
+  static absl::StatusOr<Endpoint> Resolve(const std::string& text);
+
+  bool loopback() const;
+
+  // The numeric HOST:PORT.
+  std::string ToString() const { return WithPort(port); }
+  std::string WithPort(int bound_port) const;
+
+  sockaddr_storage address = {};
+  int port = 0;
+};
+
+// The contents of the PEM files. TLS is off if `certificate` is empty, and
+// mutual if `client_ca` is not.
+struct TlsFiles {
+  std::string certificate;
+  std::string key;
+  std::string client_ca;
+};
+
+}  // namespace nearbound
