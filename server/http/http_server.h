@@ -12,9 +12,10 @@ namespace nearbound {
 // Destruction closes the port and waits for dispatched calls to finish.
 class HttpServer {
  public:
-  // `api` must outlive the server. Fails if the port is in use.
+  // `api` must outlive the server. Fails if the port is in use. `threads` serve
+  // all the connections, and as many again parse large requests.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(
-      const Endpoint& endpoint, const TlsFiles& tls, Api& api);
+      const Endpoint& endpoint, const TlsFiles& tls, Api& api, int threads = 1);
 
   virtual ~HttpServer() = default;
 

@@ -1,0 +1,191 @@
+#include "server/http/http_server.h"
+
+#include <microhttpd.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "base/status.h"
+#include "base/thread_pool.h"
+#include "server/http/guards.h"
+#include "server/http/http_call.h"
+#include "server/http/reply.h"
+#include "server/http/router.h"
+#include "server/http/traffic.h"
+
+namespace nearbound {
+namespace {
+
+constexpr int kIdleSeconds = 60;
+constexpr rlim_t kMaxConnections = 4096;
+// Holds a request's headers, and the body as it passes through.
+constexpr int kConnectionBufferBytes = 64 << 10;
+// A refused body up to this size is read anyway, which keeps the connection.
+constexpr size_t kDrainedBytes = 64 << 10;
+constexpr char kTlsVersions[] = "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2";
+
+// libmicrohttpd gives the reason for a failed start only to its logger. What it
+// says later is about clients' faults, and not worth a log line.
+thread_local char last_library_message[256];
+
+void KeepLibraryMessage(void*, const char* format, va_list arguments) {
+  std::vsnprintf(last_library_message, sizeof last_library_message, format,
+                 arguments);
+}
+
+// Raises the limit on open files from the customary 1,024, and leaves half of
+// it to gRPC and the store.
+int ConnectionLimit() {
+  rlimit files = {};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  return static_cast<int>(std::min(kMaxConnections, files.rlim_cur / 2));
+}
+
+// One request and its response: a call, or else a reply.
+struct Exchange {
+  std::shared_ptr<HttpCall> call;
+  Reply reply;
+
+  MHD_Result Respond(MHD_Connection* connection) {
+    return call ? call->Respond() : reply.Send(connection);
+  }
+};
+
+class Daemon final : public HttpServer {
+ public:
+  Daemon(const Endpoint& endpoint, const TlsFiles& tls, Api& api, int threads)
+      : endpoint_(endpoint),
+        tls_(tls),
+        router_{
+            .api = api,
+            .loopback = endpoint.loopback(),
+            .tls = !tls.certificate.empty(),
+            .mutual_tls = !tls.certificate.empty() && !tls.client_ca.empty()},
+        parsers_(threads),
+        context_{api, traffic_, parsers_} {}
+
+  ~Daemon() override {
+    // Only a running call suspends its connection, and none may be suspended.
+    traffic_.Stop();
+    if (daemon_ != nullptr) MHD_stop_daemon(daemon_);
+  }
+
+  absl::Status Listen() {
+    unsigned int flags = MHD_USE_EPOLL_INTERNAL_THREAD |
+                         MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG;
+    if (endpoint_.address.ss_family == AF_INET6) flags |= MHD_USE_DUAL_STACK;
+    if (router_.tls) flags |= MHD_USE_TLS;
+    daemon_ = MHD_start_daemon(
+        flags, endpoint_.port, nullptr, nullptr, &OnRequest, this,
+        MHD_OPTION_EXTERNAL_LOGGER, &KeepLibraryMessage, nullptr,
+        MHD_OPTION_NOTIFY_COMPLETED, &OnCompleted, nullptr, MHD_OPTION_ARRAY,
+        Options().data(), MHD_OPTION_END);
+    if (daemon_ != nullptr) return absl::OkStatus();
+    return FailedPrecondition(
+        "Cannot serve HTTP on %s: %s. If the port is in use, choose another "
+        "with --http%s.",
+        endpoint_.ToString(), absl::StripAsciiWhitespace(last_library_message),
+        router_.tls ? "; otherwise check the TLS files" : "");
+  }
+
+  int port() const override {
+    return MHD_get_daemon_info(daemon_, MHD_DAEMON_INFO_BIND_PORT)->port;
+  }
+
+ private:
+  std::vector<MHD_OptionItem> Options() {
+    std::vector<MHD_OptionItem> options = {
+        {MHD_OPTION_SOCK_ADDR, 0, &endpoint_.address},
+        {MHD_OPTION_CONNECTION_LIMIT, ConnectionLimit()},
+        {MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, kConnectionBufferBytes}};
+    if (parsers_.size() > 1) {
+      options.push_back({MHD_OPTION_THREAD_POOL_SIZE, parsers_.size()});
+    }
+    if (router_.tls) {
+      options.push_back(
+          {MHD_OPTION_HTTPS_MEM_CERT, 0, tls_.certificate.data()});
+      options.push_back({MHD_OPTION_HTTPS_MEM_KEY, 0, tls_.key.data()});
+      options.push_back(
+          {MHD_OPTION_HTTPS_PRIORITIES, 0, const_cast<char*>(kTlsVersions)});
+    }
+    if (router_.mutual_tls) {
+      options.push_back({MHD_OPTION_HTTPS_MEM_TRUST, 0, tls_.client_ca.data()});
+    }
+    options.push_back({MHD_OPTION_END});
+    return options;
+  }
+
+  // Called with the headers, with each piece of the body, and then without
+  // data until a response is queued.
+  static MHD_Result OnRequest(void* daemon, MHD_Connection* connection,
+                              const char* path, const char* verb, const char*,
+                              const char* data, size_t* size, void** state) {
+    try {
+      auto* exchange = static_cast<Exchange*>(*state);
+      if (exchange == nullptr) {
+        *state = exchange = new Exchange;
+        return static_cast<Daemon*>(daemon)->Begin(connection, verb, path,
+                                                   *exchange);
+      }
+      if (*size == 0) return exchange->Respond(connection);
+      if (exchange->call) exchange->call->Receive({data, *size});
+      *size = 0;
+      return MHD_YES;
+    } catch (const std::exception&) {
+      return MHD_NO;  // Out of memory: drop this connection alone.
+    }
+  }
+
+  static void OnCompleted(void*, MHD_Connection*, void** state,
+                          MHD_RequestTerminationCode) {
+    const std::unique_ptr<Exchange> exchange(static_cast<Exchange*>(*state));
+    *state = nullptr;
+    if (exchange && exchange->call) exchange->call->Detach();
+  }
+
+  MHD_Result Begin(MHD_Connection* connection, const char* verb,
+                   const char* path, Exchange& exchange) {
+    const size_t declared_bytes = std::strtoull(
+        Header(connection, "Content-Length").c_str(), nullptr, 10);
+    Router::Route route = router_.Find(connection, verb, path);
+    if (Reply* reply = std::get_if<Reply>(&route)) {
+      exchange.reply = std::move(*reply);
+    } else {
+      exchange.call =
+          std::make_shared<HttpCall>(context_, connection, *std::get<0>(route));
+      if (exchange.call->Begin(declared_bytes)) return MHD_YES;
+    }
+    const bool drain = declared_bytes <= kDrainedBytes &&
+                       Header(connection, "Transfer-Encoding").empty();
+    return drain ? MHD_YES : exchange.Respond(connection);
+  }
+
+  Endpoint endpoint_;
+  TlsFiles tls_;
+  const Router router_;
+  Traffic traffic_;
+  ThreadPool parsers_;
+  const CallContext context_;
+  MHD_Daemon* daemon_ = nullptr;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
+    const Endpoint& endpoint, const TlsFiles& tls, Api& api, int threads) {
+  auto daemon = std::make_unique<Daemon>(endpoint, tls, api, threads);
+  RETURN_IF_ERROR(daemon->Listen());
+  return daemon;
+}
+
+}  // namespace nearbound
