@@ -1,0 +1,101 @@
+#include "cli/parser.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "absl/strings/str_join.h"
+
+namespace nearbound {
+namespace {
+
+// CLI11 gives "[a,b]" and "++" meanings of its own, but they may be ids. A
+// trailing NUL, which no real argument can hold, makes it pass them through.
+std::string Shield(std::string argument) {
+  if (argument.starts_with('[') || argument == "++") argument.push_back('\0');
+  return argument;
+}
+
+void Set(Option& option, const std::string& shielded) {
+  option.given = true;
+  const absl::Status status =
+      option.set(shielded.substr(0, shielded.find('\0')));
+  if (!status.ok()) {
+    throw CLI::ValidationError(option.name, std::string(status.message()));
+  }
+}
+
+void Declare(Option& option, CLI::App& app) {
+  if (option.value_name.empty()) {
+    app.add_flag_callback(
+           option.name, [&option] { Set(option, "true"); }, option.help)
+        ->group(option.group);
+    return;
+  }
+  const CLI::callback_t set_all = [&option](const CLI::results_t& texts) {
+    for (const std::string& text : texts) Set(option, text);
+    return true;
+  };
+  const bool positional = !option.name.starts_with('-');
+  CLI::Option* declared = app.add_option(option.name, set_all, option.help)
+                              ->type_name(positional ? "" : option.value_name)
+                              ->group(option.group)
+                              ->required(option.required);
+  if (option.repeated) declared->take_all()->allow_extra_args(positional);
+  if (option.repeated && positional) declared->expected(1, -1);
+}
+
+void Declare(Command& command, CLI::App& app, Command*& chosen) {
+  app.footer(command.footer);
+  for (Option& option : command.options) Declare(option, app);
+  for (Command& child : command.commands) {
+    Declare(child, *app.add_subcommand(child.name, child.summary), chosen);
+  }
+  // The upper limit lets a collection be named like a command.
+  app.require_subcommand(0, 1);
+  if (command.run) app.callback([&] { chosen = &command; });
+}
+
+// The words that led to the innermost command, such as "nearbound pairs".
+std::string PathOf(const CLI::App& app) {
+  const std::vector<CLI::App*> entered = app.get_subcommands();
+  return app.get_name() + (entered.empty() ? "" : " " + PathOf(*entered[0]));
+}
+
+}  // namespace
+
+absl::StatusOr<Command*> ParseCommandLine(Command& program, int argc,
+                                          const char* const* argv) {
+  CLI::App app(program.summary, program.name);
+  app.set_version_flag("--version", program.name + " " NEARBOUND_VERSION);
+  Command* chosen = nullptr;
+  Declare(program, app, chosen);
+
+  std::vector<std::string> reversed;
+  for (int i = argc - 1; i > 0; --i) reversed.push_back(Shield(argv[i]));
+  try {
+    app.parse(reversed);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    return InvalidArgument("%s; see `%s --help`", error.what(), PathOf(app));
+  }
+  if (chosen != nullptr) return chosen;
+  return InvalidArgument("a command is required; see `%s --help`", PathOf(app));
+}
+
+absl::StatusOr<std::map<std::string, std::string>> ReadSettingsFile(
+    const std::string& path) {
+  std::map<std::string, std::string> settings;
+  try {
+    for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_file(path)) {
+      settings[item.fullname()] = absl::StrJoin(item.inputs, " ");
+    }
+  } catch (const CLI::Error& error) {
+    return InvalidArgument("%s", error.what());
+  }
+  return settings;
+}
+
+}  // namespace nearbound
