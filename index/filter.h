@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -24,9 +25,14 @@ class Filter {
 
   bool matches_all() const { return root_ == nullptr; }
 
+  // What was parsed; empty if matches_all().
+  const std::string& text() const { return text_; }
+
   struct Node;
+  const Node* root() const { return root_.get(); }
 
  private:
+  std::string text_;
   std::shared_ptr<const Node> root_;
 };
 

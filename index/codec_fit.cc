@@ -1,0 +1,206 @@
+#include "index/codec_fit.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "base/status.h"
+
+namespace nearbound {
+namespace {
+
+constexpr size_t kRangeSample = 2048;
+constexpr size_t kProbes = 96;
+constexpr size_t kNeighbors = 40;  // Of each probe.
+constexpr size_t kTop = 10;
+
+// Bytes must put this share of a probe's true top ten in their own.
+constexpr double kMinAgreement = 0.8;
+
+// A costlier kernel must divide the error by this to be worth its time.
+constexpr double kShapeGain = 1.5;
+
+// A stored row, the rows near it, and their exact distances from it.
+struct Probe {
+  Row row;
+  std::vector<Row> neighbors;
+  std::vector<float> distances;
+};
+
+struct Quality {
+  double error = 0;  // Root mean square, relative to the neighbours' distance.
+  double agreement = 0;
+  float noise = 0;
+};
+
+template <typename T>
+T Quantile(std::vector<T>& values, double share) {
+  const auto at = values.begin() + std::lround(share * (values.size() - 1));
+  std::nth_element(values.begin(), at, values.end());
+  return *at;
+}
+
+// Spans all but the extreme quantiles, so that an outlier cannot coarsen it.
+CodecParameters CoverRange(const Table& table, const Distance& distance) {
+  const std::vector<Row> sample = table.SampleLiveRows(kRangeSample);
+  CodecParameters parameters;
+  float widest = 0;
+  std::vector<float> values(sample.size());
+  for (size_t i = 0; i < table.dimension(); ++i) {
+    for (size_t j = 0; j < sample.size(); ++j) {
+      values[j] = table.vector(sample[j])[i];
+    }
+    const float low = Quantile(values, 0.002);
+    const float high = Quantile(values, 0.998);
+    parameters.center.push_back((low + high) / 2);
+    widest = std::max(widest, high - low);
+  }
+  // The floor keeps 1 / step finite.
+  parameters.step = std::max(widest / 255, 1e-20F);
+  if (distance.restriction != Restriction::kNone) {
+    parameters.shape = Shape::kSaturated;
+  }
+  return parameters;
+}
+
+std::vector<uint8_t> EncodeRows(const Table& table, const Codec& codec,
+                                std::span<const Row> rows) {
+  std::vector<uint8_t> codes(rows.size() * codec.code_size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    codec.Encode(table.vector(rows[i]), &codes[i * codec.code_size()]);
+  }
+  return codes;
+}
+
+// Finds the probes' neighbours among all rows, since what bytes must resolve
+// depends on how densely those lie.
+absl::StatusOr<std::vector<Probe>> MakeProbes(const Table& table,
+                                              const Distance& distance,
+                                              const Codec& rough,
+                                              const Workers& workers) {
+  constexpr size_t kBlock = 256;
+  const std::vector<Row> probe_rows = table.SampleLiveRows(kProbes);
+  const std::vector<uint8_t> probe_codes = EncodeRows(table, rough, probe_rows);
+  const std::vector<Row> rows = table.SampleLiveRows(table.live_count());
+  const std::vector<uint32_t> picks = Sequence(0, kBlock);
+  using Heap = std::vector<std::pair<uint32_t, Row>>;
+  std::vector<std::vector<Heap>> heaps(workers.count(),
+                                       std::vector<Heap>(probe_rows.size()));
+  RETURN_IF_ERROR(workers.ParallelFor(
+      rows.size(), kBlock, [&](size_t begin, size_t end, int worker) {
+        const std::span block(&rows[begin], end - begin);
+        const std::vector<uint8_t> codes = EncodeRows(table, rough, block);
+        uint32_t scores[kBlock];
+        for (size_t probe = 0; probe < probe_rows.size(); ++probe) {
+          rough.Score(&probe_codes[probe * rough.code_size()], codes.data(),
+                      {picks.data(), block.size()}, scores);
+          Heap& heap = heaps[worker][probe];
+          for (size_t i = 0; i < block.size(); ++i) {
+            if (heap.size() == kNeighbors) {
+              if (scores[i] >= heap.front().first) continue;
+              std::ranges::pop_heap(heap);
+              heap.pop_back();
+            }
+            heap.emplace_back(scores[i], block[i]);
+            std::ranges::push_heap(heap);
+          }
+        }
+      }));
+
+  std::vector<Probe> probes;
+  for (size_t i = 0; i < probe_rows.size(); ++i) {
+    Heap nearest;
+    for (const std::vector<Heap>& found : heaps) {
+      nearest.insert(nearest.end(), found[i].begin(), found[i].end());
+    }
+    std::ranges::sort(nearest);
+    nearest.resize(std::min(nearest.size(), kNeighbors));
+    Probe& probe = probes.emplace_back(Probe{probe_rows[i]});
+    for (const auto& [score, row] : nearest) {
+      probe.neighbors.push_back(row);
+      probe.distances.push_back(
+          distance(table.values(probe.row), table.values(row)));
+    }
+  }
+  return probes;
+}
+
+Quality Assess(const Table& table, const Codec& codec,
+               std::span<const Probe> probes) {
+  Quality quality;
+  std::vector<double> errors;
+  for (const Probe& probe : probes) {
+    const size_t count = probe.neighbors.size();
+    std::vector<uint32_t> order = Sequence(0, count);
+    std::vector<uint32_t> scores(count);
+    codec.Score(EncodeRows(table, codec, {&probe.row, 1}).data(),
+                EncodeRows(table, codec, probe.neighbors).data(), order,
+                scores.data());
+    std::vector<float> sorted = probe.distances;
+    std::ranges::sort(sorted);
+    const double radius = codec.LengthOfDistance(sorted.back());
+    for (size_t i = 0; i < count; ++i) {
+      const double error = codec.LengthOfScore(scores[i]) -
+                           codec.LengthOfDistance(probe.distances[i]);
+      errors.push_back(error);
+      if (sorted.back() == 0) continue;
+      quality.error += std::min(1.0, std::pow(error / radius, 2));
+    }
+    const size_t top = std::min(kTop, count);
+    std::ranges::stable_sort(order, {}, [&](uint32_t i) { return scores[i]; });
+    for (size_t i = 0; i < top; ++i) {
+      const bool belongs = probe.distances[order[i]] <= sorted[top - 1];
+      quality.agreement += belongs ? 1.0 / (top * probes.size()) : 0;
+    }
+  }
+  quality.error = std::sqrt(quality.error / errors.size());
+  quality.noise = std::max(0.5, Quantile(errors, 0.99));
+  return quality;
+}
+
+}  // namespace
+
+absl::StatusOr<Codec> FitCodec(const Table& table, const Distance& distance,
+                               const Workers& workers) {
+  const CodecParameters rough = CoverRange(table, distance);
+  ASSIGN_OR_RETURN(
+      const std::vector<Probe> probes,
+      MakeProbes(table, distance, Codec(distance, rough), workers));
+
+  struct Trial {
+    CodecParameters parameters;
+    double cost;
+    Quality quality;
+  };
+  std::vector<Trial> trials;
+  const auto add_trials = [&](Shape shape, int shift, double cost) {
+    for (const float factor : {2.0F, 1.5F, 1.2F, 1.0F, 0.75F, 0.5F}) {
+      trials.push_back(
+          {{rough.center, rough.step * factor, shape, shift}, cost});
+    }
+  };
+  add_trials(Shape::kStraight, 3, 1);
+  if (distance.restriction != Restriction::kNone) {
+    add_trials(Shape::kBent, 3, kShapeGain);
+    for (const int shift : {1, 2, 3}) {
+      add_trials(Shape::kSaturated, shift, kShapeGain);
+    }
+  }
+  RETURN_IF_ERROR(
+      workers.ParallelFor(trials.size(), 1, [&](size_t i, size_t, int) {
+        trials[i].quality =
+            Assess(table, Codec(distance, trials[i].parameters), probes);
+      }));
+  Trial& best = *std::ranges::min_element(trials, {}, [](const Trial& trial) {
+    return trial.quality.error * trial.cost;
+  });
+  if (best.quality.agreement < kMinAgreement) {
+    return Codec(distance, {.center = rough.center});
+  }
+  best.parameters.noise = best.quality.noise;
+  return Codec(distance, std::move(best.parameters));
+}
+
+}  // namespace nearbound

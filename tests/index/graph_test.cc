@@ -1,0 +1,129 @@
+// The graph's own invariants, and our walk against Faiss's.
+
+#include <algorithm>
+#include <set>
+
+#include "faiss/IndexHNSW.h"
+#include "index/faiss_graph.h"
+#include "index/graph_build.h"
+#include "index/rewire.h"
+#include "index/walk.h"
+#include "tests/index/twin.h"
+
+namespace nearbound {
+namespace {
+
+constexpr size_t kH = 24;
+
+Graph RandomGraph(size_t size) {
+  const Changes changes = Numbered(GaussianValues(size * kH, 1, 1.5), kH);
+  Table table(kH);
+  table.Write(changes.ids, changes.vectors, {}, {});
+  table.Commit();
+  return BuildGraph(table, Distance(), {}, {}).value();
+}
+
+// Lets Faiss's own search run over our codes.
+class CodeStorage : public faiss::IndexFlatL2 {
+ public:
+  explicit CodeStorage(const Space& space)
+      : faiss::IndexFlatL2(kH), space_(space) {}
+
+  faiss::DistanceComputer* get_distance_computer() const override {
+    return new CodeComputer(space_);
+  }
+
+ private:
+  const Space& space_;
+};
+
+TEST(WalkTest, FindsWhatFaissFindsOnEveryTarget) {
+  constexpr size_t kWidth = 30;
+  ForEachSimdTarget([] {
+    const Graph graph = RandomGraph(1000);
+    CodeStorage storage(graph.space);
+    faiss::IndexHNSW reference(&storage);
+    reference.hnsw = ToFaiss(graph.links);
+    reference.hnsw.efSearch = kWidth;
+    reference.hnsw.search_bounded_queue = false;
+    reference.ntotal = graph.links.size();
+    std::vector<uint8_t> code(graph.space.codec().code_size());
+    constexpr size_t kQueries = 50;
+    const std::vector<float> queries = GaussianValues(kQueries * kH, 2, 1.5);
+    std::vector<float> expected(kQueries * kWidth);
+    std::vector<int64_t> nodes(expected.size());
+    reference.search(kQueries, queries.data(), kWidth, expected.data(),
+                     nodes.data());
+    std::vector<float> scores;
+    for (size_t i = 0; i < kQueries; ++i) {
+      graph.space.codec().Encode(&queries[i * kH], code.data());
+      for (const Candidate found : Walker::Local().Walk(
+               graph.space, graph.links, code.data(), {kWidth})) {
+        scores.push_back(found.score());
+      }
+    }
+    EXPECT_EQ(scores, expected);
+  });
+}
+
+std::set<Node> Reachable(const Links& links) {
+  std::set<Node> reached = {links.entry()};
+  for (std::vector<Node> stack = {links.entry()}; !stack.empty();) {
+    const Node node = stack.back();
+    stack.pop_back();
+    for (const Node neighbor : links.Neighbors(node, 0)) {
+      if (reached.insert(neighbor).second) stack.push_back(neighbor);
+    }
+  }
+  return reached;
+}
+
+TEST(GraphTest, ListsAreSoundAndAMaskedNodeIsNeverFound) {
+  const Graph graph = RandomGraph(2000);
+  for (Node node = 0; node < graph.links.size(); ++node) {
+    for (int level = 0; level <= graph.links.level(node); ++level) {
+      std::set<Node> seen = {node};
+      for (const Node neighbor : graph.links.Neighbors(node, level)) {
+        ASSERT_TRUE(seen.insert(neighbor).second);
+        ASSERT_GE(graph.links.level(neighbor), level);
+      }
+    }
+    if (node == graph.links.entry()) continue;
+    ASSERT_NE(Walker::Local()
+                  .Walk(graph.space, graph.links, graph.space.code(node),
+                        {.width = 4, .masked = node})[0]
+                  .node(),
+              node);
+  }
+}
+
+TEST(GraphTest, ConnectAllReachesOrphansEvenWhenEveryListIsFull) {
+  Graph graph = RandomGraph(1000);
+  // Islands of 100 nodes, whose lists point only at each other.
+  for (Node node = 0; node < 1000; ++node) {
+    const std::span<Node> slots = graph.links.Slots(node, 0);
+    for (size_t i = 0; i < slots.size(); ++i)
+      slots[i] = node / 100 * 100 + (node + i + 1) % 100;
+  }
+  ASSERT_EQ(Reachable(graph.links).size(), 100);
+  ASSERT_OK(ConnectAll(graph.space, graph.links, {}));
+  EXPECT_EQ(Reachable(graph.links).size(), 1000);
+}
+
+TEST(TuningTest, WidthsRiseWithDepthAndRecallAndEndWhereTheMeasurementsDo) {
+  const Tuning tuning{{{10, 200, {0.9, 0.8, 0.1}},
+                       {100, 1500, {0.999, 0.995, 0.9}},
+                       {400, 5000, {0.999, 0.999, 0.995}}}};
+  size_t previous = 0;
+  for (const double k : {1, 3, 10, 30, 100, 1000}) {
+    const size_t width = tuning.WidthFor(k, 0.99).value();
+    EXPECT_GT(width, std::max<size_t>(previous, k));
+    EXPECT_LT(tuning.WidthFor(k, 0.9).value(), width);
+    previous = width;
+  }
+  EXPECT_EQ(tuning.WidthFor(10, 0.9999), std::nullopt);
+  EXPECT_EQ(tuning.WidthFor(10, 1), std::nullopt);
+}
+
+}  // namespace
+}  // namespace nearbound
