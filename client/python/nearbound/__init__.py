@@ -1,0 +1,19 @@
+"""Client of Nearbound, the similarity-search server that learns its distance. Start with `Client`."""
+
+from nearbound import messages
+from nearbound.client import Client
+from nearbound.collection import Collection
+from nearbound.connection import Tls
+from nearbound.errors import (
+    AlreadyExistsError, DeadlineExceededError, FailedPreconditionError, InvalidArgumentError, NearboundError,
+    NotFoundError, OutOfRangeError, PermissionDeniedError, ResourceExhaustedError, TrainingError,
+    UnauthenticatedError, UnavailableError)
+from nearbound.report import Report, Training
+from nearbound.results import Comparisons, Embeddings, Items, Neighbors, Suggestions
+
+__all__ = [
+    "AlreadyExistsError", "Client", "Collection", "Comparisons", "DeadlineExceededError", "Embeddings",
+    "FailedPreconditionError", "InvalidArgumentError", "Items", "NearboundError", "Neighbors", "NotFoundError",
+    "OutOfRangeError", "PermissionDeniedError", "Report", "ResourceExhaustedError", "Suggestions", "Tls", "Training",
+    "TrainingError", "UnauthenticatedError", "UnavailableError", "messages",
+]

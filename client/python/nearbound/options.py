@@ -1,0 +1,33 @@
+"""Lets users write an enum's value as a plain word, such as "cosine" or "n_pair"."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from nearbound import messages
+from nearbound.errors import InvalidArgumentError
+
+
+def enum_number(enum: Any, word: str, name: str) -> int:
+    """`enum` is a descriptor whose zero is PREFIX_UNSPECIFIED."""
+    prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")
+    numbers = {value.name.removeprefix(prefix).lower(): value.number for value in enum.values if value.number}
+    if (key := str(word).upper().removeprefix(prefix).lower().replace("-", "_")) not in numbers:
+        raise InvalidArgumentError(f"{name} is {word!r}; use one of {', '.join(numbers)}")
+    return int(numbers[key])
+
+
+def training_options(options: messages.TrainingOptions | Mapping[str, Any] | None) -> messages.TrainingOptions:
+    if isinstance(options, messages.TrainingOptions):
+        return options
+    message = messages.TrainingOptions()
+    fields = message.DESCRIPTOR.fields_by_name
+    for name, value in (options or {}).items():
+        if name not in fields:
+            raise InvalidArgumentError(f"there is no training option {name!r}; use {', '.join(fields)}")
+        if fields[name].enum_type and isinstance(value, str):
+            value = enum_number(fields[name].enum_type, value, name)
+        try:
+            setattr(message, name, value)
+        except (TypeError, ValueError) as error:
+            raise InvalidArgumentError(f"the training option {name} cannot be {value!r}: {error}") from None
+    return message

@@ -1,0 +1,174 @@
+"""Replies as numpy arrays, and as frames where pandas is installed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearbound import arrays, messages, metadata
+from nearbound.arrays import Floats
+from nearbound.metadata import Metadata
+
+Objects = NDArray[np.object_]
+
+
+def _column(rows: Sequence[Any], field: str, dtype: Any) -> NDArray[Any]:
+    return np.fromiter(map(attrgetter(field), rows), dtype, len(rows))
+
+
+def _objects(values: Sequence[Any]) -> Objects:
+    return np.fromiter(values, object, len(values))
+
+
+def _probabilities(rows: Sequence[Any]) -> Floats | None:
+    calibrated = bool(rows) and rows[0].HasField("match_probability")
+    return _column(rows, "match_probability", np.float32) if calibrated else None
+
+
+def _frame(columns: dict[str, Any], records: Sequence[Metadata] = ()) -> Any:
+    """A metadata field named like one of `columns` gets the prefix "metadata."."""
+    import pandas
+
+    columns = {name: column for name, column in columns.items() if column is not None}
+    for field in dict.fromkeys(chain.from_iterable(records)):
+        name = field
+        while name in columns:
+            name = f"metadata.{name}"
+        # Nullable types, lest one missing value turn 64-bit integers into floats.
+        columns[name] = pandas.array(_objects([record.get(field) for record in records]))
+    return pandas.DataFrame(columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """`vectors` has a row for each id, or is None if they were not asked for."""
+
+    ids: Objects
+    vectors: Floats | None
+    metadata: list[Metadata]
+
+    @staticmethod
+    def of(items: Sequence[messages.Item], with_vectors: bool) -> "Items":
+        vectors = arrays.get_floats(items, messages.Item.VECTOR_FIELD_NUMBER) if with_vectors else None
+        return Items(_column(items, "id", object), vectors, [metadata.read(item.metadata) for item in items])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def to_frame(self) -> Any:
+        """The columns id and vector, and one for each metadata field: what `upsert_frame` takes."""
+        return _frame({"id": self.ids, "vector": None if self.vectors is None else list(self.vectors)}, self.metadata)
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbors:
+    """Arrays of shape (queries, k), nearest first, all from one model.
+
+    Query i has `counts[i]` neighbors; the rest of its row holds the id None, an infinite distance and probability 0.
+    `probabilities` is None unless the model is calibrated, and `metadata` and `vectors` unless asked for.
+    `details_missing` says that the store was out of reach, so that some metadata is empty and some vectors are NaN.
+    """
+
+    model_version: int | None
+    ids: Objects
+    distances: Floats
+    counts: NDArray[np.int64]
+    probabilities: Floats | None
+    metadata: Objects | None
+    vectors: Floats | None
+    details_missing: bool
+
+    @staticmethod
+    def of(replies: Sequence[messages.SearchResponse], k: int, with_metadata: bool, with_vectors: bool) -> "Neighbors":
+        results = [result for reply in replies for result in reply.results]
+        lists = [result.neighbors[:] for result in results]
+        found = list(chain.from_iterable(lists))
+        counts = np.fromiter(map(len, lists), np.int64, len(lists))
+        filled = np.arange(k) < counts[:, None]
+
+        def pad(values: NDArray[Any], filler: Any) -> NDArray[Any]:
+            padded = np.full(filled.shape + values.shape[1:], filler, values.dtype)
+            padded[filled] = values
+            return padded
+
+        probabilities = _probabilities(found)
+        return Neighbors(
+            model_version=results[0].model_version if results else None,
+            ids=pad(_column(found, "id", object), None),
+            distances=pad(_column(found, "distance", np.float32), np.inf),
+            counts=counts,
+            probabilities=None if probabilities is None else pad(probabilities, 0),
+            metadata=pad(_objects([metadata.read(row.metadata) for row in found]), None) if with_metadata else None,
+            vectors=(pad(arrays.get_floats(found, messages.Neighbor.VECTOR_FIELD_NUMBER), np.nan)
+                     if with_vectors else None),
+            details_missing=any(reply.details_missing for reply in replies))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def to_frame(self) -> Any:
+        """A row for each neighbor, with its query's position and its rank, both from 0."""
+        at = np.nonzero(np.arange(self.ids.shape[1]) < self.counts[:, None])
+        return _frame({
+            "query": at[0], "rank": at[1], "id": self.ids[at], "distance": self.distances[at],
+            "probability": None if self.probabilities is None else self.probabilities[at],
+            "vector": None if self.vectors is None else list(self.vectors[at]),
+        }, () if self.metadata is None else self.metadata[at].tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Comparisons:
+    """A distance for each pair, and a probability if the model is calibrated."""
+
+    model_version: int | None
+    distances: Floats
+    probabilities: Floats | None
+
+    @staticmethod
+    def of(replies: Sequence[messages.CompareResponse]) -> "Comparisons":
+        rows = [row for reply in replies for row in reply.comparisons]
+        return Comparisons(replies[0].model_version if replies else None, _column(rows, "distance", np.float32),
+                           _probabilities(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    """A row for each point, in one model's space."""
+
+    model_version: int | None
+    vectors: Floats
+
+    @staticmethod
+    def of(replies: Sequence[messages.EmbedResponse]) -> "Embeddings":
+        rows = [row for reply in replies for row in reply.embeddings]
+        return Embeddings(replies[0].model_version if replies else None,
+                          arrays.get_floats(rows, messages.Vector.VALUES_FIELD_NUMBER))
+
+
+@dataclass(frozen=True, eq=False)
+class Suggestions:
+    """Pairs worth labelling: row i of `a` with row i of `b`."""
+
+    model_version: int
+    a: Items
+    b: Items
+    distances: Floats
+
+    @staticmethod
+    def of(reply: messages.SuggestPairsResponse, with_vectors: bool) -> "Suggestions":
+        pairs = reply.pairs[:]
+        return Suggestions(reply.model_version, Items.of([pair.a for pair in pairs], with_vectors),
+                           Items.of([pair.b for pair in pairs], with_vectors), _column(pairs, "distance", np.float32))
+
+    def __len__(self) -> int:
+        return len(self.distances)
+
+    def to_frame(self) -> Any:
+        """The columns a, b and distance, and each end's metadata as a.FIELD and b.FIELD."""
+        records = [{f"{end}.{name}": value for end, record in zip("ab", ends) for name, value in record.items()}
+                   for ends in zip(self.a.metadata, self.b.metadata)]
+        return _frame({"a": self.a.ids, "b": self.b.ids, "distance": self.distances}, records)

@@ -1,0 +1,1 @@
+"""Generated from proto/ by generate.sh. `nearbound.messages` gathers the classes."""

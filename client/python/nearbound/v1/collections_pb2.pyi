@@ -1,0 +1,144 @@
+from nearbound.v1 import training_pb2 as _training_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+BASE_METRIC_UNSPECIFIED: BaseMetric
+COSINE: BaseMetric
+DESCRIPTOR: _descriptor.FileDescriptor
+EUCLIDEAN: BaseMetric
+
+class AutoTraining(_message.Message):
+    __slots__ = ["after_judgements", "label_field", "options"]
+    AFTER_JUDGEMENTS_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    after_judgements: int
+    label_field: str
+    options: _training_pb2.TrainingOptions
+    def __init__(self, after_judgements: _Optional[int] = ..., label_field: _Optional[str] = ..., options: _Optional[_Union[_training_pb2.TrainingOptions, _Mapping]] = ...) -> None: ...
+
+class BackupChunk(_message.Message):
+    __slots__ = ["data"]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    data: bytes
+    def __init__(self, data: _Optional[bytes] = ...) -> None: ...
+
+class BackupRequest(_message.Message):
+    __slots__ = ["collection"]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    collection: str
+    def __init__(self, collection: _Optional[str] = ...) -> None: ...
+
+class Collection(_message.Message):
+    __slots__ = ["auto_training", "auto_training_paused", "consistency_token", "create_time", "dimension", "item_count", "judgement_count", "measured_recall", "memory_bytes", "metric", "model_stale", "model_version", "name", "new_judgement_count", "problem", "uid", "unindexed_count"]
+    AUTO_TRAINING_FIELD_NUMBER: _ClassVar[int]
+    AUTO_TRAINING_PAUSED_FIELD_NUMBER: _ClassVar[int]
+    CONSISTENCY_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    DIMENSION_FIELD_NUMBER: _ClassVar[int]
+    ITEM_COUNT_FIELD_NUMBER: _ClassVar[int]
+    JUDGEMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    MEASURED_RECALL_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    METRIC_FIELD_NUMBER: _ClassVar[int]
+    MODEL_STALE_FIELD_NUMBER: _ClassVar[int]
+    MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    NEW_JUDGEMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    UNINDEXED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    auto_training: AutoTraining
+    auto_training_paused: bool
+    consistency_token: str
+    create_time: str
+    dimension: int
+    item_count: int
+    judgement_count: int
+    measured_recall: float
+    memory_bytes: int
+    metric: BaseMetric
+    model_stale: bool
+    model_version: int
+    name: str
+    new_judgement_count: int
+    problem: str
+    uid: str
+    unindexed_count: int
+    def __init__(self, name: _Optional[str] = ..., uid: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., auto_training_paused: bool = ..., item_count: _Optional[int] = ..., unindexed_count: _Optional[int] = ..., judgement_count: _Optional[int] = ..., new_judgement_count: _Optional[int] = ..., model_version: _Optional[int] = ..., model_stale: bool = ..., measured_recall: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., create_time: _Optional[str] = ..., problem: _Optional[str] = ..., consistency_token: _Optional[str] = ...) -> None: ...
+
+class CreateCollectionRequest(_message.Message):
+    __slots__ = ["auto_training", "collection", "dimension", "metric", "request_id"]
+    AUTO_TRAINING_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    DIMENSION_FIELD_NUMBER: _ClassVar[int]
+    METRIC_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    auto_training: AutoTraining
+    collection: str
+    dimension: int
+    metric: BaseMetric
+    request_id: str
+    def __init__(self, collection: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class DeleteCollectionRequest(_message.Message):
+    __slots__ = ["collection", "request_id"]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    collection: str
+    request_id: str
+    def __init__(self, collection: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class DeleteCollectionResponse(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class GetCollectionRequest(_message.Message):
+    __slots__ = ["collection", "consistency_token", "model_token"]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    CONSISTENCY_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    MODEL_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    collection: str
+    consistency_token: str
+    model_token: str
+    def __init__(self, collection: _Optional[str] = ..., consistency_token: _Optional[str] = ..., model_token: _Optional[str] = ...) -> None: ...
+
+class ListCollectionsRequest(_message.Message):
+    __slots__ = ["page_size", "page_token"]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    page_size: int
+    page_token: str
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListCollectionsResponse(_message.Message):
+    __slots__ = ["collections", "next_page_token"]
+    COLLECTIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    collections: _containers.RepeatedCompositeFieldContainer[Collection]
+    next_page_token: str
+    def __init__(self, collections: _Optional[_Iterable[_Union[Collection, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class RestoreRequest(_message.Message):
+    __slots__ = ["collection", "data"]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    collection: str
+    data: bytes
+    def __init__(self, collection: _Optional[str] = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class UpdateCollectionRequest(_message.Message):
+    __slots__ = ["auto_training", "collection", "request_id"]
+    AUTO_TRAINING_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    auto_training: AutoTraining
+    collection: str
+    request_id: str
+    def __init__(self, collection: _Optional[str] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class BaseMetric(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []

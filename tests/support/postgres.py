@@ -1,0 +1,90 @@
+"""A private PostgreSQL, run from the system's own programs."""
+
+import os
+import secrets
+import shutil
+import tempfile
+from pathlib import Path
+
+from tests.support.system import free_port, run
+
+
+class Postgres:
+    """Lives in a temporary folder and listens on a free loopback port. `settings` go into postgresql.conf."""
+
+    def __init__(self, **settings):
+        self._programs = Path(run("pg_config", "--bindir").stdout.strip())
+        self._folder = Path(tempfile.mkdtemp(prefix="nearbound-postgres-"))
+        self._data = self._folder / "data"
+        self._password = secrets.token_hex(12)
+        self._settings = settings
+        self.port = free_port()
+        self.running = False
+        # PostgreSQL refuses to run as root.
+        self._owner = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.geteuid() == 0 else {}
+
+    def __enter__(self):
+        password_file = self._folder / "password"
+        password_file.write_text(self._password)
+        if self._owner:
+            for path in (self._folder, password_file):
+                shutil.chown(path, "postgres", "postgres")
+        self._as_owner("initdb", "--no-sync", "--auth=scram-sha-256", "--username=nearbound", "--encoding=UTF8",
+                       "--no-locale", f"--pwfile={password_file}")
+        # Without fsync, data outlives a crash of PostgreSQL, though not one of the machine.
+        settings = {"port": self.port, "listen_addresses": "127.0.0.1", "unix_socket_directories": "", "fsync": "off",
+                    "max_connections": 200, **self._settings}
+        with (self._data / "postgresql.conf").open("a") as file:
+            file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.stop("immediate")
+        shutil.rmtree(self._folder)
+
+    def _as_owner(self, program, *arguments):
+        return run(self._programs / program, "--pgdata", self._data, *arguments, cwd=self._folder, **self._owner)
+
+    def start(self):
+        if not self.running:
+            self._as_owner("pg_ctl", "start", "--wait", "--log", self._folder / "log")
+            self.running = True
+
+    def stop(self, mode="fast"):
+        """The mode "immediate" is a crash."""
+        if self.running:
+            self._as_owner("pg_ctl", "stop", "--wait", "--mode", mode)
+            self.running = False
+
+    def copy_files(self):
+        """Stops for a moment to copy every database, and returns what `restore_files` takes."""
+        self.stop()
+        copy = self._folder / f"copy-{secrets.token_hex(4)}"
+        run("cp", "--archive", self._data, copy)
+        self.start()
+        return copy
+
+    def restore_files(self, copy):
+        """Goes back to the moment of the copy, as a recovery or a failover to a lagging standby does."""
+        self.stop("immediate")
+        shutil.rmtree(self._data)
+        copy.rename(self._data)
+        self.start()
+
+    def url(self, name="postgres"):
+        return f"postgresql://nearbound:{self._password}@127.0.0.1:{self.port}/{name}"
+
+    def sql(self, url, statement):
+        """Returns the rows as text, with | between columns."""
+        return run(self._programs / "psql", "--no-psqlrc", "--no-align", "--tuples-only", "--command", statement,
+                   url).stdout.strip()
+
+    def create_database(self):
+        """Returns the URL of a new, empty database."""
+        name = f"test_{secrets.token_hex(4)}"
+        self.sql(self.url(), f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def drop_database(self, url):
+        self.sql(self.url(), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
