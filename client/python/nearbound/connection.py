@@ -26,6 +26,14 @@ _TOKENS = ("consistency_token", "model_token")
 _RENAMING_CALLS = ("CreateCollection", "DeleteCollection", "Restore")
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    # Spreads calls over every address that the name resolves to.
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    # Notices a vanished server during a long call. The server hangs up on clients that ping more often.
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    # A web proxy in the environment is not meant for one's own database.
+    ("grpc.enable_http_proxy", 0),
     # gRPC's own back-off grows to two minutes, and is shared by channels to one address.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
@@ -35,15 +43,22 @@ _CHANNEL_OPTIONS = [
 
 @dataclass(frozen=True)
 class Tls:
-    """PEM files. `ca` defaults to the public roots; the other two are for servers that ask for a certificate."""
+    """Paths of PEM files. `ca` defaults to the public roots; `certificate` and `key` are for mutual TLS.
+
+    `server_name` is the name to expect in the server's certificate, if not the host's.
+    """
 
     ca: FilePath | None = None
     certificate: FilePath | None = None
     key: FilePath | None = None
+    server_name: str = ""
 
-    def credentials(self) -> grpc.ChannelCredentials:
-        files = (self.ca, self.key, self.certificate)
-        return grpc.ssl_channel_credentials(*(Path(file).read_bytes() if file else None for file in files))
+    def open_channel(self, server: str) -> grpc.Channel:
+        if bool(self.certificate) != bool(self.key):
+            raise errors.InvalidArgumentError("give Tls both a certificate and its key, or neither")
+        texts = (Path(file).read_bytes() if file else None for file in (self.ca, self.key, self.certificate))
+        name = [("grpc.ssl_target_name_override", self.server_name)] if self.server_name else []
+        return grpc.secure_channel(server, grpc.ssl_channel_credentials(*texts), _CHANNEL_OPTIONS + name)
 
 
 class Backoff:
@@ -80,8 +95,7 @@ class Connection:
         if not (key.isascii() and key.isprintable()):
             raise errors.InvalidArgumentError("the key must be printable ASCII; check how it was copied")
         self._headers = [("authorization", f"Bearer {key}")] if key else []
-        self._channel = (grpc.secure_channel(self.server, tls.credentials(), _CHANNEL_OPTIONS) if tls
-                         else grpc.insecure_channel(self.server, _CHANNEL_OPTIONS))
+        self._channel = tls.open_channel(self.server) if tls else grpc.insecure_channel(self.server, _CHANNEL_OPTIONS)
         self._tokens: dict[tuple[str, str], str] = {}
         self._lock = threading.Lock()
 
