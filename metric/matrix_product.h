@@ -14,4 +14,8 @@ namespace nearbound {
 void AddMatrixProduct(const float* a, const float* b, size_t rows, size_t inner,
                       size_t columns, float* out);
 
+// out += aᵀ · b, where a is inner × rows.
+void AddTransposedProduct(const float* a, const float* b, size_t rows,
+                          size_t inner, size_t columns, float* out);
+
 }  // namespace nearbound

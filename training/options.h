@@ -12,7 +12,7 @@ namespace nearbound {
 
 enum class Loss { kContrastive, kTriplet, kNPair, kProxyAnchor, kNeighborhood };
 enum class Head { kDiagonal, kLinear, kResidual };
-enum class Start { kWhitened, kPlain, kCoordinates };
+enum class Start { kWhitened, kPlain, kCoordinates, kNeighbors };
 
 // Everything that decides one fit, apart from the data and the seed.
 struct Recipe {
@@ -22,8 +22,8 @@ struct Recipe {
   float omega = 1;
   Head head = Head::kLinear;
   int output_dimension = 128;
-  int hidden_units = 256;
-  Start start = Start::kWhitened;
+  int hidden_units = 128;
+  Start start = Start::kNeighbors;
   bool scale_columns = false;
   bool normalize = true;
   float deviation = 0.5F;
@@ -32,12 +32,13 @@ struct Recipe {
   std::optional<float> dissimilar_margin;
   float sharpness = 12;
   float regularization = 1;
+  float input_noise = 0;
   float learning_rate = 0.03F;
   int steps = 400;
-  int batch_size = 128;
+  int batch_size = 64;
   bool merge_groups = true;
-  bool batch_negatives = true;
-  float unlabelled_share = 0;
+  float batch_negative_weight = 0.05F;
+  float neighbor_share = 0.6F;
 
   Distance distance() const { return {restriction, p, omega}; }
 
@@ -62,12 +63,13 @@ struct TrainingOptions {
   std::optional<float> dissimilar_margin;
   std::optional<float> sharpness;
   std::optional<float> regularization;
+  std::optional<float> input_noise;
   std::optional<float> learning_rate;
   std::optional<int> steps;
   std::optional<int> batch_size;
   std::optional<bool> merge_groups;
-  std::optional<bool> batch_negatives;
-  std::optional<float> unlabelled_share;
+  std::optional<float> batch_negative_weight;
+  std::optional<float> neighbor_share;
 
   // InvalidArgument names a setting that is out of range or at odds with
   // another.

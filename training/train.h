@@ -23,7 +23,7 @@ inline constexpr size_t kMaxTrainingJudgements = 200'000;
 // The most rows worth loading into Examples, judged ones included: 256 MiB of
 // vectors at most.
 constexpr size_t MaxTrainingRows(size_t dimension) {
-  return std::min<size_t>(100'000, (size_t{64} << 20) / dimension);
+  return std::min<size_t>(50'000, (size_t{64} << 20) / dimension);
 }
 
 // Told the share of the work that is done, which never falls, and the stage's

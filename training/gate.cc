@@ -1,0 +1,165 @@
+#include "training/gate.h"
+
+#include <algorithm>
+#include <string>
+
+#include "base/status.h"
+#include "training/calibrate.h"
+#include "training/evaluate.h"
+#include "training/referee.h"
+
+namespace nearbound {
+namespace {
+
+// Anchors × corpus rows, which bounds the time and the memory.
+constexpr size_t kMaxDistances = 16'000'000;
+constexpr size_t kMaxAnchors = 1000;
+// With fewer, the anchors can agree by luck and give a narrow interval.
+constexpr size_t kMinAnchors = 6;
+// A smaller gain is not worth indexing the collection again.
+constexpr double kMinGain = 0.002;
+// If a gain this large is ruled out, more evidence would not help.
+constexpr double kUsefulGain = 0.01;
+
+std::vector<float> DistancesOf(const Model& model, const Examples& examples,
+                               std::span<const Outcome> pairs) {
+  const Ranker ranker = RankerOf(model, examples);
+  std::vector<float> distances;
+  for (size_t first = 0; first < pairs.size(); first += 240) {
+    std::vector<uint32_t> rows;
+    for (size_t i = first; i < std::min(pairs.size(), first + 240); ++i) {
+      rows.insert(rows.end(), {pairs[i].anchor, pairs[i].other});
+    }
+    const Matrix embedded = ranker.embed(rows);
+    for (size_t i = 0; i < rows.size(); i += 2) {
+      distances.push_back(model.distance()(embedded[i], embedded[i + 1]));
+    }
+  }
+  return distances;
+}
+
+ModelScore ScoreOf(const Model& model, const Examples& examples,
+                   std::span<const Outcome> pairs, const Estimate& estimate) {
+  const std::vector<float> distances = DistancesOf(model, examples, pairs);
+  std::vector<ScoredPair> scored;
+  scored.reserve(pairs.size());
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    scored.push_back({distances[i], pairs[i].chance > 0});
+  }
+  ModelScore score = DescribePairs(scored);
+  score.score = estimate.ToInterval(0);
+  return score;
+}
+
+Verdict Decide(const Interval& gain, size_t anchors) {
+  if (anchors < kMinAnchors) return Verdict::kNotEnoughEvidence;
+  if (gain.low > 0 && gain.value >= kMinGain) return Verdict::kBetter;
+  return gain.high < kUsefulGain ? Verdict::kNotBetter
+                                 : Verdict::kNotEnoughEvidence;
+}
+
+const char* NameOf(Measure measure) {
+  switch (measure) {
+    case Measure::kPrecision:
+      return "precision at 10";
+    case Measure::kEstimatedPrecision:
+      return "estimated precision at 10";
+    case Measure::kSimilarRank:
+      return "the rank score of similar pairs";
+  }
+  return "";
+}
+
+std::string MoreAnchors(const TrainingReport& report) {
+  return report.measure == Measure::kPrecision
+             ? "Label more items; one in ten is held out."
+             : "Judge the results of more queries, about ten for each; one "
+               "query in five is held out.";
+}
+
+// What would most likely turn a refusal into a promotion.
+std::string Advice(const TrainingReport& report) {
+  const TrainingCounts& counts = report.counts;
+  std::string advice =
+      report.verdict == Verdict::kNotBetter
+          ? "Judgements on results that the live model gets wrong would teach "
+            "it most; suggested pairs are a good source."
+          : MoreAnchors(report);
+  if (report.measure == Measure::kSimilarRank) {
+    advice += " Dissimilar pairs would help too.";
+  }
+  if (counts.contradictory_judgements * 20 > counts.pairs) {
+    advice += absl::StrFormat(
+        " %d pairs contradict the others, so check how they were judged.",
+        counts.contradictory_judgements);
+  }
+  return advice;
+}
+
+std::string Explain(const TrainingReport& report, const Interval& live,
+                    const Interval& candidate, const Interval& gain) {
+  const std::string figures = absl::StrFormat(
+      "on %d held-out queries, %s goes from %.1f%% to %.1f%% (a change of "
+      "%+.1f points; 90%% interval %+.1f to %+.1f).",
+      report.counts.held_out_anchors, NameOf(report.measure), 100 * live.value,
+      100 * candidate.value, 100 * gain.value, 100 * gain.low, 100 * gain.high);
+  if (report.verdict == Verdict::kBetter) {
+    return "The new model is better: " + figures;
+  }
+  return absl::StrFormat("%s: %s %s",
+                         report.verdict == Verdict::kNotBetter
+                             ? "Nothing improved"
+                             : "There is not enough evidence of a gain",
+                         figures, Advice(report));
+}
+
+}  // namespace
+
+absl::StatusOr<Calibration> RunGate(const Examples& examples,
+                                    const Baselines& baselines,
+                                    const Supervision& held_out,
+                                    const Model& candidate,
+                                    const Workers& workers,
+                                    TrainingReport& report) {
+  const Referee::Limits limits{
+      std::clamp<size_t>(kMaxDistances / examples.size(), 100, kMaxAnchors),
+      examples.size()};
+  ASSIGN_OR_RETURN(
+      const Referee referee,
+      Referee::Make(examples, baselines, held_out, limits, workers));
+  report.measure = referee.measure();
+  report.counts.held_out_anchors = referee.anchor_count();
+  if (referee.anchor_count() == 0) {
+    report.verdict = Verdict::kNotEnoughEvidence;
+    report.explanation =
+        "There is not enough evidence of a gain: no query was held out to "
+        "compare the models on. " +
+        Advice(report);
+    return Calibration();
+  }
+
+  ASSIGN_OR_RETURN(const Assessment assessment,
+                   referee.Assess(RankerOf(candidate, examples), workers));
+  const PerContender<Estimate>& scores = assessment.scores;
+  const std::vector<Outcome>& known = referee.known_pairs();
+  report.raw = ScoreOf(*baselines.raw, examples, known, scores[kRaw]);
+  report.live = ScoreOf(*baselines.live, examples, known, scores[kLive]);
+  RETURN_IF_ERROR(workers.Check());
+  report.candidate = ScoreOf(candidate, examples, known, scores[kCandidate]);
+  const Interval gain = (scores[kCandidate] - scores[kLive]).ToInterval(-1);
+  report.gain = gain;
+  report.verdict = Decide(gain, referee.anchor_count());
+  report.explanation = Explain(report, scores[kLive].ToInterval(0),
+                               scores[kCandidate].ToInterval(0), gain);
+
+  const std::vector<float> distances =
+      DistancesOf(candidate, examples, assessment.retrieved);
+  std::vector<Retrieved> retrieved;
+  retrieved.reserve(distances.size());
+  for (size_t i = 0; i < distances.size(); ++i) {
+    retrieved.push_back({distances[i], assessment.retrieved[i].chance});
+  }
+  return Calibrate(std::move(retrieved));
+}
+
+}  // namespace nearbound

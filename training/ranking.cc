@@ -1,0 +1,61 @@
+#include "training/ranking.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/status.h"
+#include "training/all_pairs.h"
+#include "training/features.h"
+#include "training/neighbors.h"
+#include "training/vector_math.h"
+
+namespace nearbound {
+
+Ranker RankerOf(const Model& model, const Examples& examples) {
+  return {[&model, &examples](std::span<const uint32_t> rows) {
+            return Embed(model, Gather(VectorsOf(examples), rows));
+          },
+          model.distance()};
+}
+
+absl::StatusOr<Ranking> Ranking::Make(const Ranker& ranker,
+                                      std::span<const uint32_t> anchors,
+                                      std::span<const uint32_t> corpus,
+                                      const Workers& workers) {
+  constexpr size_t kTile = 240;
+  absl::flat_hash_map<uint32_t, size_t> anchor_of_row;
+  for (size_t i = 0; i < anchors.size(); ++i) anchor_of_row[anchors[i]] = i;
+  const Matrix embedded = ranker.embed(anchors);
+  std::vector<AllPairs> kernels(workers.count(), AllPairs(ranker.distance));
+
+  Ranking ranking;
+  Matrix& distances = ranking.distances_;
+  distances.Reset(anchors.size(), corpus.size());
+  RETURN_IF_ERROR(workers.ParallelFor(
+      corpus.size(), kTile, [&](size_t begin, size_t end, int worker) {
+        const Matrix& tile = kernels[worker].Forward(
+            embedded, ranker.embed(corpus.subspan(begin, end - begin)));
+        for (size_t i = 0; i < tile.rows; ++i) {
+          std::ranges::copy(tile[i], &distances[i][begin]);
+        }
+        for (size_t j = begin; j < end; ++j) {
+          const auto self = anchor_of_row.find(corpus[j]);
+          if (self == anchor_of_row.end()) continue;
+          distances[self->second][j] = std::numeric_limits<float>::infinity();
+        }
+      }));
+  return ranking;
+}
+
+std::vector<uint32_t> Ranking::Top(size_t anchor, size_t k) const {
+  Least least(k);
+  least.Offer(distances_[anchor], 0);
+  return least.Indices();
+}
+
+size_t Ranking::RankOf(size_t anchor, uint32_t result) const {
+  return CountAtMost(distances_[anchor], distances_[anchor][result]);
+}
+
+}  // namespace nearbound

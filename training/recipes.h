@@ -1,0 +1,35 @@
+// The recipes that the automatic learner considers.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "training/options.h"
+
+namespace nearbound {
+
+// All that the recipes know of the data.
+struct Situation {
+  size_t dimension = 0;
+  size_t evidence = 0;    // As BatchSource counts it.
+  bool labelled = false;  // Whether most of that is class labels.
+  TrainingOptions options;
+};
+
+// A recipe, and by how many standard errors it must beat the best so far to
+// replace it. That is negative for one that is better more often than not.
+struct Challenger {
+  Recipe recipe;
+  double margin = 1;
+};
+
+// One recipe for each promising start, the default first. Never empty.
+std::vector<Challenger> OpeningRecipes(const Situation& situation);
+
+inline constexpr int kVariationRounds = 3;
+
+// Recipes that differ from `best` in one setting that is not pinned.
+std::vector<Challenger> Variations(const Situation& situation,
+                                   const Recipe& best, int round);
+
+}  // namespace nearbound

@@ -1,0 +1,299 @@
+#include "training/referee.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/status.h"
+#include "training/evaluate.h"
+
+namespace nearbound {
+namespace {
+
+// The depth at which precision is measured.
+constexpr size_t kTop = 10;
+// A pair that a model ranks within this depth may well have been its result.
+constexpr size_t kResultDepth = 50;
+constexpr size_t kMaxJudgedPerAnchor = 100;
+
+// An order that has nothing to do with labels or the time of insertion.
+void SortByKey(const Examples& examples, std::vector<uint32_t>& rows) {
+  std::ranges::sort(rows, {}, [&](uint32_t row) {
+    return std::pair(examples.keys[row], row);
+  });
+}
+
+// For each anchor, the other rows and whether they are similar. A triplet
+// counts as two pairs.
+std::map<uint32_t, std::map<uint32_t, bool>> JudgementsByAnchor(
+    const Supervision& supervision) {
+  std::map<uint32_t, std::map<uint32_t, bool>> judgements;
+  const auto add = [&](uint32_t anchor, uint32_t other, bool similar) {
+    std::map<uint32_t, bool>& others = judgements[anchor];
+    if (others.size() < kMaxJudgedPerAnchor) others.emplace(other, similar);
+  };
+  for (const JudgedPair& pair : supervision.pairs) {
+    add(pair.anchor, pair.other, pair.similar);
+  }
+  for (const JudgedTriplet& triplet : supervision.triplets) {
+    add(triplet.anchor, triplet.nearer, true);
+    add(triplet.anchor, triplet.farther, false);
+  }
+  return judgements;
+}
+
+}  // namespace
+
+absl::StatusOr<Referee> Referee::Make(const Examples& examples,
+                                      const Baselines& baselines,
+                                      const Supervision& withheld,
+                                      const Limits& limits,
+                                      const Workers& workers) {
+  Referee referee;
+  referee.ChooseJudged(examples, withheld, limits);
+  if (!withheld.labelled.empty() &&
+      withheld.labelled.size() >= referee.anchor_count()) {
+    referee = Referee();
+    referee.ChooseLabelled(examples, withheld, limits);
+  }
+  if (referee.anchors_.empty()) return referee;
+
+  const auto rank = [&](const Model& model) {
+    return Ranking::Make(RankerOf(model, examples), referee.anchors_,
+                         referee.corpus_, workers);
+  };
+  ASSIGN_OR_RETURN(referee.raw_, rank(*baselines.raw));
+  if (baselines.live->parameters() != baselines.raw->parameters()) {
+    ASSIGN_OR_RETURN(referee.live_, rank(*baselines.live));
+  }
+  if (referee.measure_ == Measure::kPrecision) {
+    for (size_t a = 0; a < referee.anchor_count(); ++a) {
+      std::ranges::copy(referee.LabelledTop(referee.raw_, a),
+                        std::back_inserter(referee.known_pairs_));
+    }
+  } else {
+    referee.InterpretJudgements();
+  }
+  return referee;
+}
+
+void Referee::ChooseLabelled(const Examples& examples,
+                             const Supervision& withheld,
+                             const Limits& limits) {
+  measure_ = Measure::kPrecision;
+  labels_ = examples.labels;
+  for (const LabelledRow& item : withheld.labelled)
+    anchors_.push_back(item.row);
+  for (uint32_t row = 0; row < labels_.size(); ++row) {
+    if (labels_[row] != Examples::kNoLabel) corpus_.push_back(row);
+  }
+  SortByKey(examples, anchors_);
+  SortByKey(examples, corpus_);
+  anchors_.resize(std::min(anchors_.size(), limits.anchors));
+  // The anchors have the least keys, and training has seen only the others.
+  corpus_.erase(corpus_.begin(),
+                corpus_.end() - std::min(corpus_.size(), limits.corpus));
+}
+
+void Referee::ChooseJudged(const Examples& examples,
+                           const Supervision& withheld, const Limits& limits) {
+  const auto judgements = JudgementsByAnchor(withheld);
+  for (const auto& [anchor, others] : judgements) anchors_.push_back(anchor);
+  SortByKey(examples, anchors_);
+  anchors_.resize(std::min(anchors_.size(), limits.anchors));
+
+  absl::flat_hash_map<uint32_t, uint32_t> positions;
+  const auto include = [&](uint32_t row) {
+    if (positions.emplace(row, 0).second) corpus_.push_back(row);
+  };
+  for (const uint32_t anchor : anchors_) {
+    for (const auto& [other, similar] : judgements.at(anchor)) include(other);
+  }
+  std::vector<uint32_t> items(examples.item_count);
+  std::iota(items.begin(), items.end(), 0);
+  SortByKey(examples, items);
+  for (; !items.empty() && corpus_.size() < limits.corpus; items.pop_back()) {
+    include(items.back());
+  }
+  SortByKey(examples, corpus_);
+  for (uint32_t i = 0; i < corpus_.size(); ++i) positions[corpus_[i]] = i;
+
+  for (const uint32_t anchor : anchors_) {
+    std::vector<Judged>& judged = judged_.emplace_back();
+    for (const auto& [other, similar] : judgements.at(anchor)) {
+      judged.push_back({positions.at(other), similar});
+      known_pairs_.push_back({anchor, other, similar ? 1.0 : 0.0});
+    }
+  }
+}
+
+// Tells from the baselines' ranks whether the pairs were search results.
+void Referee::InterpretJudgements() {
+  std::vector<float> depths[2];  // Indexed by "is similar".
+  for (size_t a = 0; a < anchor_count(); ++a) {
+    for (const auto& [result, similar] : judged_[a]) {
+      size_t rank = raw_.RankOf(a, result);
+      if (live_) rank = std::min(rank, live_->RankOf(a, result));
+      depths[similar].push_back(static_cast<float>(rank));
+    }
+  }
+  if (!depths[false].empty()) {
+    judged_are_results_ =
+        !depths[true].empty() && Quantile(depths[false], 0.5) <= kResultDepth;
+    return;
+  }
+  // Similar pairs alone. If they were picked from the raw model's results, as
+  // clicks are, no other model can rank them as well, but the results passed
+  // over can stand in as dissimilar.
+  std::vector<float> ranks[2];
+  const Ranking* proposers[2] = {&raw_, live_ ? &*live_ : &raw_};
+  for (size_t m = 0; m < 2; ++m) {
+    for (size_t a = 0; a < anchor_count(); ++a) {
+      for (const Judged& judged : judged_[a]) {
+        ranks[m].push_back(proposers[m]->RankOf(a, judged.result));
+      }
+    }
+  }
+  const auto depth = static_cast<size_t>(Quantile(depths[true], 0.95));
+  if (depth > 2 * kTop) {
+    measure_ = Measure::kSimilarRank;
+    return;
+  }
+  for (size_t a = 0; a < anchor_count(); ++a) {
+    // The anchor's proposer is the model that has its pairs nearest the top.
+    const auto deepest = [&](const Ranking* ranking) {
+      size_t rank = 0;
+      for (const Judged& judged : judged_[a]) {
+        rank = std::max(rank, ranking->RankOf(a, judged.result));
+      }
+      return rank;
+    };
+    const Ranking* proposer = std::ranges::min(proposers, {}, deepest);
+    if (deepest(proposer) > 2 * kTop) continue;
+    for (const uint32_t result : proposer->Top(a, depth)) {
+      if (std::ranges::find(judged_[a], result, &Judged::result) ==
+          judged_[a].end()) {
+        judged_[a].push_back({result, false});
+      }
+    }
+  }
+}
+
+PerContender<const Ranking*> Referee::Rankings(const Ranking& candidate) const {
+  return {&raw_, live_ ? &*live_ : &raw_, &candidate};
+}
+
+absl::StatusOr<Assessment> Referee::Assess(const Ranker& candidate,
+                                           const Workers& workers) const {
+  ASSIGN_OR_RETURN(const Ranking ranking,
+                   Ranking::Make(candidate, anchors_, corpus_, workers));
+  if (measure_ == Measure::kPrecision) return ByLabels(ranking);
+  return measure_ == Measure::kSimilarRank ? BySimilarRank(ranking)
+                                           : ByRegression(ranking);
+}
+
+std::vector<Outcome> Referee::LabelledTop(const Ranking& ranking,
+                                          size_t anchor) const {
+  std::vector<Outcome> outcomes;
+  for (const uint32_t result : ranking.Top(anchor, kTop)) {
+    const bool same = labels_[corpus_[result]] == labels_[anchors_[anchor]];
+    outcomes.push_back({anchors_[anchor], corpus_[result], same ? 1.0 : 0.0});
+  }
+  return outcomes;
+}
+
+Assessment Referee::ByLabels(const Ranking& candidate) const {
+  Assessment assessment;
+  for (size_t m = 0; m < kContenders; ++m) {
+    std::vector<double> precisions(anchor_count());
+    for (size_t a = 0; a < anchor_count(); ++a) {
+      for (const Outcome& outcome : LabelledTop(*Rankings(candidate)[m], a)) {
+        precisions[a] += outcome.chance / kTop;
+        if (m == kCandidate) assessment.retrieved.push_back(outcome);
+      }
+    }
+    assessment.scores[m] = MeanEstimate(precisions);
+    if (m != kCandidate) continue;
+    // Precision alone rewards a model that is all right or all wrong for each
+    // query, which a Brier score does not.
+    for (double& p : precisions) p = (p + 1 - (1 - p) * (1 - p)) / 2;
+    assessment.merit = MeanEstimate(precisions);
+  }
+  return assessment;
+}
+
+Assessment Referee::BySimilarRank(const Ranking& candidate) const {
+  Assessment assessment;
+  for (size_t m = 0; m < kContenders; ++m) {
+    std::vector<double> scores(anchor_count());
+    for (size_t a = 0; a < anchor_count(); ++a) {
+      for (const Judged& judged : judged_[a]) {
+        const size_t rank = Rankings(candidate)[m]->RankOf(a, judged.result);
+        scores[a] += double{kTop} / static_cast<double>(kTop - 1 + rank);
+      }
+      scores[a] /= static_cast<double>(judged_[a].size());
+    }
+    assessment.scores[m] = MeanEstimate(scores);
+  }
+  assessment.merit = assessment.scores[kCandidate];
+  return assessment;
+}
+
+Estimate Referee::PairAuc(const Ranking& candidate) const {
+  return Jackknife(anchor_count(), [&](const AnchorFilter& use) {
+    std::vector<ScoredPair> pairs;
+    for (size_t a = 0; a < anchor_count(); ++a) {
+      if (!use(a)) continue;
+      for (const auto& [result, similar] : judged_[a]) {
+        pairs.push_back({candidate.DistanceOf(a, result), similar});
+      }
+    }
+    return DescribePairs(pairs).auc.value_or(0.5);
+  });
+}
+
+Assessment Referee::ByRegression(const Ranking& candidate) const {
+  const PerContender<const Ranking*> rankings = Rankings(candidate);
+  std::vector<RankedResults> ranked(anchor_count());
+  std::vector<std::vector<uint32_t>> results(anchor_count());
+  for (size_t a = 0; a < anchor_count(); ++a) {
+    const auto position_of = [&](uint32_t result) {
+      const size_t position =
+          std::ranges::find(results[a], result) - results[a].begin();
+      if (position == results[a].size()) {
+        results[a].push_back(result);
+        PerContender<size_t>& ranks = ranked[a].results.emplace_back().ranks;
+        ranks[kRaw] = raw_.RankOf(a, result);
+        ranks[kLive] = live_ ? live_->RankOf(a, result) : ranks[kRaw];
+        ranks[kCandidate] = candidate.RankOf(a, result);
+      }
+      return position;
+    };
+    for (const auto& [result, similar] : judged_[a]) {
+      const size_t position = position_of(result);
+      ranked[a].results[position].similar = similar;
+    }
+    for (size_t m = 0; m < kContenders; ++m) {
+      for (const uint32_t result : rankings[m]->Top(a, kTop)) {
+        ranked[a].top[m].push_back(position_of(result));
+      }
+    }
+  }
+
+  const Relevance relevance = EstimateRelevance(ranked, !live_);
+  Assessment assessment{
+      relevance.precision,
+      Midpoint(relevance.precision[kCandidate], PairAuc(candidate))};
+  for (size_t a = 0; judged_are_results_ && a < anchor_count(); ++a) {
+    for (const size_t position : ranked[a].top[kCandidate]) {
+      assessment.retrieved.push_back({anchors_[a],
+                                      corpus_[results[a][position]],
+                                      relevance.chances[a][position]});
+    }
+  }
+  return assessment;
+}
+
+}  // namespace nearbound

@@ -1,0 +1,194 @@
+#include "training/relevance.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+namespace nearbound {
+namespace {
+
+// An intercept and a slope for each contender.
+constexpr size_t kTerms = kContenders + 1;
+using Terms = std::array<double, kTerms>;
+using Curvature = std::array<Terms, kTerms>;
+
+double Inner(const Terms& a, const Terms& b) {
+  double sum = 0;
+  for (size_t k = 0; k < kTerms; ++k) sum += a[k] * b[k];
+  return sum;
+}
+
+// Solves a · x = b for a positive definite `a`, by Gauss-Jordan elimination.
+Terms Solve(Curvature a, Terms b) {
+  for (size_t pivot = 0; pivot < kTerms; ++pivot) {
+    for (size_t i = 0; i < kTerms; ++i) {
+      if (i == pivot) continue;
+      const double factor = a[i][pivot] / a[pivot][pivot];
+      for (size_t k = 0; k < kTerms; ++k) a[i][k] -= factor * a[pivot][k];
+      b[i] -= factor * b[pivot];
+    }
+  }
+  for (size_t k = 0; k < kTerms; ++k) b[k] /= a[k][k];
+  return b;
+}
+
+class Regression {
+ public:
+  Regression(const std::vector<RankedResults>& anchors, bool live_is_raw)
+      : anchors_(anchors), terms_(anchors.size()) {
+    const double offset = 5;
+    for (size_t a = 0; a < anchors.size(); ++a) {
+      for (const RankedResults::Result& result : anchors[a].results) {
+        Terms& terms = terms_[a].emplace_back();
+        for (size_t m = 0; m < kContenders; ++m) {
+          terms[m] = std::log((10 + offset) /
+                              (static_cast<double>(result.ranks[m]) + offset));
+        }
+        if (live_is_raw) terms[kRaw] = 0;
+        terms.back() = 1;
+      }
+    }
+  }
+
+  struct Solution {
+    Terms weights{};
+    std::vector<double> anchor_terms;
+  };
+
+  // Improves `solution` by Newton's method on the anchors that `use` accepts.
+  Solution Refine(Solution solution, const AnchorFilter& use) const {
+    solution.anchor_terms.resize(anchors_.size());
+    for (int round = 0; round < 50 && Step(solution, use) > 0.01; ++round) {
+    }
+    return solution;
+  }
+
+  double Chance(const Solution& solution, size_t anchor, size_t result) const {
+    const std::optional<bool> similar =
+        anchors_[anchor].results[result].similar;
+    return similar ? *similar : Predict(solution, anchor, result);
+  }
+
+  double Precision(const Solution& solution, size_t contender,
+                   const AnchorFilter& use) const {
+    double sum = 0;
+    size_t count = 0;
+    for (size_t a = 0; a < anchors_.size(); ++a) {
+      if (!use(a)) continue;
+      for (const size_t result : anchors_[a].top[contender]) {
+        sum += Chance(solution, a, result);
+        ++count;
+      }
+    }
+    return sum / static_cast<double>(std::max<size_t>(count, 1));
+  }
+
+ private:
+  // The log-posterior's derivatives by one anchor's term.
+  struct AnchorSlopes {
+    double gradient = 0;
+    double curvature = 1;
+    Terms mixed{};
+  };
+
+  double Predict(const Solution& solution, size_t anchor, size_t result) const {
+    return 1 / (1 + std::exp(-Inner(solution.weights, terms_[anchor][result]) -
+                             solution.anchor_terms[anchor]));
+  }
+
+  // The anchors' terms touch each other only through the weights, so they are
+  // eliminated one by one. Returns the largest change that Newton asked for.
+  double Step(Solution& solution, const AnchorFilter& use) const {
+    const double kWeightPrecision = 0.25;
+    const double kAnchorPrecision = 0.5;
+    const double kPrior = 0;
+    Terms gradient;
+    Curvature curvature{};
+    for (size_t k = 0; k < kTerms; ++k) {
+      gradient[k] = -kWeightPrecision *
+                    (solution.weights[k] - (k < kContenders ? kPrior : 0));
+      curvature[k][k] = kWeightPrecision;
+    }
+    std::vector<AnchorSlopes> slopes(anchors_.size());
+    for (size_t a = 0; a < anchors_.size(); ++a) {
+      if (!use(a)) continue;
+      AnchorSlopes& own = slopes[a];
+      own = {-kAnchorPrecision * solution.anchor_terms[a], kAnchorPrecision};
+      for (size_t r = 0; r < terms_[a].size(); ++r) {
+        const std::optional<bool> similar = anchors_[a].results[r].similar;
+        if (!similar) continue;
+        const Terms& terms = terms_[a][r];
+        const double chance = Predict(solution, a, r);
+        const double error = *similar - chance;
+        const double variance = chance * (1 - chance);
+        own.gradient += error;
+        own.curvature += variance;
+        for (size_t i = 0; i < kTerms; ++i) {
+          gradient[i] += error * terms[i];
+          own.mixed[i] += variance * terms[i];
+          for (size_t k = 0; k < kTerms; ++k) {
+            curvature[i][k] += variance * terms[i] * terms[k];
+          }
+        }
+      }
+      for (size_t i = 0; i < kTerms; ++i) {
+        gradient[i] -= own.mixed[i] * own.gradient / own.curvature;
+        for (size_t k = 0; k < kTerms; ++k) {
+          curvature[i][k] -= own.mixed[i] * own.mixed[k] / own.curvature;
+        }
+      }
+    }
+
+    // Changes are capped, as a full step can overshoot far from the optimum.
+    const Terms change = Solve(curvature, gradient);
+    double largest = 0;
+    for (const double value : change) {
+      largest = std::max(largest, std::abs(value));
+    }
+    const double damping = 1 / std::max(1.0, largest);
+    for (size_t k = 0; k < kTerms; ++k) {
+      solution.weights[k] += damping * change[k];
+    }
+    for (size_t a = 0; a < anchors_.size(); ++a) {
+      const AnchorSlopes& own = slopes[a];
+      const double own_change =
+          (own.gradient - Inner(own.mixed, change)) / own.curvature;
+      solution.anchor_terms[a] += std::clamp(damping * own_change, -1.0, 1.0);
+      largest = std::max(largest, std::abs(own_change));
+    }
+    return largest;
+  }
+
+  const std::vector<RankedResults>& anchors_;
+  std::vector<std::vector<Terms>> terms_;
+};
+
+}  // namespace
+
+Relevance EstimateRelevance(const std::vector<RankedResults>& anchors,
+                            bool live_is_raw) {
+  const Regression regression(anchors, live_is_raw);
+  const AnchorFilter all = [](size_t) { return true; };
+  const Regression::Solution whole = regression.Refine({}, all);
+
+  Relevance relevance;
+  for (size_t m = 0; m < kContenders; ++m) {
+    relevance.precision[m].value = regression.Precision(whole, m, all);
+  }
+  for (const AnchorFilter& others : Folds(anchors.size())) {
+    const Regression::Solution part = regression.Refine(whole, others);
+    for (size_t m = 0; m < kContenders; ++m) {
+      relevance.precision[m].replicates.push_back(
+          regression.Precision(part, m, others));
+    }
+  }
+  relevance.chances.resize(anchors.size());
+  for (size_t a = 0; a < anchors.size(); ++a) {
+    for (size_t r = 0; r < anchors[a].results.size(); ++r) {
+      relevance.chances[a].push_back(regression.Chance(whole, a, r));
+    }
+  }
+  return relevance;
+}
+
+}  // namespace nearbound

@@ -1,0 +1,181 @@
+#include "training/selection.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "base/status.h"
+#include "training/fit.h"
+#include "training/recipes.h"
+#include "training/referee.h"
+
+namespace nearbound {
+namespace {
+
+// Starts are compared after a few steps, and variations at the usual length.
+constexpr int kOpeningSteps = 100;
+constexpr int kMaxSteps = 3200;
+
+// With fewer, a comparison is noise.
+constexpr size_t kMinAnchors = 8;
+constexpr size_t kCorpusRows = 8000;
+// A narrow embedding is quick to rank, so it can afford more anchors.
+constexpr size_t kAnchorCoordinates = 40'000;
+
+// A fit, and its merit when it had taken `recipe.steps`.
+struct Contestant {
+  Recipe recipe;
+  double margin = 0;
+  std::optional<Fit> fit;
+  Estimate merit;
+};
+
+// By how much `merit` beats `best` beyond `margin` standard errors.
+double Lead(const Estimate& merit, const Estimate& best, double margin) {
+  const Estimate difference = merit - best;
+  return difference.value - margin * difference.StandardError();
+}
+
+class Contest {
+ public:
+  Contest(const BatchSource& source, const Referee& referee, Starts& starts,
+          uint64_t seed, const Workers& workers)
+      : source_(source),
+        referee_(referee),
+        starts_(starts),
+        seed_(seed),
+        workers_(workers) {}
+
+  const Recipe& best() const { return best_.recipe; }
+
+  // Fits the challengers side by side. The first ever is the one to beat.
+  absl::Status Challenge(const std::vector<Challenger>& challengers,
+                         int steps) {
+    std::vector<Contestant> field;
+    for (const auto& [recipe, margin] : challengers) {
+      ASSIGN_OR_RETURN(const StartingPoint* start,
+                       starts_.For(recipe, workers_));
+      field.push_back({recipe, margin, Fit(recipe, *start, source_, seed_)});
+    }
+    std::vector<absl::Status> statuses(field.size());
+    RETURN_IF_ERROR(
+        workers_.ParallelFor(field.size(), 1, [&](size_t i, size_t, int) {
+          statuses[i] = Advance(field[i], steps, workers_.Alone());
+        }));
+    for (const absl::Status& status : statuses) RETURN_IF_ERROR(status);
+
+    for (const Contestant& contestant : field) Record(contestant);
+    if (!best_.fit) {
+      best_ = std::move(field.front());
+      field.erase(field.begin());
+    }
+    const auto lead = [&](const Contestant& contestant) {
+      return Lead(contestant.merit, best_.merit, contestant.margin);
+    };
+    const auto leader = std::ranges::max_element(field, {}, lead);
+    if (leader != field.end() && lead(*leader) > 0) best_ = std::move(*leader);
+    return absl::OkStatus();
+  }
+
+  // Trains the best on, and returns whether that beat it by `margin`. If not,
+  // it keeps its length and cannot be extended again.
+  absl::StatusOr<bool> Extend(int steps, double margin) {
+    Contestant longer = best_;
+    RETURN_IF_ERROR(Advance(longer, steps, workers_));
+    Record(longer);
+    if (Lead(longer.merit, best_.merit, margin) <= 0) return false;
+    best_ = std::move(longer);
+    return true;
+  }
+
+  Selection Finish() && {
+    std::ranges::stable_sort(trials_, std::greater(), &Trial::validation_score);
+    return {best_.recipe, std::move(trials_)};
+  }
+
+ private:
+  absl::Status Advance(Contestant& contestant, int steps,
+                       const Workers& workers) const {
+    RETURN_IF_ERROR(contestant.fit->RunUntil(steps, workers));
+    const Network& network = contestant.fit->network();
+    const Ranker ranker{
+        [&](std::span<const uint32_t> rows) { return network.Embed(rows); },
+        contestant.recipe.distance()};
+    ASSIGN_OR_RETURN(Assessment assessment, referee_.Assess(ranker, workers));
+    contestant.recipe.steps = steps;
+    contestant.merit = std::move(assessment.merit);
+    return absl::OkStatus();
+  }
+
+  void Record(const Contestant& contestant) {
+    trials_.push_back({contestant.recipe, contestant.merit.value});
+  }
+
+  const BatchSource& source_;
+  const Referee& referee_;
+  Starts& starts_;
+  uint64_t seed_;
+  const Workers& workers_;
+  Contestant best_;
+  std::vector<Trial> trials_;
+};
+
+}  // namespace
+
+absl::StatusOr<Selection> SelectRecipe(
+    const Examples& examples, const Baselines& baselines,
+    const Supervision& supervision, const TrainingOptions& options,
+    Starts& starts, const Workers& workers,
+    const std::function<void(double)>& progress) {
+  const size_t evidence = BatchSource(examples.size(), supervision).evidence();
+  const Situation situation{
+      .dimension = examples.dimension,
+      .evidence = evidence,
+      .labelled = 2 * supervision.labelled.size() > evidence,
+      .options = options};
+  const std::vector<Challenger> openings = OpeningRecipes(situation);
+  const Recipe usual = openings.front().recipe;
+  bool open = openings.size() > 1 || !options.steps;
+  for (int round = 0; round < kVariationRounds; ++round) {
+    open = open || !Variations(situation, usual, round).empty();
+  }
+  if (!open) return Selection{usual};
+
+  const size_t anchors = std::clamp<size_t>(
+      kAnchorCoordinates / usual.output_dimension, 100, 1000);
+  const Split split =
+      SetAsideForValidation(examples, supervision, anchors, 2 * anchors);
+  ASSIGN_OR_RETURN(const Referee referee,
+                   Referee::Make(examples, baselines, split.withheld,
+                                 {2 * anchors, kCorpusRows}, workers));
+  const BatchSource source(examples.size(), split.kept);
+  if (referee.anchor_count() < kMinAnchors || source.empty()) {
+    return Selection{usual};
+  }
+
+  Contest contest(source, referee, starts, options.seed, workers);
+  // A long pinned length is for the final fit; settings are compared sooner.
+  const int steps = std::min(usual.steps, Recipe().steps);
+  RETURN_IF_ERROR(contest.Challenge(openings, std::min(steps, kOpeningSteps)));
+  RETURN_IF_ERROR(contest.Extend(steps, -1e9).status());
+  for (int round = 0; round < kVariationRounds; ++round) {
+    progress((round + 1.0) / (kVariationRounds + 2));
+    RETURN_IF_ERROR(
+        contest.Challenge(Variations(situation, contest.best(), round), steps));
+  }
+  progress((kVariationRounds + 1.0) / (kVariationRounds + 2));
+  if (!options.steps) {
+    // Long training can lose to no training with no sign in the loss.
+    for (bool better = true; better && contest.best().steps < kMaxSteps;) {
+      ASSIGN_OR_RETURN(better, contest.Extend(2 * contest.best().steps, 0.3));
+    }
+    if (contest.best().steps == steps) {
+      RETURN_IF_ERROR(contest.Challenge({{contest.best()}}, 0));
+    }
+  }
+  Selection selection = std::move(contest).Finish();
+  selection.recipe = WithPinned(selection.recipe, options);
+  return selection;
+}
+
+}  // namespace nearbound

@@ -1,0 +1,31 @@
+// Chooses the settings that the user left open.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/workers.h"
+#include "training/baselines.h"
+#include "training/report.h"
+#include "training/starts.h"
+#include "training/supervision.h"
+
+namespace nearbound {
+
+struct Selection {
+  Recipe recipe;
+  std::vector<Trial> trials;  // Best first.
+};
+
+// Fits recipes to part of `supervision` and scores them on the rest: first each
+// start briefly, then changes to the best, then its length. A change must win
+// by more than chance would give it, so with little to go on the result is the
+// default. `progress` is told the share done, on the calling thread.
+absl::StatusOr<Selection> SelectRecipe(
+    const Examples& examples, const Baselines& baselines,
+    const Supervision& supervision, const TrainingOptions& options,
+    Starts& starts, const Workers& workers,
+    const std::function<void(double)>& progress);
+
+}  // namespace nearbound

@@ -1,0 +1,122 @@
+#include "training/supervision.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "training/features.h"
+
+namespace nearbound {
+namespace {
+
+// A labelled item is scored on all of its results, and a judged one on only
+// some, so fewer of the former give as much evidence.
+constexpr double kHeldOutJudgedShare = 0.2;
+constexpr double kHeldOutLabelledShare = 0.1;
+
+std::vector<uint32_t> JudgedAnchors(const Supervision& supervision) {
+  std::vector<uint32_t> anchors;
+  for (const JudgedPair& pair : supervision.pairs) {
+    anchors.push_back(pair.anchor);
+  }
+  for (const JudgedTriplet& triplet : supervision.triplets) {
+    anchors.push_back(triplet.anchor);
+  }
+  std::ranges::sort(anchors);
+  anchors.erase(std::ranges::unique(anchors).begin(), anchors.end());
+  return anchors;
+}
+
+std::vector<uint32_t> LabelledRows(const Supervision& supervision) {
+  std::vector<uint32_t> rows;
+  rows.reserve(supervision.labelled.size());
+  for (const LabelledRow& item : supervision.labelled) rows.push_back(item.row);
+  return rows;
+}
+
+// A judgement that only mentions a withheld row goes to neither side.
+Split SplitBy(const Supervision& supervision,
+              const std::vector<bool>& withheld) {
+  Split split;
+  for (const JudgedPair& pair : supervision.pairs) {
+    if (withheld[pair.anchor]) {
+      split.withheld.pairs.push_back(pair);
+    } else if (!withheld[pair.other]) {
+      split.kept.pairs.push_back(pair);
+    }
+  }
+  for (const JudgedTriplet& triplet : supervision.triplets) {
+    if (withheld[triplet.anchor]) {
+      split.withheld.triplets.push_back(triplet);
+    } else if (!withheld[triplet.nearer] && !withheld[triplet.farther]) {
+      split.kept.triplets.push_back(triplet);
+    }
+  }
+  for (const LabelledRow& item : supervision.labelled) {
+    (withheld[item.row] ? split.withheld : split.kept).labelled.push_back(item);
+  }
+  for (const uint32_t row : supervision.rows) {
+    if (!withheld[row]) split.kept.rows.push_back(row);
+  }
+  return split;
+}
+
+}  // namespace
+
+Supervision UsableSupervision(const Examples& examples) {
+  const MatrixView vectors = VectorsOf(examples);
+  const auto differ = [&](uint32_t a, uint32_t b) {
+    return !std::ranges::equal(vectors[a], vectors[b]);
+  };
+  Supervision supervision;
+  for (const JudgedPair& pair : examples.pairs) {
+    if (differ(pair.anchor, pair.other)) supervision.pairs.push_back(pair);
+  }
+  for (const JudgedTriplet& triplet : examples.triplets) {
+    if (differ(triplet.anchor, triplet.nearer) &&
+        differ(triplet.anchor, triplet.farther) &&
+        differ(triplet.nearer, triplet.farther)) {
+      supervision.triplets.push_back(triplet);
+    }
+  }
+  for (uint32_t row = 0; row < examples.labels.size(); ++row) {
+    if (examples.labels[row] != Examples::kNoLabel) {
+      supervision.labelled.push_back({row, examples.labels[row]});
+    }
+  }
+  supervision.rows.resize(examples.size());
+  std::iota(supervision.rows.begin(), supervision.rows.end(), 0);
+  return supervision;
+}
+
+Split HoldOut(const Examples& examples, const Supervision& supervision) {
+  std::vector<bool> withheld(examples.size());
+  const auto withhold = [&](const std::vector<uint32_t>& rows, double share) {
+    for (const uint32_t row : rows) {
+      // The low bits, since a sample may have been drawn by the least keys.
+      if (static_cast<uint16_t>(examples.keys[row]) < share * 0x10000) {
+        withheld[row] = true;
+      }
+    }
+  };
+  withhold(JudgedAnchors(supervision), kHeldOutJudgedShare);
+  withhold(LabelledRows(supervision), kHeldOutLabelledShare);
+  return SplitBy(supervision, withheld);
+}
+
+Split SetAsideForValidation(const Examples& examples,
+                            const Supervision& supervision, size_t max_judged,
+                            size_t max_labelled) {
+  std::vector<bool> withheld(examples.size());
+  const auto withhold = [&](std::vector<uint32_t> rows, size_t limit) {
+    std::ranges::sort(rows, {}, [&](uint32_t row) {
+      return std::pair(examples.keys[row], row);
+    });
+    rows.resize(std::min(limit, rows.size() / 4));
+    for (const uint32_t row : rows) withheld[row] = true;
+  };
+  withhold(JudgedAnchors(supervision), max_judged);
+  withhold(LabelledRows(supervision), max_labelled);
+  return SplitBy(supervision, withheld);
+}
+
+}  // namespace nearbound

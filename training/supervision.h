@@ -1,0 +1,47 @@
+// What is known about the rows of an Examples, and how it is split.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "training/examples.h"
+
+namespace nearbound {
+
+struct LabelledRow {
+  uint32_t row;
+  int32_t label;
+};
+
+struct Supervision {
+  std::vector<JudgedPair> pairs;
+  std::vector<JudgedTriplet> triplets;
+  std::vector<LabelledRow> labelled;
+  // Every row whose vector may be learned from, judged or not.
+  std::vector<uint32_t> rows;
+
+  size_t judgement_count() const { return pairs.size() + triplets.size(); }
+};
+
+// All of it but the judgements between equal vectors, which no model can
+// change.
+Supervision UsableSupervision(const Examples& examples);
+
+struct Split {
+  Supervision kept;
+  Supervision withheld;  // Without `rows`.
+};
+
+// Withholds the anchors, and labelled rows, that the verdict will rest on. That
+// depends on a row's key alone, so no training ever sees them. They are kept
+// out of `kept` altogether, as a future query would be.
+Split HoldOut(const Examples& examples, const Supervision& supervision);
+
+// Likewise withholds about a quarter of the anchors, to choose a recipe by, but
+// no more than `max_judged` and `max_labelled`.
+Split SetAsideForValidation(const Examples& examples,
+                            const Supervision& supervision, size_t max_judged,
+                            size_t max_labelled);
+
+}  // namespace nearbound
