@@ -15,9 +15,13 @@ import pytest
 from tests.support.data import labelled_data
 from tests.support.postgres import Postgres
 from tests.support.server import Server
+from tests.support.system import environment
 
 # Child processes run other programs at once, so gRPC need not prepare itself for a fork.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+# The clients read their defaults from these.
+for variable in set(os.environ) - set(environment()):
+    del os.environ[variable]
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ import pytest
 import nearbound
 from nearbound import batches, messages
 from nearbound.connection import SERVICE
-from tests.support.system import ROOT
+from tests.support.system import ROOT, run
 
 RECORDS = [
     {"text": "naïve, \"quoted\"\n", "big": 2**63 - 1, "price": 1.0, "new": False, "tags": ["a", "b"]},
@@ -201,3 +201,23 @@ def test_the_servers_errors_become_exceptions(client, collection):
         collection.upsert("a", [1, 2])
     with pytest.raises(nearbound.FailedPreconditionError):
         collection.train()
+
+
+def test_mutual_tls_and_a_key_from_the_environment(start_server, tmp_path, monkeypatch):
+    certificate, private_key, key_file = (tmp_path / name for name in ("certificate.pem", "key.pem", "api-key"))
+    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=t",
+        "-addext", "subjectAltName=DNS:nearbound.test", "-out", certificate, "-keyout", private_key)
+    key_file.write_text("a-key-that-can-only-read\n")
+    server = start_server("--tls-certificate", certificate, "--tls-key", private_key, "--tls-client-ca", certificate,
+                          env={"NEARBOUND_KEYS": f"read:{key_file.read_text()}"},
+                          tls=nearbound.Tls(certificate, certificate, private_key, "nearbound.test"))
+    with pytest.raises(nearbound.UnauthenticatedError):
+        server.client.list_collections()
+
+    for name, value in {"TLS_CA": certificate, "TLS_CLIENT_CERTIFICATE": certificate, "TLS_CLIENT_KEY": private_key,
+                        "TLS_SERVER_NAME": "nearbound.test", "API_KEY_FILE": key_file}.items():
+        monkeypatch.setenv(f"NEARBOUND_{name}", str(value))
+    with nearbound.Client(server.address) as client:
+        assert client.list_collections() == []
+        with pytest.raises(nearbound.PermissionDeniedError):
+            client.create_collection("items", 2)

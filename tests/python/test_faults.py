@@ -90,7 +90,7 @@ def test_call_can_send_a_request_exactly_as_given(peer, client):
 def test_the_address_and_key_come_from_the_environment(peer, monkeypatch):
     peer.script["ListCollections"] = [{}]
     monkeypatch.setenv("NEARBOUND_SERVER", peer.address)
-    monkeypatch.setenv("NEARBOUND_KEY", "secret\n")
+    monkeypatch.setenv("NEARBOUND_API_KEY", "secret\n")
     with nearbound.Client() as client:
         client.list_collections()
     assert peer.headers["authorization"] == "Bearer secret"

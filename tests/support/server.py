@@ -99,7 +99,7 @@ class Server:
 
     def cli(self, *arguments, env=None, **options):
         """Runs a client command against this server. `check=False` allows it to fail; `input=` feeds it."""
-        settings = {"NEARBOUND_SERVER": self.address, **({"NEARBOUND_KEY": self.key} if self.key else {})}
+        settings = {"NEARBOUND_SERVER": self.address, **({"NEARBOUND_API_KEY": self.key} if self.key else {})}
         return run(*self.program, *arguments, env=settings | (env or {}), **options)
 
     def cli_json(self, *arguments, **options):

@@ -3,13 +3,13 @@
 from nearbound import messages
 from nearbound.client import Client
 from nearbound.collection import Collection
-from nearbound.connection import Tls
 from nearbound.errors import (
     AlreadyExistsError, DeadlineExceededError, FailedPreconditionError, InvalidArgumentError, NearboundError,
     NotFoundError, OutOfRangeError, PermissionDeniedError, ResourceExhaustedError, TrainingError,
     UnauthenticatedError, UnavailableError)
 from nearbound.report import Report, Training
 from nearbound.results import Comparisons, Embeddings, Items, Neighbors, Suggestions
+from nearbound.settings import Tls
 
 __all__ = [
     "AlreadyExistsError", "Client", "Collection", "Comparisons", "DeadlineExceededError", "Embeddings",

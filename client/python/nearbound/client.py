@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from nearbound import batches, messages, options
 from nearbound.collection import Collection
-from nearbound.connection import Connection, FilePath
+from nearbound.connection import Connection
 from nearbound.errors import AlreadyExistsError
+from nearbound.settings import FilePath
 
 _RESTORE_CHUNK_BYTES = 1 << 20
 
@@ -15,8 +16,8 @@ class Client(Connection):
     """A connection to a server or balancer. Threads may share it, and it reads its own writes on any replica.
 
     server: HOST:PORT; by default $NEARBOUND_SERVER, else 127.0.0.1:7700.
-    key: by default $NEARBOUND_KEY.
-    tls: encrypts the connection if given.
+    key: by default $NEARBOUND_API_KEY, else the text of the file $NEARBOUND_API_KEY_FILE.
+    tls: encrypts the connection; by default as $NEARBOUND_TLS, $NEARBOUND_TLS_CA and their kin say.
     timeout: seconds allowed for each call; none by default.
     retry_seconds: how long a call is retried while the server is unavailable.
     progress: whether long operations show a bar on a terminal or in a notebook.

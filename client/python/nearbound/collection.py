@@ -11,7 +11,7 @@ from typing import Any, cast
 from nearbound import arrays, batches, frames, messages
 from nearbound import metadata as metadata_module
 from nearbound.arrays import Points
-from nearbound.connection import MAX_MESSAGE_BYTES, Backoff, Connection, FilePath, as_request
+from nearbound.connection import Backoff, Connection, as_request
 from nearbound.errors import DeadlineExceededError, FailedPreconditionError, InvalidArgumentError, NearboundError
 from nearbound.jobs import Jobs
 from nearbound.judgements import Judgements
@@ -20,6 +20,7 @@ from nearbound.options import training_options
 from nearbound.report import Training
 from nearbound.results import Comparisons, Embeddings, Items, Neighbors
 from nearbound.scope import Scope
+from nearbound.settings import MAX_MESSAGE_BYTES, FilePath
 
 Options = messages.TrainingOptions | Mapping[str, Any] | None
 

@@ -1,64 +1,23 @@
 """Makes any call of the service by name, with retries, request ids and tokens."""
 
-import os
 import random
 import threading
 import time
 import uuid
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import grpc
 from google.protobuf import wrappers_pb2
 
-from nearbound import errors, messages
+from nearbound import errors, messages, settings
 from nearbound.v1 import nearbound_pb2
 
 SERVICE = nearbound_pb2.DESCRIPTOR.services_by_name["Nearbound"]
-MAX_MESSAGE_BYTES = 64 << 20
-
-FilePath = str | os.PathLike[str]
 
 _TOKENS = ("consistency_token", "model_token")
 # After these, the name stands for another collection or for none.
 _RENAMING_CALLS = ("CreateCollection", "DeleteCollection", "Restore")
-_CHANNEL_OPTIONS = [
-    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
-    # Spreads calls over every address that the name resolves to.
-    ("grpc.lb_policy_name", "round_robin"),
-    ("grpc.dns_min_time_between_resolutions_ms", 1000),
-    # Notices a vanished server during a long call. The server hangs up on clients that ping more often.
-    ("grpc.keepalive_time_ms", 30_000),
-    ("grpc.http2.max_pings_without_data", 0),
-    # A web proxy in the environment is not meant for one's own database.
-    ("grpc.enable_http_proxy", 0),
-    # gRPC's own back-off grows to two minutes, and is shared by channels to one address.
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-    ("grpc.use_local_subchannel_pool", 1),
-]
-
-
-@dataclass(frozen=True)
-class Tls:
-    """Paths of PEM files. `ca` defaults to the public roots; `certificate` and `key` are for mutual TLS.
-
-    `server_name` is the name to expect in the server's certificate, if not the host's.
-    """
-
-    ca: FilePath | None = None
-    certificate: FilePath | None = None
-    key: FilePath | None = None
-    server_name: str = ""
-
-    def open_channel(self, server: str) -> grpc.Channel:
-        if bool(self.certificate) != bool(self.key):
-            raise errors.InvalidArgumentError("give Tls both a certificate and its key, or neither")
-        texts = (Path(file).read_bytes() if file else None for file in (self.ca, self.key, self.certificate))
-        name = [("grpc.ssl_target_name_override", self.server_name)] if self.server_name else []
-        return grpc.secure_channel(server, grpc.ssl_channel_credentials(*texts), _CHANNEL_OPTIONS + name)
 
 
 class Backoff:
@@ -82,20 +41,14 @@ class Backoff:
 class Connection:
     """A channel to one server or balancer. Thread-safe. `Client` documents the arguments."""
 
-    def __init__(self, server: str | None = None, *, key: str | None = None, tls: Tls | None = None,
+    def __init__(self, server: str | None = None, *, key: str | None = None, tls: settings.Tls | None = None,
                  timeout: float | None = None, retry_seconds: float = 30, progress: bool = True) -> None:
-        self.server = server or os.environ.get("NEARBOUND_SERVER") or "127.0.0.1:7700"
+        self.server = settings.server_address(server)
         self.timeout = timeout
         self.retry_seconds = retry_seconds
         self.progress = progress
-        if self.server.startswith(("http://", "https://")):
-            raise errors.InvalidArgumentError(
-                f"{self.server!r} is a URL; give the gRPC address as HOST:PORT, and tls=Tls() to encrypt")
-        key = (os.environ.get("NEARBOUND_KEY", "") if key is None else key).strip()
-        if not (key.isascii() and key.isprintable()):
-            raise errors.InvalidArgumentError("the key must be printable ASCII; check how it was copied")
-        self._headers = [("authorization", f"Bearer {key}")] if key else []
-        self._channel = tls.open_channel(self.server) if tls else grpc.insecure_channel(self.server, _CHANNEL_OPTIONS)
+        self._headers = settings.headers(key)
+        self._channel = settings.open_channel(self.server, tls)
         self._tokens: dict[tuple[str, str], str] = {}
         self._lock = threading.Lock()
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from nearbound.connection import FilePath
 from nearbound.errors import InvalidArgumentError
+from nearbound.settings import FilePath
 
 _PARQUET_ROWS = 10_000
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from nearbound import arrays, messages
 from nearbound.arrays import Points
-from nearbound.connection import FilePath
 from nearbound.errors import FailedPreconditionError, InvalidArgumentError
 from nearbound.judgements import Pairs
 from nearbound.report import Report
 from nearbound.scope import Scope
+from nearbound.settings import FilePath
 
 
 def _label_text(label: Any) -> str:

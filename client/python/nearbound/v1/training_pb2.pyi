@@ -27,6 +27,7 @@ RESTRICTION_SOFT_SIGN: Restriction
 RESTRICTION_TANH: Restriction
 RESTRICTION_UNSPECIFIED: Restriction
 START_COORDINATES: Start
+START_NEIGHBORS: Start
 START_PLAIN: Start
 START_UNSPECIFIED: Start
 START_WHITENED: Start
@@ -142,16 +143,18 @@ class TrainingCounts(_message.Message):
     def __init__(self, items: _Optional[int] = ..., pairs: _Optional[int] = ..., triplets: _Optional[int] = ..., labelled_items: _Optional[int] = ..., held_out_anchors: _Optional[int] = ..., held_out_judgements: _Optional[int] = ..., skipped_judgements: _Optional[int] = ..., contradictory_judgements: _Optional[int] = ...) -> None: ...
 
 class TrainingOptions(_message.Message):
-    __slots__ = ["batch_negatives", "batch_size", "deviation", "dissimilar_margin", "head", "hidden_units", "learning_rate", "loss", "merge_groups", "normalize", "omega", "output_dimension", "p", "regularization", "restriction", "scale_columns", "seed", "sharpness", "similar_margin", "start", "steps", "unlabelled_share"]
-    BATCH_NEGATIVES_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ["batch_negative_weight", "batch_size", "deviation", "dissimilar_margin", "head", "hidden_units", "input_noise", "learning_rate", "loss", "merge_groups", "neighbor_share", "normalize", "omega", "output_dimension", "p", "regularization", "restriction", "scale_columns", "seed", "sharpness", "similar_margin", "start", "steps"]
+    BATCH_NEGATIVE_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     DEVIATION_FIELD_NUMBER: _ClassVar[int]
     DISSIMILAR_MARGIN_FIELD_NUMBER: _ClassVar[int]
     HEAD_FIELD_NUMBER: _ClassVar[int]
     HIDDEN_UNITS_FIELD_NUMBER: _ClassVar[int]
+    INPUT_NOISE_FIELD_NUMBER: _ClassVar[int]
     LEARNING_RATE_FIELD_NUMBER: _ClassVar[int]
     LOSS_FIELD_NUMBER: _ClassVar[int]
     MERGE_GROUPS_FIELD_NUMBER: _ClassVar[int]
+    NEIGHBOR_SHARE_FIELD_NUMBER: _ClassVar[int]
     NORMALIZE_FIELD_NUMBER: _ClassVar[int]
     OMEGA_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_DIMENSION_FIELD_NUMBER: _ClassVar[int]
@@ -164,16 +167,17 @@ class TrainingOptions(_message.Message):
     SIMILAR_MARGIN_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
-    UNLABELLED_SHARE_FIELD_NUMBER: _ClassVar[int]
-    batch_negatives: bool
+    batch_negative_weight: float
     batch_size: int
     deviation: float
     dissimilar_margin: float
     head: Head
     hidden_units: int
+    input_noise: float
     learning_rate: float
     loss: Loss
     merge_groups: bool
+    neighbor_share: float
     normalize: bool
     omega: float
     output_dimension: int
@@ -186,8 +190,7 @@ class TrainingOptions(_message.Message):
     similar_margin: float
     start: Start
     steps: int
-    unlabelled_share: float
-    def __init__(self, seed: _Optional[int] = ..., loss: _Optional[_Union[Loss, str]] = ..., restriction: _Optional[_Union[Restriction, str]] = ..., p: _Optional[int] = ..., omega: _Optional[float] = ..., head: _Optional[_Union[Head, str]] = ..., output_dimension: _Optional[int] = ..., hidden_units: _Optional[int] = ..., start: _Optional[_Union[Start, str]] = ..., scale_columns: bool = ..., normalize: bool = ..., deviation: _Optional[float] = ..., similar_margin: _Optional[float] = ..., dissimilar_margin: _Optional[float] = ..., sharpness: _Optional[float] = ..., regularization: _Optional[float] = ..., learning_rate: _Optional[float] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., merge_groups: bool = ..., batch_negatives: bool = ..., unlabelled_share: _Optional[float] = ...) -> None: ...
+    def __init__(self, seed: _Optional[int] = ..., loss: _Optional[_Union[Loss, str]] = ..., restriction: _Optional[_Union[Restriction, str]] = ..., p: _Optional[int] = ..., omega: _Optional[float] = ..., head: _Optional[_Union[Head, str]] = ..., output_dimension: _Optional[int] = ..., hidden_units: _Optional[int] = ..., start: _Optional[_Union[Start, str]] = ..., scale_columns: bool = ..., normalize: bool = ..., deviation: _Optional[float] = ..., similar_margin: _Optional[float] = ..., dissimilar_margin: _Optional[float] = ..., sharpness: _Optional[float] = ..., regularization: _Optional[float] = ..., learning_rate: _Optional[float] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., merge_groups: bool = ..., batch_negative_weight: _Optional[float] = ..., neighbor_share: _Optional[float] = ..., input_noise: _Optional[float] = ...) -> None: ...
 
 class TrainingReport(_message.Message):
     __slots__ = ["candidate", "counts", "explanation", "gain", "live", "live_version", "loss_curve", "measure", "raw", "recipe", "trials", "verdict"]
