@@ -5,6 +5,7 @@
 #include "base/workers.h"
 #include "cli/commands.h"
 #include "cli/parser.h"
+#include "cli/session.h"
 #include "cli/terminal.h"
 
 namespace nearbound {
@@ -17,7 +18,18 @@ int Run(int argc, const char* const* argv) {
   Command program = {
       .name = "nearbound",
       .summary = "Similarity search that learns what \"similar\" means."};
+  Session session;
+  session.AddOptions(program, "");
   AddServeCommand(program);
+  AddDemoCommand(program);
+  AddImportCommand(program, session);
+  AddQueryCommands(program, session);
+  AddJudgementCommands(program, session);
+  AddTrainingCommands(program, session);
+  AddModelCommands(program, session);
+  AddItemCommands(program, session);
+  AddCollectionCommands(program, session);
+  AddBenchCommand(program, session);
 
   const absl::StatusOr<Command*> command =
       ParseCommandLine(program, argc, argv);

@@ -8,46 +8,18 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "cli/files/printable.h"
 
 namespace nearbound {
 namespace {
 
 constexpr const char* kEraseLine = "\r\x1b[K";
 
-// The length in bytes of the control character that begins `text`, or 0: C0,
-// DEL, C1, and the marks that reverse the direction of writing.
-size_t ControlLength(std::string_view text) {
-  const auto byte = [&](size_t i) -> int {
-    return i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
-  };
-  if (byte(0) < 0x20 || byte(0) == 0x7f) return 1;
-  if (byte(0) == 0xc2 && byte(1) >= 0x80 && byte(1) < 0xa0) return 2;
-  const int rest = byte(1) << 8 | byte(2);
-  const bool reverses =
-      (rest >= 0x80aa && rest <= 0x80ae) || (rest >= 0x81a6 && rest <= 0x81a9);
-  return byte(0) == 0xe2 && reverses ? 3 : 0;
-}
-
 size_t CharacterCount(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
 }
 
 }  // namespace
-
-std::string Printable(std::string_view text) {
-  std::string printable;
-  size_t control = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (control == 0) control = ControlLength(text.substr(i));
-    if (control == 0) {
-      printable.push_back(text[i]);
-      continue;
-    }
-    absl::StrAppendFormat(&printable, "\\x%02x", static_cast<uint8_t>(text[i]));
-    --control;
-  }
-  return printable;
-}
 
 void PrintLine(std::string_view text) { std::puts(Printable(text).c_str()); }
 
@@ -73,6 +45,17 @@ void PrintTable(Table rows) {
     line.erase(line.find_last_not_of(' ') + 1);
     std::puts(line.c_str());
   }
+}
+
+void PrintFilledColumns(Table table, std::string_view if_empty) {
+  if (table.size() == 1) return PrintLine(if_empty);
+  for (size_t column = table[0].size(); column-- > 0;) {
+    if (std::all_of(table.begin() + 1, table.end(),
+                    [&](const auto& row) { return row[column].empty(); })) {
+      for (auto& row : table) row.erase(row.begin() + column);
+    }
+  }
+  PrintTable(std::move(table));
 }
 
 std::string Counted(int64_t count, const std::string& noun) {

@@ -11,9 +11,6 @@
 
 namespace nearbound {
 
-// `text` with whatever could steer a terminal written as an escape, like \x1b.
-std::string Printable(std::string_view text);
-
 // Each prints one line, made printable.
 void PrintLine(std::string_view text);
 void PrintNote(std::string_view text);
@@ -21,6 +18,10 @@ void PrintNote(std::string_view text);
 // Prints the cells, made printable, in aligned columns.
 using Table = std::vector<std::vector<std::string>>;
 void PrintTable(Table rows);
+
+// The same for rows under a header, without the columns that no row fills.
+// Prints `if_empty` if there are no rows.
+void PrintFilledColumns(Table table, std::string_view if_empty);
 
 // Such as "1 item" or "10,003 items".
 std::string Counted(int64_t count, const std::string& noun);

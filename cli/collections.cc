@@ -1,0 +1,179 @@
+// `nearbound describe`, `collections`, `backup`, `restore` and `health`.
+
+#include "cli/commands.h"
+#include "cli/fields.h"
+#include "cli/files/input_file.h"
+#include "cli/files/output_file.h"
+#include "cli/reports.h"
+#include "cli/session.h"
+#include "cli/signals.h"
+#include "cli/terminal.h"
+
+namespace nearbound {
+namespace {
+
+void AddDescribe(Command& command, Session& session) {
+  auto& request = AddRequest<v1::GetCollectionRequest>(command);
+  session.Runs(command, [&] {
+    return session.Show(session.client().GetCollection(request),
+                        PrintCollection);
+  });
+}
+
+// Returns the option that the others depend on.
+const Option& BindAutoTraining(Command& command, v1::AutoTraining& setting) {
+  const Option& after = BindField(
+      command, "--auto-train", setting,
+      "Train after this many new judgements; 0 is never", "after_judgements");
+  BindField(command, "--label-field", setting,
+            "A metadata field for those trainings to use as class labels")
+      .Takes("NAME");
+  BindTrainingOptions(command, *setting.mutable_options());
+  return after;
+}
+
+// Drops the request's setting unless --auto-train was given.
+template <typename Request>
+absl::Status SettleAutoTraining(const Option& after, Request& request) {
+  if (after.given) return absl::OkStatus();
+  const v1::AutoTraining& setting = request.auto_training();
+  if (!setting.label_field().empty() || setting.options().ByteSizeLong() > 0) {
+    return InvalidArgument("training settings need --auto-train");
+  }
+  request.clear_auto_training();
+  return absl::OkStatus();
+}
+
+void AddCreate(Command& command, Session& session) {
+  auto& request = AddRequest<v1::CreateCollectionRequest>(command);
+  BindField(command, "--dimension", request, "The length of its vectors")
+      .Required();
+  BindField(command, "--metric", request,
+            "How it compares vectors until trained (euclidean)");
+  const Option& after =
+      BindAutoTraining(command, *request.mutable_auto_training());
+  session.Runs(command, [&]() -> absl::Status {
+    RETURN_IF_ERROR(SettleAutoTraining(after, request));
+    return session.Show(session.client().CreateCollection(request),
+                        PrintCollection);
+  });
+}
+
+void AddUpdate(Command& command, Session& session) {
+  auto& request = AddRequest<v1::UpdateCollectionRequest>(command);
+  const Option& after =
+      BindAutoTraining(command, *request.mutable_auto_training());
+  session.Runs(command, [&]() -> absl::Status {
+    RETURN_IF_ERROR(SettleAutoTraining(after, request));
+    return session.Show(session.client().UpdateCollection(request),
+                        PrintCollection);
+  });
+}
+
+void AddDelete(Command& command, Session& session) {
+  auto& request = AddRequest<v1::DeleteCollectionRequest>(command);
+  session.Runs(command, [&] {
+    return session.Show(session.client().DeleteCollection(request),
+                        [&](const auto& /*reply*/) {
+                          PrintLine("Deleted " + request.collection() + ".");
+                        });
+  });
+}
+
+absl::Status Backup(const Session& session, const v1::BackupRequest& request,
+                    const std::string& path) {
+  ASSIGN_OR_RETURN(const v1::Collection state,
+                   session.Describe(request.collection()));
+  CatchStopSignals();
+  ASSIGN_OR_RETURN(const auto file, OutputFile::Create(path));
+  int64_t bytes = 0;
+  {
+    ProgressBar bar;
+    const double vector_bytes = 4.0 * state.dimension() * state.item_count();
+    const auto write = [&](const std::string& piece) -> absl::Status {
+      RETURN_IF_ERROR(CheckStopSignals());
+      bytes += piece.size();
+      bar.Show("backing up", bytes, vector_bytes);
+      return file->Write(piece);
+    };
+    RETURN_IF_ERROR(session.client().Backup(request, write));
+  }
+  RETURN_IF_ERROR(file->Commit());
+  if (path == "-") return absl::OkStatus();
+  PrintLine(session.json() ? absl::StrFormat("{\"bytes\":%d}", bytes)
+                           : absl::StrFormat("Wrote %s to %s.",
+                                             Counted(bytes, "byte"), path));
+  return absl::OkStatus();
+}
+
+void AddBackup(Command& command, Session& session) {
+  auto& request = AddRequest<v1::BackupRequest>(command);
+  auto& path = command.Keep<std::string>();
+  command.Bind("FILE", path, "The file to write; - is standard output")
+      .Required();
+  session.Runs(command, [&] { return Backup(session, request, path); });
+}
+
+absl::StatusOr<v1::Collection> Restore(const Client& client,
+                                       const std::string& collection,
+                                       const std::string& path) {
+  ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path));
+  ProgressBar bar;
+  return client.Restore(collection, [&] {
+    bar.Show("restoring", file.ShareRead());
+    return file.ReadUpTo(1 << 20);
+  });
+}
+
+void AddRestore(Command& command, Session& session) {
+  auto& request = AddRequest<v1::RestoreRequest>(command);
+  auto& path = command.Keep<std::string>();
+  command.Bind("FILE", path, "A backup; - is standard input").Required();
+  session.Runs(command, [&]() -> absl::Status {
+    // A stream is not retried, so this call waits for the server instead.
+    const absl::Status reached =
+        session.Describe(request.collection()).status();
+    if (absl::IsUnavailable(reached)) return reached;
+    return session.Show(Restore(session.client(), request.collection(), path),
+                        PrintCollection);
+  });
+}
+
+absl::Status Health(const Session& session) {
+  // A probe wants its answer now, and is repeated anyway.
+  const Patience patience = {
+      .timeout =
+          std::min(session.client().patience().timeout, absl::Seconds(5)),
+      .retry_for = absl::ZeroDuration()};
+  RETURN_IF_ERROR(session.client().With(patience).CheckHealth());
+  PrintLine(session.json() ? R"({"status":"SERVING"})" : "SERVING");
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddCollectionCommands(Command& program, Session& session) {
+  AddDescribe(program.AddCommand("describe", "Show a collection's state"),
+              session);
+  Command& collections =
+      program.AddCommand("collections", "The server's collections");
+  session.Runs(collections.AddCommand("list", "List collections"), [&] {
+    return session.Show(session.client().ListCollections(), PrintCollections);
+  });
+  AddCreate(collections.AddCommand("create", "Create an empty collection"),
+            session);
+  AddUpdate(collections.AddCommand("update",
+                                   "Set automatic training, or end its pause"),
+            session);
+  AddDelete(collections.AddCommand(
+                "delete", "Delete a collection and all it holds, for good"),
+            session);
+  AddBackup(program.AddCommand("backup", "Copy a collection to a file"),
+            session);
+  AddRestore(program.AddCommand("restore", "Create a collection from a backup"),
+             session);
+  session.Runs(program.AddCommand("health", "Exit 0 if the server is ready"),
+               [&] { return Health(session); });
+}
+
+}  // namespace nearbound

@@ -1,0 +1,151 @@
+#include "cli/files/cells.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "base/status.h"
+
+namespace nearbound {
+namespace {
+
+bool IsDigits(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
+}
+
+// Leading apostrophes are looked past, so that guarding can be undone.
+bool NeedsGuard(std::string_view text) {
+  const size_t first = text.find_first_not_of("' ");
+  return first != std::string_view::npos &&
+         std::string_view("=+-@\t\r\n").find(text[first]) !=
+             std::string_view::npos &&
+         !(text[0] == '-' && IsDigits(text.substr(1)));
+}
+
+template <typename Number>
+std::string Shortest(Number value) {
+  std::array<char, 32> text;
+  return {text.data(),
+          std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
+
+}  // namespace
+
+std::string_view Trimmed(std::string_view cell) {
+  const absl::string_view trimmed =
+      absl::StripAsciiWhitespace({cell.data(), cell.size()});
+  return {trimmed.data(), trimmed.size()};
+}
+
+std::string KeyOf(std::string_view name) {
+  std::string key = absl::AsciiStrToLower(std::string(Trimmed(name)));
+  std::ranges::replace(key, ' ', '_');
+  return key;
+}
+
+std::string Quoted(std::string_view cell) {
+  size_t length = std::min<size_t>(cell.size(), 60);
+  while (length < cell.size() && (cell[length] & 0xc0) == 0x80) ++length;
+  return absl::StrFormat("\"%s%s\"", cell.substr(0, length),
+                         length < cell.size() ? "..." : "");
+}
+
+std::optional<double> ParseNumber(std::string_view cell, char decimal_mark) {
+  if (decimal_mark != '.') {
+    if (cell.find('.') != std::string_view::npos) return std::nullopt;
+    std::string pointed(cell);
+    std::ranges::replace(pointed, decimal_mark, '.');
+    return ParseNumber(pointed);
+  }
+  cell = Trimmed(cell);
+  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
+  const char* end = cell.data() + cell.size();
+  double value = 0;
+  const auto [stop, error] = std::from_chars(cell.data(), end, value);
+  if (error == std::errc::invalid_argument || stop != end) return std::nullopt;
+  // Out of range, strtod gives infinity or zero where from_chars gives nothing.
+  return error == std::errc() ? value
+                              : std::strtod(std::string(cell).c_str(), nullptr);
+}
+
+bool LooksNumeric(std::string_view cell) {
+  if (ParseNumber(cell) || ParseNumber(cell, ',')) return true;
+  std::string bare(cell);
+  for (const char* decoration : {",", ".", "'", " ", "\u00a0", "\u202f", "(",
+                                 ")", "%", "$", "€", "£", "\u2212"}) {
+    absl::StrReplaceAll({{decoration, ""}}, &bare);
+  }
+  if (bare.ends_with('-')) bare.pop_back();
+  return IsDigits(std::string_view(bare).substr(bare.starts_with('-') ? 1 : 0));
+}
+
+bool IsZeroPadded(std::string_view cell) {
+  return cell.size() > 1 && cell[0] == '0' && IsDigits(cell);
+}
+
+absl::StatusOr<std::vector<double>> ParseVector(std::string_view cell) {
+  cell = Trimmed(cell);
+  for (const std::string_view brackets : {"[]", "()", "{}"}) {
+    if (cell.starts_with(brackets[0]) && cell.ends_with(brackets[1])) {
+      cell = cell.substr(1, cell.size() - 2);
+    }
+  }
+  const bool commas = cell.find(',') != std::string_view::npos;
+  std::vector<double> values;
+  for (const absl::string_view piece :
+       absl::StrSplit(absl::string_view(cell.data(), cell.size()),
+                      absl::ByAnyChar(commas ? "," : " \t\r\n"))) {
+    if (piece.empty() && !commas) continue;
+    const std::string_view text(piece.data(), piece.size());
+    const std::optional<double> value = ParseNumber(text);
+    if (!value) {
+      return InvalidArgument(
+          "the vector holds %s at position %d, which is not a number; write it "
+          "like [0.5,-1,2]",
+          Quoted(text), values.size());
+    }
+    values.push_back(*value);
+  }
+  return values;
+}
+
+std::string VectorText(absl::Span<const float> vector) {
+  const auto append = [](std::string* list, float value) {
+    list->append(Shortest(value));
+  };
+  return vector.empty() ? "" : "[" + absl::StrJoin(vector, ",", append) + "]";
+}
+
+std::optional<bool> ParseLabel(std::string_view cell) {
+  const std::string key = KeyOf(cell);
+  for (const char* yes : {"yes", "y", "true", "t", "similar"}) {
+    if (key == yes) return true;
+  }
+  for (const char* no : {"no", "n", "false", "f", "dissimilar", "-1"}) {
+    if (key == no) return false;
+  }
+  for (const char mark : {'.', ','}) {
+    const std::optional<double> number = ParseNumber(key, mark);
+    if (number == 0.0 || number == 1.0) return number == 1.0;
+  }
+  return std::nullopt;
+}
+
+std::string ShortestText(float value) { return Shortest(value); }
+std::string ShortestText(double value) { return Shortest(value); }
+
+std::string Guarded(std::string_view text) {
+  return (NeedsGuard(text) ? "'" : "") + std::string(text);
+}
+
+std::string_view Unguarded(std::string_view cell) {
+  const bool guarded = cell.starts_with('\'') && NeedsGuard(cell.substr(1));
+  return cell.substr(guarded ? 1 : 0);
+}
+
+}  // namespace nearbound

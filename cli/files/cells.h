@@ -1,0 +1,50 @@
+// What the text of one cell means.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+
+namespace nearbound {
+
+std::string_view Trimmed(std::string_view cell);
+
+// A column's name as it is matched: trimmed, in lower case, with _ for spaces.
+std::string KeyOf(std::string_view name);
+
+// The cell in quotes for a message, shortened if it is long.
+std::string Quoted(std::string_view cell);
+
+// A number with `decimal_mark` and no other decoration. NaN and infinity count.
+std::optional<double> ParseNumber(std::string_view cell,
+                                  char decimal_mark = '.');
+
+// Whether a person would call the cell a number, as they would 1,234.5 or (12).
+bool LooksNumeric(std::string_view cell);
+
+// Whether the cell is digits led by a zero, like 007: a code, not a quantity.
+bool IsZeroPadded(std::string_view cell);
+
+// Numbers between commas or spaces, in brackets or not, such as "[1, 2.5]".
+absl::StatusOr<std::vector<double>> ParseVector(std::string_view cell);
+
+// As ParseVector reads it, and valid JSON. Empty if `vector` is.
+std::string VectorText(absl::Span<const float> vector);
+
+// Reads yes and no in their usual spellings.
+std::optional<bool> ParseLabel(std::string_view cell);
+
+// The shortest text that reads back as the same value.
+std::string ShortestText(float value);
+std::string ShortestText(double value);
+
+// Puts an apostrophe before text that a spreadsheet would run as a formula.
+// Unguarded undoes that, for any text.
+std::string Guarded(std::string_view text);
+std::string_view Unguarded(std::string_view cell);
+
+}  // namespace nearbound

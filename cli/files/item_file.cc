@@ -1,0 +1,149 @@
+#include "cli/files/item_file.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/status.h"
+#include "cli/files/cells.h"
+
+namespace nearbound {
+namespace {
+
+constexpr size_t kMaxMetadataBytes = 64 << 10;
+
+}  // namespace
+
+absl::Status ItemRules::Check(absl::Span<const float> vector) const {
+  if (vector.size() != dimension) {
+    return InvalidArgument(
+        "the vector has %d values, but %s has dimension %d; give vectors of "
+        "that length",
+        vector.size(),
+        collection.empty() ? "the first row"
+                           : "collection " + Quoted(collection),
+        dimension);
+  }
+  if (nonzero && std::ranges::all_of(vector, [](float x) { return x == 0; })) {
+    return InvalidArgument(
+        "the vector is all zeros, which has no cosine; remove the row");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ItemFile> ItemFile::Open(const ItemFileOptions& options,
+                                        ItemRules rules,
+                                        const Progress& progress) {
+  ItemFile file;
+  file.rules_ = std::move(rules);
+  const auto open = [&](const std::string& path, const Layout& layout,
+                        Part& part) -> absl::Status {
+    ASSIGN_OR_RETURN(part.source, Source::Open(path, options.encoding));
+    ASSIGN_OR_RETURN(part.reader, OpenItemReader(*part.source, layout));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(open(options.path, options.layout, file.vectors_));
+  if (!options.metadata_path.empty()) {
+    RETURN_IF_ERROR(
+        open(options.metadata_path,
+             {.id_column = options.layout.id_column, .has_vectors = false},
+             file.metadata_));
+  }
+  RETURN_IF_ERROR(file.CheckAll(progress));
+  if (file.size_ == 0) {
+    return InvalidArgument("%s has no rows", file.vectors_.source->file.name());
+  }
+  if (!options.layout.id_column.empty() && !file.has_ids_) {
+    return InvalidArgument("there is no column %s to take ids from",
+                           Quoted(options.layout.id_column));
+  }
+  return file;
+}
+
+absl::Status ItemFile::CheckAll(const Progress& progress) {
+  absl::flat_hash_map<std::string, int64_t> rows_by_id;
+  v1::Item item;
+  while (true) {
+    ASSIGN_OR_RETURN(const bool found, Next(item));
+    if (!found) break;
+    if (rules_.unique_ids && has_ids_) {
+      const auto [first, added] = rows_by_id.emplace(item.id(), next_row_);
+      if (!added) {
+        return InvalidArgument(
+            "%s: the id %s is also that of the row %d above; give each row its "
+            "own",
+            Place(), Quoted(item.id()), next_row_ - first->second);
+      }
+    }
+    if (progress && next_row_ % 256 == 0) {
+      RETURN_IF_ERROR(progress(vectors_.source->file.ShareRead()));
+    }
+  }
+  size_ = std::exchange(next_row_, 0);
+  if (metadata_.reader) RETURN_IF_ERROR(metadata_.reader->Rewind());
+  return vectors_.reader->Rewind();
+}
+
+absl::StatusOr<bool> ItemFile::Next(v1::Item& item) {
+  item.Clear();
+  ASSIGN_OR_RETURN(const bool found, vectors_.reader->Next(item));
+  if (metadata_.reader) RETURN_IF_ERROR(JoinMetadata(found, item));
+  if (!found) return false;
+  const absl::Status status = CheckRow(item);
+  if (!status.ok()) return At(Place(), status);
+  if (!has_ids_) item.set_id(std::to_string(next_row_));
+  ++next_row_;
+  return true;
+}
+
+absl::Status ItemFile::JoinMetadata(bool has_vector, v1::Item& item) {
+  v1::Item extra;
+  ASSIGN_OR_RETURN(const bool found, metadata_.reader->Next(extra));
+  if (found != has_vector) {
+    const Part& shorter = found ? vectors_ : metadata_;
+    const Part& longer = found ? metadata_ : vectors_;
+    return InvalidArgument(
+        "%s has only %d rows, but %s has more; vectors and metadata are "
+        "matched "
+        "by position, so they need equally many",
+        shorter.source->file.name(), next_row_, longer.source->file.name());
+  }
+  if (!item.id().empty() && !extra.id().empty() && item.id() != extra.id()) {
+    return InvalidArgument(
+        "%s has the id %s, but %s has %s; put both files' rows in one order",
+        Place(), Quoted(item.id()), metadata_.reader->Place(),
+        Quoted(extra.id()));
+  }
+  item.MergeFrom(extra);
+  return absl::OkStatus();
+}
+
+absl::Status ItemFile::CheckRow(const v1::Item& item) {
+  if (next_row_ == 0) has_ids_ = !item.id().empty();
+  if (has_ids_ == item.id().empty()) {
+    return InvalidArgument(
+        "some rows have an id and some do not; give each one");
+  }
+  if (rules_.dimension == 0) {
+    rules_.dimension = item.vector_size();
+    rules_.collection.clear();
+  }
+  RETURN_IF_ERROR(rules_.Check(item.vector()));
+  if (item.ByteSizeLong() > kMaxMetadataBytes) {
+    v1::Item metadata;
+    *metadata.mutable_metadata() = item.metadata();
+    if (metadata.ByteSizeLong() > kMaxMetadataBytes) {
+      return InvalidArgument(
+          "the metadata takes %d bytes, but the limit is 64 KiB; shorten it",
+          metadata.ByteSizeLong());
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::string ItemFile::Interpretation() const {
+  std::string text = vectors_.reader->Interpretation();
+  if (metadata_.reader) text += " " + metadata_.reader->Interpretation();
+  return std::string(Trimmed(text));
+}
+
+}  // namespace nearbound

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/types/span.h"
+#include "cli/files/item_reader.h"
+
+namespace nearbound {
+
+struct ItemFileOptions {
+  std::string path;
+  // Optional: ids and metadata for the rows of `path`, matched by position.
+  std::string metadata_path;
+  std::string encoding;
+  Layout layout;
+};
+
+// What every row must satisfy.
+struct ItemRules {
+  absl::Status Check(absl::Span<const float> vector) const;
+
+  std::string collection;  // For messages.
+  int dimension = 0;       // 0 takes that of the first row.
+  bool nonzero = false;
+  bool unique_ids = false;
+};
+
+// Items or queries from a file that has been read to its end and found sound,
+// so that a caller can act on its first row knowing that the last is good too.
+// Rows are streamed; only ids are held, and only while checking that they are
+// unique.
+class ItemFile {
+ public:
+  // Gets the share checked so far. Its error ends the check.
+  using Progress = std::function<absl::Status(double share)>;
+
+  // An error names the file, the line or row, and the cause.
+  static absl::StatusOr<ItemFile> Open(const ItemFileOptions& options,
+                                       ItemRules rules,
+                                       const Progress& progress = {});
+
+  int64_t size() const { return size_; }
+  int dimension() const { return rules_.dimension; }
+
+  // Replaces `item` with the next; false after the last. An item without an id
+  // in either file gets its row number, from 0.
+  absl::StatusOr<bool> Next(v1::Item& item);
+
+  // Names the row last read.
+  std::string Place() const { return vectors_.reader->Place(); }
+
+  // As in ItemReader.
+  std::string Interpretation() const;
+
+ private:
+  struct Part {
+    std::unique_ptr<Source> source;
+    std::unique_ptr<ItemReader> reader;
+  };
+
+  ItemFile() = default;
+
+  absl::Status CheckAll(const Progress& progress);
+  absl::Status JoinMetadata(bool has_vector, v1::Item& item);
+  absl::Status CheckRow(const v1::Item& item);
+
+  Part vectors_;
+  Part metadata_;
+  ItemRules rules_;
+  bool has_ids_ = false;
+  int64_t next_row_ = 0;
+  int64_t size_ = 0;
+};
+
+}  // namespace nearbound

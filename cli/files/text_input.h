@@ -1,0 +1,55 @@
+#pragma once
+
+#include <iconv.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "cli/files/input_file.h"
+
+namespace nearbound {
+
+// No row of 4,096 values and 64 KiB of metadata comes near this.
+inline constexpr size_t kMaxRowBytes = size_t{4} << 20;
+
+bool IsUtf8(std::string_view text);
+
+// The lines of a text file, in UTF-8.
+class TextInput {
+ public:
+  // An empty `encoding` means UTF-8, or UTF-16 if the file has its byte-order
+  // mark. `file` must outlive the result.
+  static absl::StatusOr<TextInput> Open(InputFile& file, std::string encoding);
+
+  // The next line with its LF, CRLF or CR, valid until the next call. Empty at
+  // the end of the file.
+  absl::StatusOr<std::string_view> NextLine();
+
+  absl::Status Rewind();
+
+  // The number of the last line returned, from 1.
+  int64_t line() const { return line_; }
+
+  // Such as "items.csv, line 7".
+  std::string Place(int64_t line) const;
+  const std::string& name() const { return file_->name(); }
+
+ private:
+  TextInput(InputFile& file, std::string encoding, iconv_t converter);
+
+  // Appends to `text_`; false at the end of the file.
+  absl::StatusOr<bool> Decode();
+
+  InputFile* file_;
+  std::string encoding_;
+  std::unique_ptr<void, int (*)(iconv_t)> converter_;
+  std::string undecoded_;
+  bool undecodable_ = false;  // Whether `text_` ends at a bad byte.
+  std::string text_;
+  size_t position_ = 0;
+  int64_t line_ = 0;
+};
+
+}  // namespace nearbound

@@ -1,0 +1,316 @@
+// `nearbound pairs` and `triplets`.
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "cli/commands.h"
+#include "cli/fields.h"
+#include "cli/file_options.h"
+#include "cli/files/cells.h"
+#include "cli/files/item_writer.h"
+#include "cli/files/judgement_file.h"
+#include "cli/reports.h"
+#include "cli/session.h"
+#include "cli/terminal.h"
+#include "cli/upload.h"
+
+namespace nearbound {
+namespace {
+
+using Kind = v1::Judgement::KindCase;
+
+// As much as the server takes at once, so that most files are one transaction.
+constexpr int kBatchJudgements = 100'000;
+constexpr size_t kBatchBytes = 60 << 20;
+
+struct Batch {
+  v1::AddJudgementsRequest request;
+  std::vector<std::string> places;
+};
+
+// Empty at the end of the file.
+absl::StatusOr<Batch> ReadBatch(JudgementFile& file,
+                                const v1::Collection& collection) {
+  Batch batch;
+  batch.request.set_collection(collection.name());
+  v1::Judgement judgement;
+  for (size_t bytes = 0;
+       batch.places.size() < kBatchJudgements && bytes < kBatchBytes;) {
+    ASSIGN_OR_RETURN(const bool found, file.Next(judgement));
+    if (!found) break;
+    bytes += judgement.ByteSizeLong();
+    *batch.request.add_judgements() = std::move(judgement);
+    batch.places.push_back(file.Place());
+  }
+  return batch;
+}
+
+absl::StatusOr<absl::flat_hash_set<std::string>> KnownIds(const Client& client,
+                                                          const Batch& batch) {
+  std::set<std::string> named;
+  for (const v1::Judgement& judgement : batch.request.judgements()) {
+    for (const v1::Point* point : PointsOf(judgement)) {
+      if (point->has_id()) named.insert(point->id());
+    }
+  }
+  absl::flat_hash_set<std::string> known;
+  if (named.empty()) return known;
+  v1::GetItemsRequest request;
+  request.set_collection(batch.request.collection());
+  request.set_allow_missing(true);
+  request.set_omit_vectors(true);
+  for (const std::string& id : named) request.add_ids(id);
+  ASSIGN_OR_RETURN(const v1::GetItemsResponse reply,
+                   client.GetItems(std::move(request)));
+  for (const v1::Item& item : reply.items()) known.insert(item.id());
+  return known;
+}
+
+// Finds what the server would refuse, to name its line.
+absl::Status CheckBatch(const Client& client, const Batch& batch,
+                        const ItemRules& rules) {
+  ASSIGN_OR_RETURN(const auto known, KnownIds(client, batch));
+  for (int row = 0; row < batch.places.size(); ++row) {
+    for (const v1::Point* point : PointsOf(batch.request.judgements(row))) {
+      if (point->has_vector()) {
+        RETURN_IF_ERROR(
+            At(batch.places[row], rules.Check(point->vector().values())));
+      } else if (!known.contains(point->id())) {
+        return NotFound(
+            "%s: collection %s has no item with the id %s; import it first, or "
+            "remove the row",
+            batch.places[row], Quoted(rules.collection), Quoted(point->id()));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<JudgementFile> OpenChecked(const Client& client,
+                                          const v1::Collection& collection,
+                                          const std::string& path,
+                                          const std::string& encoding) {
+  ASSIGN_OR_RETURN(JudgementFile file, JudgementFile::Open(path, encoding));
+  for (bool first = true;; first = false) {
+    ASSIGN_OR_RETURN(const Batch batch, ReadBatch(file, collection));
+    if (batch.places.empty() && first) {
+      return InvalidArgument("%s has no %s", path,
+                             file.blank_count() > 0
+                                 ? "labels; fill in the column similar"
+                                 : "rows");
+    }
+    if (batch.places.empty()) break;
+    RETURN_IF_ERROR(CheckBatch(client, batch, RulesOf(collection)));
+  }
+  RETURN_IF_ERROR(file.Rewind());
+  return file;
+}
+
+absl::Status Account(const absl::Status& failure, int64_t written,
+                     int64_t uncertain) {
+  if (written + uncertain == 0) {
+    return Error(failure.code(), "%s; nothing was added", failure.message());
+  }
+  return Error(
+      failure.code(),
+      "%s; the first %d judgements were added and the next %d may have "
+      "been. Adding the same file again is safe",
+      failure.message(), written, uncertain);
+}
+
+void PrintAdded(const v1::AddJudgementsResponse& reply) {
+  std::string line = "Added " + Counted(reply.added_count(), "judgement");
+  if (reply.replaced_count() > 0) {
+    absl::StrAppendFormat(&line, " and replaced %d, of which %d were reversed",
+                          reply.replaced_count(), reply.reversed_count());
+  }
+  PrintLine(line + ".");
+}
+
+absl::Status Add(const Session& session, const std::string& name,
+                 const std::string& path, const std::string& encoding) {
+  ASSIGN_OR_RETURN(const v1::Collection collection, session.Describe(name));
+  absl::StatusOr<JudgementFile> file =
+      OpenChecked(session.client(), collection, path, encoding);
+  if (!file.ok()) return Account(file.status(), 0, 0);
+
+  v1::AddJudgementsResponse whole;
+  for (int64_t written = 0;;) {
+    absl::StatusOr<Batch> batch = ReadBatch(*file, collection);
+    if (!batch.ok()) return Account(batch.status(), written, 0);
+    const int64_t size = batch->places.size();
+    if (size == 0) break;
+    const auto part = session.client().AddJudgements(std::move(batch->request));
+    if (!part.ok()) {
+      return Account(part.status(), written,
+                     MayHaveApplied(part.status()) ? size : 0);
+    }
+    written += size;
+    whole.set_added_count(whole.added_count() + part->added_count());
+    whole.set_replaced_count(whole.replaced_count() + part->replaced_count());
+    whole.set_reversed_count(whole.reversed_count() + part->reversed_count());
+    whole.set_consistency_token(part->consistency_token());
+  }
+  if (file->blank_count() > 0) {
+    PrintNote("Skipped " + Counted(file->blank_count(), "row") +
+              " with a blank label.");
+  }
+  return session.Show(whole, PrintAdded);
+}
+
+void AddAdd(Command& command, Session& session, const std::string& columns) {
+  auto& request = AddRequest<v1::AddJudgementsRequest>(command);
+  auto& path = command.Keep<std::string>();
+  auto& encoding = command.Keep<std::string>();
+  command.Bind("FILE", path, "A table with the columns " + columns).Required();
+  BindEncoding(command, encoding);
+  session.Runs(command, [&] {
+    return Add(session, request.collection(), path, encoding);
+  });
+}
+
+std::string CsvLineOf(const v1::Judgement& judgement) {
+  std::vector<std::string> cells = {Guarded(judgement.id())};
+  const std::vector<const v1::Point*> points = PointsOf(judgement);
+  for (const v1::Point* point : points) cells.push_back(Guarded(point->id()));
+  if (judgement.has_pair()) {
+    cells.emplace_back(judgement.pair().similar() ? "1" : "0");
+  }
+  cells.push_back(KeyOf(v1::Judgement::Source_Name(judgement.source())));
+  cells.push_back(std::to_string(judgement.model_version()));
+  for (const v1::Point* point : points) {
+    cells.push_back(VectorText(point->vector().values()));
+  }
+  return CsvLine(cells);
+}
+
+absl::Status List(const Session& session, v1::ListJudgementsRequest request,
+                  Kind kind) {
+  ASSIGN_OR_RETURN(const auto output, OutputFile::Create("-"));
+  std::string text =
+      kind == v1::Judgement::kPair
+          ? "id,a,b,similar,source,model_version,a_vector,b_vector\n"
+          : "id,anchor,nearer,farther,source,model_version,anchor_vector,"
+            "nearer_vector,farther_vector\n";
+  request.set_page_size(10'000);
+  return session.client().ListJudgements(request, [&](const auto& page) {
+    v1::ListJudgementsResponse kept;
+    for (const v1::Judgement& judgement : page.judgements()) {
+      if (judgement.kind_case() == kind) *kept.add_judgements() = judgement;
+    }
+    if (session.json()) return Session::PrintJson(kept);
+    for (const auto& judgement : kept.judgements())
+      text += CsvLineOf(judgement);
+    return output->Write(std::exchange(text, ""));
+  });
+}
+
+void AddList(Command& command, Session& session, Kind kind) {
+  auto& request = AddRequest<v1::ListJudgementsRequest>(command);
+  session.Runs(command, [&, kind] { return List(session, request, kind); });
+}
+
+void AddDelete(Command& command, Session& session) {
+  auto& request = AddRequest<v1::DeleteJudgementsRequest>(command);
+  BindField(command, "ID", request, "The judgements' ids, as listed", "ids");
+  BindField(command, "--all", request,
+            "Delete every judgement instead, pairs and triplets alike");
+  session.Runs(command, [&] {
+    return session.Show(
+        session.client().DeleteJudgements(request), [](const auto& reply) {
+          PrintLine("Deleted " + Counted(reply.deleted_count(), "judgement") +
+                    ".");
+        });
+  });
+}
+
+// The label comes early, and each field of a stands beside that of b.
+std::string SuggestionsCsv(const v1::SuggestPairsResponse& reply) {
+  std::map<std::string, std::string> fields;  // By the name of their columns.
+  for (const v1::SuggestedPair& pair : reply.pairs()) {
+    for (const v1::Item* item : {&pair.a(), &pair.b()}) {
+      for (const auto& [field, value] : item->metadata()) {
+        fields.emplace(KeyOf(field), field);
+      }
+    }
+  }
+  std::vector<std::string> names = {"a", "b", "similar"};
+  for (const auto& [key, field] : fields) {
+    names.insert(names.end(), {"a." + field, "b." + field});
+  }
+  names.insert(names.end(), {"distance", "source", "model_version"});
+  std::string text = CsvLine(names);
+  for (const v1::SuggestedPair& pair : reply.pairs()) {
+    std::vector<std::string> cells = {SuggestedIdCell(pair.a().id()),
+                                      SuggestedIdCell(pair.b().id()), ""};
+    for (const auto& [key, field] : fields) {
+      cells.insert(cells.end(), {MetadataCell(pair.a(), field),
+                                 MetadataCell(pair.b(), field)});
+    }
+    cells.insert(cells.end(), {absl::StrCat(pair.distance()), "suggested",
+                               absl::StrCat(reply.model_version())});
+    text += CsvLine(cells);
+  }
+  // A spreadsheet needs the byte-order mark to read the rest as UTF-8.
+  const bool ascii =
+      std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
+  return (ascii ? "" : "\xef\xbb\xbf") + text;
+}
+
+absl::Status Suggest(const Session& session,
+                     const v1::SuggestPairsRequest& request,
+                     const std::string& path) {
+  // It may hold labels that someone has typed and not yet added.
+  if (std::filesystem::is_regular_file(path) && path != "-") {
+    return Error(absl::StatusCode::kAlreadyExists,
+                 "%s exists; remove it, or give another name", path);
+  }
+  ASSIGN_OR_RETURN(const v1::SuggestPairsResponse reply,
+                   session.client().SuggestPairs(request));
+  if (session.json() && path == "-") return Session::PrintJson(reply);
+  RETURN_IF_ERROR(WriteWholeFile(path, SuggestionsCsv(reply)));
+  if (path == "-") return absl::OkStatus();
+  return session.Show(reply, [&](const auto& /*reply*/) {
+    PrintLine(absl::StrFormat(
+        "Wrote %s to %s. Fill in the column similar with yes or no, then give "
+        "the file to `nearbound pairs add`.",
+        Counted(reply.pairs_size(), "pair"), path));
+  });
+}
+
+void AddSuggest(Command& command, Session& session) {
+  auto& request = AddRequest<v1::SuggestPairsRequest>(command);
+  auto& path = command.Keep<std::string>() = "-";
+  command.Bind("FILE", path, "A new CSV file (standard output)");
+  BindField(command, "--count", request, "How many pairs (100)");
+  BindField(command, "--seed", request, "Another seed gives other pairs");
+  session.Runs(command, [&] { return Suggest(session, request, path); });
+}
+
+}  // namespace
+
+void AddJudgementCommands(Command& program, Session& session) {
+  Command& pairs =
+      program.AddCommand("pairs", "Judgements that two items are alike or not");
+  AddAdd(pairs.AddCommand("add", "Add pairs from a file"), session,
+         "a, b and similar");
+  AddSuggest(
+      pairs.AddCommand("suggest", "Write the pairs most worth labelling"),
+      session);
+  AddList(pairs.AddCommand("list", "Print the pairs as CSV"), session,
+          v1::Judgement::kPair);
+  AddDelete(pairs.AddCommand("delete", "Delete judgements"), session);
+
+  Command& triplets = program.AddCommand(
+      "triplets", "Judgements that one item is nearer than another");
+  AddAdd(triplets.AddCommand("add", "Add triplets from a file"), session,
+         "anchor, nearer and farther");
+  AddList(triplets.AddCommand("list", "Print the triplets as CSV"), session,
+          v1::Judgement::kTriplet);
+  AddDelete(triplets.AddCommand("delete", "Delete judgements"), session);
+}
+
+}  // namespace nearbound

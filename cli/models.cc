@@ -1,0 +1,218 @@
+// `nearbound models` and `evaluate`.
+
+#include "cli/commands.h"
+#include "cli/fields.h"
+#include "cli/file_options.h"
+#include "cli/files/cells.h"
+#include "cli/files/json_lines.h"
+#include "cli/files/judgement_file.h"
+#include "cli/files/npy.h"
+#include "cli/files/output_file.h"
+#include "cli/reports.h"
+#include "cli/session.h"
+#include "cli/terminal.h"
+
+namespace nearbound {
+namespace {
+
+constexpr size_t kMaxModelBytes = 64 << 20;
+
+void AddList(Command& command, Session& session) {
+  auto& request = AddRequest<v1::ListModelsRequest>(command);
+  session.Runs(command, [&] {
+    // The table shows each score; whole reports would swamp the JSON.
+    request.set_include_reports(!session.json());
+    return session.Show(session.client().ListModels(request), PrintModels);
+  });
+}
+
+void AddGet(Command& command, Session& session) {
+  auto& request = AddRequest<v1::GetModelRequest>(command);
+  BindField(command, "VERSION", request, "The model (the live one)");
+  session.Runs(command, [&] {
+    return session.Show(session.client().GetModel(request), PrintModel);
+  });
+}
+
+void AddActivate(Command& command, Session& session, bool takes_version) {
+  auto& request = AddRequest<v1::ActivateModelRequest>(command);
+  if (takes_version) {
+    BindField(command, "VERSION", request,
+              "The model (the one that was live before)");
+  }
+  session.Runs(command, [&] {
+    return session.Show(
+        session.client().ActivateModel(request), [](const v1::Model& model) {
+          PrintLine(absl::StrFormat("Model %d is live.", model.version()));
+        });
+  });
+}
+
+void AddDelete(Command& command, Session& session) {
+  auto& request = AddRequest<v1::DeleteModelRequest>(command);
+  BindField(command, "VERSION", request, "The model").Required();
+  session.Runs(command, [&] {
+    return session.Show(
+        session.client().DeleteModel(request), [&](const auto& /*reply*/) {
+          PrintLine(absl::StrFormat("Deleted model %d.", request.version()));
+        });
+  });
+}
+
+void AddExport(Command& command, Session& session) {
+  auto& request = AddRequest<v1::ExportModelRequest>(command);
+  auto& path = command.Keep<std::string>();
+  command.Bind("FILE", path, "A .safetensors file; - is standard output")
+      .Required();
+  BindField(command, "--model", request, "The model (the live one)", "version");
+  session.Runs(command, [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(v1::ExportModelResponse reply,
+                     session.client().ExportModel(request));
+    RETURN_IF_ERROR(WriteWholeFile(path, reply.file()));
+    if (path == "-") return absl::OkStatus();
+    reply.clear_file();
+    return session.Show(reply, [&](const auto& /*reply*/) {
+      PrintLine(absl::StrFormat("Wrote model %d to %s.", reply.model_version(),
+                                path));
+    });
+  });
+}
+
+absl::Status ReadModel(const std::string& path,
+                       v1::ImportModelRequest& request) {
+  if (!FormatOfName(path)) {
+    ASSIGN_OR_RETURN(*request.mutable_file(),
+                     ReadSmallFile(path, kMaxModelBytes));
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(ItemFile file, OpenItems({.path = path}, {}));
+  if (file.size() > kMaxDimension) {
+    return InvalidArgument(
+        "%s has %d rows, but a matrix has one for each dimension of the "
+        "collection",
+        path, file.size());
+  }
+  v1::Item row;
+  for (int64_t i = 0; i < file.size(); ++i) {
+    RETURN_IF_ERROR(file.Next(row).status());
+    request.mutable_matrix()->add_rows()->mutable_values()->Swap(
+        row.mutable_vector());
+  }
+  return absl::OkStatus();
+}
+
+void AddImport(Command& command, Session& session) {
+  auto& request = AddRequest<v1::ImportModelRequest>(command);
+  auto& path = command.Keep<std::string>();
+  command
+      .Bind("FILE", path,
+            "An exported model, or a .npy or .csv matrix M that embeds x as x "
+            "@ M")
+      .Required();
+  session.Runs(command, [&]() -> absl::Status {
+    RETURN_IF_ERROR(ReadModel(path, request));
+    return session.Show(
+        session.client().ImportModel(std::move(request)),
+        [](const v1::Model& model) {
+          PrintLine(absl::StrFormat(
+              "Imported model %d; `nearbound models activate` makes it live.",
+              model.version()));
+        });
+  });
+}
+
+struct EvaluateOptions {
+  ItemFileOptions queries;
+  std::string pairs_path;
+};
+
+absl::Status ReadQueries(const Session& session, const ItemFileOptions& options,
+                         v1::EvaluateModelRequest& request) {
+  const std::string& field = request.label_field();
+  if (field.empty()) return InvalidArgument("--file needs --label-field");
+  ASSIGN_OR_RETURN(const v1::Collection state,
+                   session.Describe(request.collection()));
+  ASSIGN_OR_RETURN(ItemFile file, OpenItems(options, RulesOf(state)));
+  v1::Item item;
+  for (int64_t row = 0; row < file.size(); ++row) {
+    RETURN_IF_ERROR(file.Next(item).status());
+    const auto label = item.metadata().find(field);
+    if (label == item.metadata().end()) {
+      return InvalidArgument(
+          "%s: the query has no %s; give that column in the file or in "
+          "--metadata",
+          file.Place(), Quoted(field));
+    }
+    const v1::Value& value = label->second;
+    v1::LabelledQuery& query = *request.add_queries();
+    query.set_label(value.has_string_value() ? value.string_value()
+                    : value.has_double_value()
+                        ? ShortestText(value.double_value())
+                        : ToJsonText(value));
+    *query.mutable_point() = TakePoint(item);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Evaluate(const Session& session, v1::EvaluateModelRequest& request,
+                      const EvaluateOptions& options) {
+  if (!options.queries.path.empty()) {
+    RETURN_IF_ERROR(ReadQueries(session, options.queries, request));
+  } else if (!options.queries.metadata_path.empty()) {
+    return InvalidArgument("--metadata needs --file");
+  } else if (!request.label_field().empty()) {
+    PrintNote(
+        "Without --file, stored items stand in as queries, which flatters a "
+        "model that was trained on them.");
+  }
+  if (!options.pairs_path.empty()) {
+    ASSIGN_OR_RETURN(std::vector<v1::Pair> pairs,
+                     ReadAllPairs(options.pairs_path, options.queries.encoding,
+                                  /*labelled=*/true));
+    for (v1::Pair& pair : pairs) *request.add_pairs() = std::move(pair);
+  }
+  return session.Show(session.client().EvaluateModel(std::move(request)),
+                      PrintEvaluation);
+}
+
+void AddEvaluate(Command& command, Session& session) {
+  auto& request = AddRequest<v1::EvaluateModelRequest>(command);
+  auto& options = command.Keep<EvaluateOptions>();
+  BindField(command, "--model", request, "The model (the live one)", "version");
+  BindField(command, "--label-field", request,
+            "The field that holds the classes of items and queries")
+      .Takes("NAME");
+  command.Bind("--file", options.queries.path, "Queries (some stored items)")
+      .Takes("FILE");
+  command
+      .Bind("--metadata", options.queries.metadata_path,
+            "A table of labels, with one row for each query")
+      .Takes("FILE");
+  BindField(command, "-k", request,
+            "How many results of each query count (10)");
+  command
+      .Bind("--pairs", options.pairs_path, "Labelled pairs to score by ROC AUC")
+      .Takes("FILE");
+  BindLayout(command, options.queries);
+  session.Runs(command, [&] { return Evaluate(session, request, options); });
+}
+
+}  // namespace
+
+void AddModelCommands(Command& program, Session& session) {
+  Command& models = program.AddCommand("models", "A collection's models");
+  AddList(models.AddCommand("list", "List models"), session);
+  AddGet(models.AddCommand("get", "Show a model and its report"), session);
+  AddActivate(models.AddCommand("activate", "Make a model live"), session,
+              true);
+  AddActivate(models.AddCommand("rollback", "Return to the model before"),
+              session, false);
+  AddDelete(models.AddCommand("delete", "Delete a model"), session);
+  AddExport(models.AddCommand("export", "Write a model to a file"), session);
+  AddImport(models.AddCommand("import", "Add a model from a file"), session);
+  AddEvaluate(program.AddCommand("evaluate",
+                                 "Score a model on labelled queries or pairs"),
+              session);
+}
+
+}  // namespace nearbound

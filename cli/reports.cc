@@ -1,0 +1,228 @@
+#include "cli/reports.h"
+
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "cli/files/json_lines.h"
+#include "cli/terminal.h"
+
+namespace nearbound {
+namespace {
+
+using absl::StrCat;
+using absl::StrFormat;
+
+std::string Percent(double share) { return StrFormat("%.1f%%", 100 * share); }
+
+std::string Shape(const v1::ModelSummary& summary) {
+  return StrFormat("%s, %d to %d dimensions, restriction %s, p = %d",
+                   Word(summary.head()), summary.input_dimension(),
+                   summary.output_dimension(), Word(summary.restriction()),
+                   summary.p());
+}
+
+std::string AutoTrainingText(const v1::Collection& collection) {
+  const v1::AutoTraining& setting = collection.auto_training();
+  if (setting.after_judgements() == 0) return "off";
+  return StrCat("after ", Counted(setting.after_judgements(), "new judgement"),
+                setting.label_field().empty() ? "" : " --label-field ",
+                setting.label_field(), " ", AsOptions(setting.options()),
+                collection.auto_training_paused() ? " (paused)" : "");
+}
+
+std::string MeasureName(v1::Measure measure) {
+  switch (measure) {
+    case v1::MEASURE_PRECISION:
+      return "Precision@10";
+    case v1::MEASURE_ESTIMATED_PRECISION:
+      return "Estimated precision@10";
+    case v1::MEASURE_SIMILAR_RANK:
+      return "Rank score of similar pairs";
+    default:
+      return "Score";
+  }
+}
+
+void PrintScores(const v1::TrainingReport& report) {
+  Table table = {
+      {"Held out", MeasureName(report.measure()), "90% interval", "Pair AUC"}};
+  const auto add = [&](const std::string& name, const v1::ModelScore& model) {
+    const v1::Interval& score = model.score();
+    table.push_back({name, Percent(score.value()),
+                     Percent(score.low()) + " to " + Percent(score.high()),
+                     model.has_auc() ? StrFormat("%.3f", model.auc()) : ""});
+  };
+  if (report.live_version() == 0) {
+    add("Raw vectors (model 0)", report.live());
+  } else {
+    add("Raw vectors", report.raw());
+    add(StrCat("Model ", report.live_version(), ", live before"),
+        report.live());
+  }
+  add("New model", report.candidate());
+  const v1::Interval& gain = report.gain();
+  table.push_back(
+      {"Gain in points", StrFormat("%+.1f", 100 * gain.value()),
+       StrFormat("%+.1f to %+.1f", 100 * gain.low(), 100 * gain.high()), ""});
+  PrintFilledColumns(std::move(table), "");
+}
+
+// Such as "3 pairs, 1 triplet", without those that are 0.
+std::string Tally(
+    std::initializer_list<std::pair<int64_t, const char*>> counts) {
+  std::vector<std::string> parts;
+  for (const auto& [count, noun] : counts) {
+    if (count != 0) parts.push_back(Counted(count, noun));
+  }
+  return parts.empty() ? "none" : absl::StrJoin(parts, ", ");
+}
+
+void PrintReport(const v1::TrainingReport& report) {
+  PrintLine(report.explanation());
+  PrintLine("");
+  if (report.has_gain()) {
+    PrintScores(report);
+    PrintLine("");
+  }
+  const v1::TrainingCounts& counts = report.counts();
+  Table table = {
+      {"Data", Tally({{counts.items(), "item"},
+                      {counts.pairs(), "pair"},
+                      {counts.triplets(), "triplet"},
+                      {counts.labelled_items(), "class label"}})},
+      {"Held out", Tally({{counts.held_out_anchors(), "anchor"},
+                          {counts.held_out_judgements(), "judgement"}})},
+      {"Doubtful",
+       Tally({{counts.skipped_judgements(), "skipped judgement"},
+              {counts.contradictory_judgements(), "contradictory pair"}})},
+      {"Tried", Counted(std::max(report.trials_size(), 1), "recipe")}};
+  if (const auto& curve = report.loss_curve(); !curve.empty()) {
+    table.push_back(
+        {"Loss", StrFormat("%.4g to %.4g in %s", curve[0].loss(),
+                           curve.rbegin()->loss(),
+                           Counted(curve.rbegin()->step(), "step"))});
+  }
+  table.push_back({"Recipe", AsOptions(report.recipe())});
+  PrintTable(std::move(table));
+}
+
+// What has become of a job, beyond its state.
+std::string Outcome(const v1::Job& job) {
+  if (job.state() == v1::Job::SUCCEEDED) {
+    return StrFormat("model %d %s", job.model_version(),
+                     job.activated() ? "went live" : "was turned down");
+  }
+  if (job.state() != v1::Job::RUNNING) return job.error();
+  return StrFormat("%.0f%%, %s", 100 * job.progress(), job.stage());
+}
+
+}  // namespace
+
+std::string MetadataText(
+    const google::protobuf::Map<std::string, v1::Value>& metadata) {
+  std::map<std::string, std::string> sorted;
+  for (const auto& [name, value] : metadata) sorted[name] = ToJsonText(value);
+  return absl::StrJoin(sorted, " ", absl::PairFormatter("="));
+}
+
+void PrintCollection(const v1::Collection& collection) {
+  Table table = {
+      {"Name", collection.name()},
+      {"Dimension", StrCat(collection.dimension())},
+      {"Metric", Word(collection.metric())},
+      {"Items",
+       StrFormat("%d (%d waiting to be indexed)", collection.item_count(),
+                 collection.unindexed_count())},
+      {"Judgements", StrFormat("%d (%d since the last training)",
+                               collection.judgement_count(),
+                               collection.new_judgement_count())},
+      {"Model",
+       StrCat(collection.model_version(),
+              collection.model_stale() ? " (stale: train again)" : "")},
+      {"Automatic training", AutoTrainingText(collection)},
+      {"Recall@10", collection.has_measured_recall()
+                        ? StrFormat("%.3f", collection.measured_recall())
+                        : "1 (every item is scanned)"},
+      {"Memory", StrFormat("%.1f MB", collection.memory_bytes() / 1e6)},
+      {"Created", collection.create_time()}};
+  if (!collection.problem().empty()) {
+    table.push_back({"Problem", collection.problem()});
+  }
+  PrintTable(std::move(table));
+}
+
+void PrintCollections(const v1::ListCollectionsResponse& reply) {
+  Table table = {{"NAME", "DIMENSION", "METRIC", "ITEMS", "JUDGEMENTS", "MODEL",
+                  "PROBLEM"}};
+  for (const v1::Collection& collection : reply.collections()) {
+    table.push_back({collection.name(), StrCat(collection.dimension()),
+                     Word(collection.metric()), StrCat(collection.item_count()),
+                     StrCat(collection.judgement_count()),
+                     StrCat(collection.model_version()), collection.problem()});
+  }
+  PrintFilledColumns(std::move(table), "There are no collections.");
+}
+
+void PrintJob(const v1::Job& job) {
+  const std::string outcome = Outcome(job);
+  PrintLine(StrCat("Job ", job.id(), " ", Word(job.state()),
+                   outcome.empty() ? "" : ": ", outcome, "."));
+  if (job.has_report()) PrintReport(job.report());
+}
+
+void PrintJobs(const v1::ListJobsResponse& reply) {
+  Table table = {{"JOB", "STATE", "STARTED BY", "CREATED", "OUTCOME"}};
+  for (const v1::Job& job : reply.jobs()) {
+    table.push_back({StrCat(job.id()), Word(job.state()),
+                     job.automatic() ? "new judgements" : "request",
+                     job.create_time(), Outcome(job)});
+  }
+  PrintFilledColumns(std::move(table), "There are no jobs.");
+}
+
+void PrintModel(const v1::Model& model) {
+  PrintLine(StrFormat("Model %d (%s%s): %s%s.", model.version(),
+                      Word(model.origin()), model.live() ? ", live" : "",
+                      Shape(model.summary()),
+                      model.summary().calibrated() ? ", calibrated" : ""));
+  if (model.has_report()) PrintReport(model.report());
+}
+
+void PrintModels(const v1::ListModelsResponse& reply) {
+  Table table = {
+      {"MODEL", "LIVE", "ORIGIN", "HELD-OUT SCORE", "CREATED", "SHAPE"}};
+  for (const v1::Model& model : reply.models()) {
+    const v1::ModelScore& candidate = model.report().candidate();
+    table.push_back(
+        {StrCat(model.version()), model.live() ? "yes" : "",
+         Word(model.origin()),
+         candidate.has_score() ? Percent(candidate.score().value()) : "",
+         model.create_time(), Shape(model.summary())});
+  }
+  PrintFilledColumns(std::move(table), "");
+}
+
+void PrintEvaluation(const v1::EvaluateModelResponse& reply) {
+  const v1::Evaluation& scores = reply.evaluation();
+  Table table = {{"Model", StrCat(reply.model_version())}};
+  if (scores.has_precision_at_k()) {
+    table.insert(
+        table.end(),
+        {{"Queries", StrCat(scores.query_count())},
+         {StrCat("Precision@", scores.k()), Percent(scores.precision_at_k())},
+         {StrCat("Recall@", scores.k()), Percent(scores.recall_at_k())},
+         {StrCat(scores.k(), "-NN error"), Percent(scores.knn_error())}});
+  }
+  if (scores.similar_pair_count() + scores.dissimilar_pair_count() > 0) {
+    table.insert(table.end(),
+                 {{"Pairs", StrFormat("%d similar, %d dissimilar",
+                                      scores.similar_pair_count(),
+                                      scores.dissimilar_pair_count())},
+                  {"AUC", scores.has_auc() ? StrFormat("%.3f", scores.auc())
+                                           : "needs pairs of both kinds"}});
+  }
+  PrintTable(std::move(table));
+}
+
+}  // namespace nearbound

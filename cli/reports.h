@@ -1,0 +1,31 @@
+// The server's replies as text for people.
+#pragma once
+
+#include <string>
+
+#include "cli/fields.h"
+#include "nearbound/v1/collections.pb.h"
+#include "nearbound/v1/models.pb.h"
+
+namespace nearbound {
+
+template <typename Enum>
+std::string Word(Enum value) {
+  const auto* known =
+      google::protobuf::GetEnumDescriptor<Enum>()->FindValueByNumber(value);
+  return known != nullptr ? WordFor(*known) : std::to_string(value);
+}
+
+// Such as `brand="acme" price=9.5`, in the order of the names.
+std::string MetadataText(
+    const google::protobuf::Map<std::string, v1::Value>& metadata);
+
+void PrintCollection(const v1::Collection& collection);
+void PrintCollections(const v1::ListCollectionsResponse& reply);
+void PrintJob(const v1::Job& job);
+void PrintJobs(const v1::ListJobsResponse& reply);
+void PrintModel(const v1::Model& model);
+void PrintModels(const v1::ListModelsResponse& reply);
+void PrintEvaluation(const v1::EvaluateModelResponse& reply);
+
+}  // namespace nearbound

@@ -1,0 +1,28 @@
+// Writing many items, for `import` and `demo`.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "client/client.h"
+
+namespace nearbound {
+
+// Replaces `item` with the next; false after the last.
+using ItemSource = std::function<absl::StatusOr<bool>(v1::Item& item)>;
+
+// Upserts `total` items in order, reading each batch while the one before it is
+// being written. An error says which rows were written and which were not.
+absl::StatusOr<v1::UpsertItemsResponse> UploadItems(
+    const Client& client, const std::string& collection, int64_t total,
+    const ItemSource& next);
+
+// Returns once no item is waiting to be linked into the graph.
+absl::Status WaitUntilIndexed(const Client& client,
+                              const std::string& collection);
+
+// Whether a write that failed so may have taken effect all the same.
+bool MayHaveApplied(const absl::Status& failure);
+
+}  // namespace nearbound
