@@ -12,6 +12,7 @@
 #include "nearbound/v1/items.pb.h"
 #include "nearbound/v1/judgements.pb.h"
 #include "nearbound/v1/models.pb.h"
+#include "nearbound/v1/nearbound.pb.h"
 #include "nearbound/v1/search.pb.h"
 
 namespace nearbound {

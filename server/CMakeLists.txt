@@ -1,0 +1,31 @@
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(PostgreSQL REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+
+nearbound_library(nearbound_server
+  SOURCES
+    background.cc dispatcher.cc endpoint.cc keys.cc metrics.cc server.cc training_messages.cc
+    backup/framing.cc backup/restorer.cc backup/writer.cc
+    calls/backups.cc calls/collections.cc calls/context.cc calls/evaluation.cc calls/items.cc
+    calls/jobs.cc calls/judgements.cc calls/models.cc calls/points.cc calls/queries.cc
+    calls/request_arena.cc calls/validation.cc
+    catalog/catalog.cc catalog/collection.cc catalog/follower.cc catalog/metadata_cache.cc
+    catalog/models.cc catalog/records.cc
+    grpc/grpc_server.cc
+    jobs/examples.cc jobs/lease.cc jobs/queue.cc jobs/trainer.cc
+    runtime/log.cc runtime/machine.cc runtime/runtime.cc
+    store/collections.cc store/connection.cc store/graph_cache.cc store/items.cc store/jobs.cc
+    store/judgements.cc store/models.cc store/postgres.cc store/requests.cc store/schema.cc
+    store/sqlite.cc store/store.cc store/sweep.cc
+  PUBLIC nearbound_base
+  PRIVATE nearbound_index nearbound_metric nearbound_proto nearbound_training
+          gRPC::grpc++ gRPC::grpc++_reflection nlohmann_json::nlohmann_json OpenSSL::Crypto
+          PostgreSQL::PostgreSQL prometheus-cpp::core spdlog::spdlog SQLite::SQLite3)
+
+protobuf_generate(TARGET nearbound_server PROTOS backup/backup_record.proto
+  IMPORT_DIRS ../proto PROTOC_OUT_DIR ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(nearbound_server SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+
+add_subdirectory(http)

@@ -20,18 +20,6 @@ class AutoTraining(_message.Message):
     options: _training_pb2.TrainingOptions
     def __init__(self, after_judgements: _Optional[int] = ..., label_field: _Optional[str] = ..., options: _Optional[_Union[_training_pb2.TrainingOptions, _Mapping]] = ...) -> None: ...
 
-class BackupChunk(_message.Message):
-    __slots__ = ["data"]
-    DATA_FIELD_NUMBER: _ClassVar[int]
-    data: bytes
-    def __init__(self, data: _Optional[bytes] = ...) -> None: ...
-
-class BackupRequest(_message.Message):
-    __slots__ = ["collection"]
-    COLLECTION_FIELD_NUMBER: _ClassVar[int]
-    collection: str
-    def __init__(self, collection: _Optional[str] = ...) -> None: ...
-
 class Collection(_message.Message):
     __slots__ = ["auto_training", "auto_training_paused", "consistency_token", "create_time", "dimension", "item_count", "judgement_count", "measured_recall", "memory_bytes", "metric", "model_stale", "model_version", "name", "new_judgement_count", "problem", "uid", "unindexed_count"]
     AUTO_TRAINING_FIELD_NUMBER: _ClassVar[int]
@@ -121,14 +109,6 @@ class ListCollectionsResponse(_message.Message):
     collections: _containers.RepeatedCompositeFieldContainer[Collection]
     next_page_token: str
     def __init__(self, collections: _Optional[_Iterable[_Union[Collection, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
-
-class RestoreRequest(_message.Message):
-    __slots__ = ["collection", "data"]
-    COLLECTION_FIELD_NUMBER: _ClassVar[int]
-    DATA_FIELD_NUMBER: _ClassVar[int]
-    collection: str
-    data: bytes
-    def __init__(self, collection: _Optional[str] = ..., data: _Optional[bytes] = ...) -> None: ...
 
 class UpdateCollectionRequest(_message.Message):
     __slots__ = ["auto_training", "collection", "request_id"]

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <thread>
+#include <vector>
+
+#include "server/catalog/catalog.h"
+#include "server/options.h"
+#include "server/runtime/runtime.h"
+
+namespace nearbound {
+
+// The threads that work unasked: they load the collections, follow the store,
+// maintain the indexes, run jobs and sweep. Destruction stops them all, and
+// then saves the graphs.
+class Background {
+ public:
+  // `on_loaded` is called once, when the collections are ready to serve.
+  Background(Runtime& runtime, Catalog& catalog, ServerOptions options,
+             std::function<void()> on_loaded);
+  ~Background();
+
+ private:
+  // Says whether to go on at once, without waiting.
+  using Step = std::function<absl::StatusOr<bool>()>;
+
+  // Runs `step` until the server stops, waiting in between for `signal` or for
+  // `period`. A failure is logged when it begins and when it ends.
+  void Repeat(const char* task, Signal& signal,
+              std::chrono::milliseconds period, const Step& step);
+  void Start(const char* task, Signal& signal, std::chrono::milliseconds period,
+             Step step);
+
+  absl::StatusOr<bool> Watch();
+  absl::Status Load();
+  void StartWorkers();
+  absl::StatusOr<bool> MaintainAll();
+
+  Runtime& runtime_;
+  Catalog& catalog_;
+  const ServerOptions options_;
+  const std::function<void()> on_loaded_;
+  bool loaded_ = false;
+  std::chrono::steady_clock::time_point next_count_;
+  Signal stop_watching_;
+  Signal stop_sweeping_;
+  std::vector<std::thread> workers_;  // Started by the watcher.
+  std::thread watcher_;
+};
+
+}  // namespace nearbound

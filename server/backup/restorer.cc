@@ -1,0 +1,185 @@
+#include "server/backup/restorer.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "backup/backup_record.pb.h"
+#include "index/index.h"
+#include "metric/model_file.h"
+#include "server/calls/judgements.h"
+#include "server/calls/request_arena.h"
+#include "server/calls/validation.h"
+#include "server/catalog/models.h"
+#include "server/catalog/records.h"
+#include "server/jobs/queue.h"
+
+namespace nearbound::backup {
+namespace {
+
+// Leaves room for later versions in the API's 32 bits.
+constexpr int64_t kMaxModelVersion = std::numeric_limits<int32_t>::max() / 2;
+
+absl::Status Malformed(const char* fault) {
+  return InvalidArgument("the backup %s; nothing was restored", fault);
+}
+
+bool MayFollow(int kind, int last) {
+  switch (kind) {
+    case Record::kHeader:
+      return last == Record::KIND_NOT_SET;
+    case Record::kItems:
+    case Record::kState:
+      return last == Record::kHeader || last == Record::kItems;
+    case Record::kJudgements:
+      return last == Record::kState || last == Record::kJudgements;
+    case Record::kModel:
+      return last >= Record::kState && last <= Record::kModel;
+    case Record::kEnd:
+      return last == Record::kModel;
+    default:
+      return false;
+  }
+}
+
+absl::Status StoreHeader(store::Connection& db, const Record::Header& header,
+                         store::Head& head) {
+  const std::string name = head.name.empty() ? header.name() : head.name;
+  ASSIGN_OR_RETURN(const store::Schema schema,
+                   CheckSchema(name, header.dimension(), header.metric()));
+  RETURN_IF_ERROR(store::CheckNameIsFree(db, name));
+  ASSIGN_OR_RETURN(head, store::DraftCollection(db, schema));
+  return absl::OkStatus();
+}
+
+absl::Status StoreItems(store::Connection& db, const Record::Items& items,
+                        const store::Head& head) {
+  ASSIGN_OR_RETURN(ItemBatch batch, ItemBatch::Check(head, items.items()));
+  for (const std::string& id : items.deleted_ids()) {
+    RETURN_IF_ERROR(CheckId(id, {"deleted_ids", batch.rows.size()}));
+    batch.rows.push_back({id});
+  }
+  return store::WriteItems(db, head, batch.rows);
+}
+
+absl::Status StoreState(const Record::State& state, store::Head& head) {
+  RETURN_IF_ERROR(CheckTrainingOptions(state.auto_training().options(), head));
+  if (state.next_model() > kMaxModelVersion) {
+    return Malformed("numbers its models too high");
+  }
+  head.auto_training = state.auto_training().SerializeAsString();
+  head.auto_training_paused = state.auto_training_paused() ? 1 : 0;
+  head.live_model = state.live_model();
+  head.previous_model = state.previous_model();
+  head.next_model = state.next_model();
+  return absl::OkStatus();
+}
+
+absl::Status StoreJudgements(store::Connection& db,
+                             const Record::Judgements& record,
+                             store::Head& head) {
+  if (record.vector_hashes_size() != 3 * record.judgements_size()) {
+    return Malformed("has judgements without their hashes");
+  }
+  JudgementBatch batch;
+  for (int hash = 0; const v1::Judgement& judgement : record.judgements()) {
+    RETURN_IF_ERROR(batch.Add(head, judgement));
+    for (store::End& end : batch.rows.back().all_ends) {
+      if (!end.id.empty()) end.vector_hash = record.vector_hashes(hash);
+      ++hash;
+    }
+  }
+  return store::WriteJudgements(db, head, batch.rows, batch.vectors).status();
+}
+
+}  // namespace
+
+Restorer::Restorer(store::Store& store, const MemoryBudget& memory,
+                   std::string name)
+    : store_(store), memory_(memory) {
+  head_.name = std::move(name);
+}
+
+Restorer::~Restorer() {
+  if (head_.uid == 0) return;
+  // If this fails, the draft expires.
+  store_
+      .Write([&](store::Connection& db) {
+        return store::DropDraft(db, head_.uid);
+      })
+      .IgnoreError();
+}
+
+absl::Status Restorer::Feed(std::string_view bytes) {
+  return frames_.Feed(bytes,
+                      [&](std::string_view record) { return Accept(record); });
+}
+
+absl::Status Restorer::Accept(std::string_view bytes) {
+  RequestArena arena;
+  Record& record = *Record::default_instance().New(arena.get());
+  RETURN_IF_ERROR(RequestArena::Parse([&] {
+    return record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))
+               ? absl::OkStatus()
+               : Malformed("has a record that cannot be read");
+  }));
+  if (!MayFollow(record.kind_case(), last_kind_)) {
+    return Malformed("has a record of an unknown kind, or out of order");
+  }
+  last_kind_ = record.kind_case();
+  return store_.Write([&](store::Connection& db) { return Store(db, record); });
+}
+
+absl::Status Restorer::Store(store::Connection& db, const Record& record) {
+  if (record.has_header()) return StoreHeader(db, record.header(), head_);
+  RETURN_IF_ERROR(store::KeepDraft(db, head_.uid));
+  ++head_.version;
+  if (record.has_items()) return StoreItems(db, record.items(), head_);
+  if (record.has_state()) {
+    new_judgements_ = record.state().new_judgements();
+    return StoreState(record.state(), head_);
+  }
+  if (record.has_judgements()) {
+    return StoreJudgements(db, record.judgements(), head_);
+  }
+  if (!record.has_model()) return absl::OkStatus();
+
+  const int64_t version = record.model().version();
+  if (version <= last_model_ || version >= head_.next_model ||
+      (last_model_ < 0 && version != 0)) {
+    return Malformed("has its models out of order");
+  }
+  last_model_ = version;
+  ASSIGN_OR_RETURN(const auto model, ReadModelFile(record.model().file()));
+  if (version == 0 &&
+      model->parameters() !=
+          Model::Untrained(head_.dimension, head_.metric)->parameters()) {
+    return Malformed("has a model 0 that is not its base metric");
+  }
+  return AddModel(db, head_, version, *model, record.model().description());
+}
+
+absl::StatusOr<store::Head> Restorer::Finish() {
+  if (last_kind_ != Record::kEnd || !frames_.at_boundary()) {
+    return Malformed(last_kind_ == Record::kEnd ? "has bytes after its end"
+                                                : "is incomplete");
+  }
+  RETURN_IF_ERROR(store_.Write([&](store::Connection& db) -> absl::Status {
+    RETURN_IF_ERROR(store::KeepDraft(db, head_.uid));
+    const int64_t live = head_.live_model;
+    for (const int64_t version : {head_.previous_model, live}) {
+      const absl::Status activated = ActivateModel(db, head_, version);
+      if (absl::IsNotFound(activated)) return Malformed("lacks a model");
+      RETURN_IF_ERROR(activated);
+    }
+    ASSIGN_OR_RETURN(const HashedModel model, LoadModel(db, head_, live));
+    ASSIGN_OR_RETURN(const int64_t items, store::CountItems(db, head_.uid));
+    RETURN_IF_ERROR(memory_.Admit(
+        Index::EstimateMemory(items, model.model->output_dimension()),
+        "the restored collection"));
+    head_.new_judgements = std::min(new_judgements_, head_.judgements);
+    return store::PublishCollection(db, head_);
+  }));
+  return head_;
+}
+
+}  // namespace nearbound::backup

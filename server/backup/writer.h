@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "server/store/store.h"
+
+namespace nearbound::backup {
+
+// Passes the bytes of a backup file to `emit`, in order. The file holds the
+// collection as it was at one version, though no transaction is open while
+// `emit` runs and writers are never held up.
+absl::Status WriteBackup(
+    store::Store& store, std::string_view collection,
+    absl::FunctionRef<absl::Status(std::string_view)> emit);
+
+}  // namespace nearbound::backup

@@ -1,0 +1,148 @@
+#include "server/calls/collections.h"
+
+#include "server/calls/method.h"
+#include "server/calls/validation.h"
+#include "server/catalog/models.h"
+#include "server/catalog/records.h"
+#include "server/jobs/queue.h"
+
+namespace nearbound {
+namespace {
+
+constexpr int64_t kStaleGrowth = 4;
+
+absl::Status DescribeHead(const store::Head& head,
+                          v1::Collection& description) {
+  description.set_name(head.name);
+  description.set_uid(absl::StrFormat("%016x", head.uid));
+  description.set_dimension(head.dimension);
+  description.set_metric(ToProto(head.metric));
+  description.set_auto_training_paused(head.auto_training_paused != 0);
+  description.set_judgement_count(head.judgements);
+  description.set_new_judgement_count(head.new_judgements);
+  description.set_model_version(head.live_model);
+  description.set_create_time(FormatTime(head.create_time));
+  description.set_consistency_token(ConsistencyToken(head));
+  return Decode(head.auto_training, *description.mutable_auto_training());
+}
+
+absl::Status Describe(const Pinned& pinned, v1::Collection& description) {
+  const View& view = *pinned.view;
+  const IndexStats stats = view.snapshot->stats();
+  RETURN_IF_ERROR(DescribeHead(view.head, description));
+  description.set_item_count(stats.items);
+  description.set_unindexed_count(stats.unindexed_items);
+  description.set_memory_bytes(stats.memory_bytes);
+  if (stats.measured_recall) {
+    description.set_measured_recall(*stats.measured_recall);
+  }
+  description.set_model_version(view.model_version);
+  description.set_model_stale(view.head.live_trained_items > 0 &&
+                              stats.items >=
+                                  kStaleGrowth * view.head.live_trained_items);
+  description.set_problem(std::string(pinned.collection->problem().message()));
+  return absl::OkStatus();
+}
+
+absl::Status CreateCollection(Context& context,
+                              const v1::CreateCollectionRequest& request,
+                              v1::Collection& reply) {
+  ASSIGN_OR_RETURN(
+      const store::Schema schema,
+      CheckSchema(request.collection(), request.dimension(), request.metric()));
+  RETURN_IF_ERROR(
+      CheckTrainingOptions(request.auto_training().options(), schema));
+  RETURN_IF_ERROR(Mutation(context, request, reply)
+                      .Write([&](store::Connection& db) -> absl::Status {
+                        ASSIGN_OR_RETURN(store::Head head,
+                                         store::DraftCollection(db, schema));
+                        head.auto_training =
+                            request.auto_training().SerializeAsString();
+                        RETURN_IF_ERROR(AddBaseModel(db, head));
+                        RETURN_IF_ERROR(store::PublishCollection(db, head));
+                        return DescribeHead(head, reply);
+                      }));
+  // Otherwise the next call on it loads it.
+  PinLatest(context, schema.name).IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::Status GetCollection(Context& context,
+                           const v1::GetCollectionRequest& request,
+                           v1::Collection& reply) {
+  ASSIGN_OR_RETURN(const Pinned pinned, Pin(context, request));
+  return Describe(pinned, reply);
+}
+
+absl::Status ListCollections(Context& context,
+                             const v1::ListCollectionsRequest& request,
+                             v1::ListCollectionsResponse& reply) {
+  ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size(), 1000));
+  ASSIGN_OR_RETURN(const std::vector<store::Head> heads,
+                   context.runtime.store.Get(store::ListCollections,
+                                             request.page_token(), size + 1));
+  for (const store::Head& head : heads) {
+    if (reply.collections_size() == size) {
+      reply.set_next_page_token(heads[size - 1].name);
+      break;
+    }
+    RETURN_IF_ERROR(
+        DescribeCollection(context, head, *reply.add_collections()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status UpdateCollection(Context& context,
+                              const v1::UpdateCollectionRequest& request,
+                              v1::Collection& reply) {
+  RETURN_IF_ERROR(Mutation(context, request, reply)
+                      .WriteVersion([&](store::Connection&,
+                                        store::Head& head) -> absl::Status {
+                        if (request.has_auto_training()) {
+                          RETURN_IF_ERROR(CheckTrainingOptions(
+                              request.auto_training().options(), head));
+                          head.auto_training =
+                              request.auto_training().SerializeAsString();
+                        }
+                        head.auto_training_paused = 0;
+                        return DescribeHead(head, reply);
+                      }));
+  context.runtime.job_queued.Raise();
+  const auto pinned = context.catalog.TryPin(request.collection(), {});
+  return pinned ? Describe(*pinned, reply) : absl::OkStatus();
+}
+
+absl::Status DeleteCollection(Context& context,
+                              const v1::DeleteCollectionRequest& request,
+                              v1::DeleteCollectionResponse& reply) {
+  return Mutation(context, request, reply)
+      .WriteVersion([&](store::Connection& db,
+                        store::Head& head) -> absl::Status {
+        ASSIGN_OR_RETURN(const auto jobs, store::UnfinishedJobs(db, head.uid));
+        for (const store::JobRow& job : jobs) {
+          RETURN_IF_ERROR(CancelJob(db, job, "the collection was deleted"));
+        }
+        return store::DropCollection(db, head.uid);
+      });
+}
+
+}  // namespace
+
+absl::Status DescribeCollection(Context& context, const store::Head& head,
+                                v1::Collection& description) {
+  const auto pinned =
+      context.catalog.Pin(head.name, {.writes = {head.uid, head.version}});
+  if (pinned.ok()) return Describe(*pinned, description);
+  description.set_problem(std::string(pinned.status().message()));
+  return DescribeHead(head, description);
+}
+
+std::vector<Method> CollectionMethods() {
+  return {{"CreateCollection", Role::kAdmin, Lane::kWrite, CreateCollection},
+          {"GetCollection", Role::kRead, Lane::kRead, GetCollection},
+          {"ListCollections", Role::kRead, Lane::kRead, ListCollections},
+          {"UpdateCollection", Role::kAdmin, Lane::kWrite, UpdateCollection},
+          {"DeleteCollection", Role::kAdmin, Lane::kWrite, DeleteCollection}};
+}
+
+}  // namespace nearbound

@@ -1,0 +1,203 @@
+#include <algorithm>
+#include <thread>
+
+#include "index/index.h"
+#include "server/calls/method.h"
+#include "server/calls/validation.h"
+#include "server/catalog/records.h"
+
+namespace nearbound {
+namespace {
+
+// Searches scan the items that wait to be linked, so their number is bounded by
+// slowing the writers.
+constexpr size_t kMaxBacklog = 100'000;
+constexpr std::chrono::seconds kLongestSlowing{2};
+
+absl::Status SlowDownIfBehind(const Collection& collection, const Call& call) {
+  const auto end = std::chrono::steady_clock::now() + kLongestSlowing;
+  while (std::chrono::steady_clock::now() < end) {
+    const auto view = collection.Pin();
+    const IndexStats stats = view ? view->snapshot->stats() : IndexStats();
+    if (stats.unindexed_items <= std::max(kMaxBacklog, stats.items / 2)) break;
+    RETURN_IF_ERROR(call.Check());
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AdmitGrowth(const Runtime& runtime, const Snapshot& snapshot,
+                         std::span<const store::ItemRow> rows) {
+  const size_t items = snapshot.stats().items;
+  const size_t h = snapshot.model().output_dimension();
+  const auto admit = [&](size_t added) {
+    return runtime.memory.Admit(Index::EstimateMemory(items + added, h) -
+                                    Index::EstimateMemory(items, h),
+                                "indexing these items");
+  };
+  if (admit(rows.size()).ok()) return absl::OkStatus();
+  return admit(std::ranges::count_if(rows, [&](const store::ItemRow& row) {
+    return snapshot.Find(row.id).empty();
+  }));
+}
+
+absl::Status UpsertItems(Context& context,
+                         const v1::UpsertItemsRequest& request,
+                         v1::UpsertItemsResponse& reply) {
+  const auto upsert = [&](const Pinned& pinned) -> absl::Status {
+    const store::Schema& schema = pinned.collection->schema();
+    ASSIGN_OR_RETURN(const ItemBatch batch,
+                     ItemBatch::Check(schema, request.items()));
+    RETURN_IF_ERROR(SlowDownIfBehind(*pinned.collection, context.call));
+    return Mutation(context, request, reply)
+        .WriteVersion(
+            [&](store::Connection& db, store::Head& head) -> absl::Status {
+              RETURN_IF_ERROR(AdmitGrowth(context.runtime,
+                                          *pinned.view->snapshot, batch.rows));
+              reply.set_upserted_count(batch.rows.size());
+              reply.set_consistency_token(ConsistencyToken(head));
+              return store::WriteItems(db, head, batch.rows);
+            },
+            schema.uid);
+  };
+  ASSIGN_OR_RETURN(const Pinned known,
+                   context.catalog.Pin(request.collection(), {}));
+  absl::Status status = upsert(known);
+  if (!absl::IsNotFound(status) && !absl::IsInvalidArgument(status)) {
+    return status;
+  }
+  // Another server may just have created the collection anew.
+  ASSIGN_OR_RETURN(const Pinned latest,
+                   PinLatest(context, request.collection()));
+  return latest.collection == known.collection ? status : upsert(latest);
+}
+
+// Adds the items that exist to `page`, and returns the index of the first id
+// that did not fit, or else the number of ids.
+absl::StatusOr<size_t> ReadPage(
+    Context& context, int64_t uid, std::span<const std::string_view> ids,
+    bool omit_vectors, google::protobuf::RepeatedPtrField<v1::Item>& page) {
+  size_t end = ids.size();
+  PageBudget budget;
+  const absl::Status status = store::VisitItems(
+      context.runtime.store, uid, ids,
+      omit_vectors ? store::Vectors::kOmit : store::Vectors::kInclude,
+      context.workers, [&](size_t i, const store::ItemRow& row) {
+        if (budget.Fits(row.id.size() + row.vector.size() +
+                        row.metadata.size())) {
+          return DecodeItem(row, *page.Add());
+        }
+        end = i;
+        return absl::OutOfRangeError("the page is full");
+      });
+  if (end == ids.size()) RETURN_IF_ERROR(status);
+  return end;
+}
+
+absl::Status GetItems(Context& context, const v1::GetItemsRequest& request,
+                      v1::GetItemsResponse& reply) {
+  ASSIGN_OR_RETURN(const int64_t first,
+                   ParsePageToken(request.page_token(), 0));
+  ASSIGN_OR_RETURN(
+      const store::Head head,
+      context.runtime.store.Get(store::FindCollection, request.collection()));
+  const std::vector<std::string_view> ids(
+      request.ids().begin() + std::min<int64_t>(first, request.ids_size()),
+      request.ids().end());
+  ASSIGN_OR_RETURN(const size_t end,
+                   ReadPage(context, head.uid, ids, request.omit_vectors(),
+                            *reply.mutable_items()));
+  for (size_t i = 0; i < end && !request.allow_missing(); ++i) {
+    if (i == reply.items_size() || reply.items(i).id() != ids[i]) {
+      return NoSuchItem(head, ids[i], {"ids", first + i});
+    }
+  }
+  if (end < ids.size()) reply.set_next_page_token(std::to_string(first + end));
+  return absl::OkStatus();
+}
+
+absl::Status DeleteItems(Context& context,
+                         const v1::DeleteItemsRequest& request,
+                         v1::DeleteItemsResponse& reply) {
+  ASSIGN_OR_RETURN(const Filter filter, Filter::Parse(request.filter()));
+  if (request.ids().empty() == filter.matches_all()) {
+    return InvalidArgument(
+        "give either ids or a filter. To delete everything, delete the "
+        "collection.");
+  }
+  std::vector<std::string_view> ids(request.ids().begin(), request.ids().end());
+  Pinned matched;
+  if (ids.empty()) {
+    ASSIGN_OR_RETURN(matched, PinLatest(context, request.collection()));
+    const Snapshot& snapshot = *matched.view->snapshot;
+    ASSIGN_OR_RETURN(ids, snapshot.List(filter, "", snapshot.stats().items));
+  }
+  const View* const view = matched.view.get();
+  const auto remove = [&](store::Connection& db,
+                          store::Head& head) -> absl::Status {
+    std::vector<store::ItemRow> deletions;
+    std::vector<bool> exists(ids.size());
+    RETURN_IF_ERROR(store::ReadItems(db, head.uid, ids, store::Vectors::kOmit,
+                                     [&](size_t i, const store::ItemRow& row) {
+                                       exists[i] = true;
+                                       // An item written since the filter ran
+                                       // counts as written after this.
+                                       if (view == nullptr ||
+                                           row.version <= view->head.version) {
+                                         deletions.push_back({ids[i]});
+                                       }
+                                     }));
+    for (size_t i = 0; i < request.ids_size(); ++i) {
+      if (!exists[i] && !request.allow_missing()) {
+        return NoSuchItem(head, ids[i], {"ids", i});
+      }
+    }
+    std::ranges::sort(deletions, {}, &store::ItemRow::id);
+    deletions.erase(
+        std::ranges::unique(deletions, {}, &store::ItemRow::id).begin(),
+        deletions.end());
+    reply.set_deleted_count(deletions.size());
+    reply.set_consistency_token(ConsistencyToken(head));
+    return store::WriteItems(db, head, deletions);
+  };
+  return Mutation(context, request, reply)
+      .WriteVersion(remove, view != nullptr ? view->head.uid : 0);
+}
+
+absl::Status ListItems(Context& context, const v1::ListItemsRequest& request,
+                       v1::ListItemsResponse& reply) {
+  ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size(), 10'000));
+  ASSIGN_OR_RETURN(const Filter filter, Filter::Parse(request.filter()));
+  ASSIGN_OR_RETURN(const Pinned pinned, Pin(context, request));
+  ASSIGN_OR_RETURN(
+      const std::vector<std::string_view> ids,
+      pinned.view->snapshot->List(filter, request.page_token(), size + 1));
+  ASSIGN_OR_RETURN(
+      const size_t end,
+      ReadPage(context, pinned.view->head.uid,
+               std::span(ids).first(std::min<size_t>(size, ids.size())),
+               request.omit_vectors(), *reply.mutable_items()));
+  if (end < ids.size()) reply.set_next_page_token(std::string(ids[end - 1]));
+  return absl::OkStatus();
+}
+
+absl::Status CountItems(Context& context, const v1::CountItemsRequest& request,
+                        v1::CountItemsResponse& reply) {
+  ASSIGN_OR_RETURN(const Filter filter, Filter::Parse(request.filter()));
+  ASSIGN_OR_RETURN(const Pinned pinned, Pin(context, request));
+  ASSIGN_OR_RETURN(const size_t count, pinned.view->snapshot->Count(filter));
+  reply.set_count(count);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::vector<Method> ItemMethods() {
+  return {{"UpsertItems", Role::kWrite, Lane::kWrite, UpsertItems},
+          {"GetItems", Role::kRead, Lane::kRead, GetItems},
+          {"DeleteItems", Role::kWrite, Lane::kWrite, DeleteItems},
+          {"ListItems", Role::kRead, Lane::kRead, ListItems},
+          {"CountItems", Role::kRead, Lane::kRead, CountItems}};
+}
+
+}  // namespace nearbound

@@ -1,0 +1,30 @@
+// Translates between judgements as users see them and as they are stored.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "nearbound/v1/judgements.pb.h"
+#include "server/calls/validation.h"
+#include "server/store/judgements.h"
+
+namespace nearbound {
+
+// That the pair says whether it is similar.
+absl::Status CheckLabel(const v1::Pair& pair, const Place& place);
+
+struct JudgementBatch {
+  // Checks and appends a judgement. The hashes of its items are left at 0.
+  absl::Status Add(const store::Head& head, const v1::Judgement& judgement);
+
+  std::vector<store::JudgementRow> rows;
+  store::QueryVectors vectors;
+};
+
+// `vectors` must have been read in the same transaction as `row`.
+void DescribeJudgement(const store::JudgementRow& row,
+                       const store::QueryVectors& vectors,
+                       v1::Judgement& judgement);
+
+}  // namespace nearbound

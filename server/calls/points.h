@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "index/snapshot.h"
+#include "nearbound/v1/items.pb.h"
+#include "server/calls/validation.h"
+
+namespace nearbound {
+
+// A request's points in the space of one snapshot's model. The snapshot and the
+// points must outlive it.
+class EmbeddedPoints {
+ public:
+  EmbeddedPoints(const store::Schema& schema, const Snapshot& snapshot)
+      : schema_(schema), snapshot_(snapshot) {}
+
+  // Checks the point, and looks it up if it is an id.
+  absl::Status Add(const v1::Point& point, const Place& place);
+
+  // Adds the ends of each pair in turn.
+  template <typename Pairs>
+  absl::Status AddPairs(const Pairs& pairs) {
+    absl::Status status;
+    for (size_t i = 0; i < pairs.size() && status.ok(); ++i) {
+      status.Update(Add(pairs[i].a(), {"pairs", i, ".a"}));
+      status.Update(Add(pairs[i].b(), {"pairs", i, ".b"}));
+    }
+    return status;
+  }
+
+  // Embeds the inline vectors, all at once, and returns every point in order. A
+  // point that is an item excludes itself.
+  absl::StatusOr<std::span<const Query>> Embed(const Workers& workers);
+
+ private:
+  const store::Schema& schema_;
+  const Snapshot& snapshot_;
+  std::vector<Query> queries_;
+  std::vector<float> raw_;
+  std::vector<float> embedded_;
+};
+
+}  // namespace nearbound

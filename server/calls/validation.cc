@@ -1,0 +1,169 @@
+#include "server/calls/validation.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "base/status.h"
+#include "server/catalog/records.h"
+
+namespace nearbound {
+namespace {
+
+constexpr size_t kMaxNameBytes = 128;
+constexpr size_t kMaxIdBytes = 256;
+constexpr size_t kMaxMetadataBytes = 64 << 10;
+
+absl::Status CheckMetadata(const v1::Item& item, size_t encoded_bytes,
+                           const Place& place) {
+  if (encoded_bytes > kMaxMetadataBytes) {
+    return InvalidArgument(
+        "%s has %d bytes of metadata, but the limit is 64 KiB. Keep large "
+        "content elsewhere, and store a reference to it.",
+        place.ToString(), encoded_bytes);
+  }
+  for (const auto& [name, value] : item.metadata()) {
+    if (name.empty()) {
+      return InvalidArgument("%s has a metadata field without a name",
+                             place.ToString());
+    }
+    if (value.kind_case() == v1::Value::KIND_NOT_SET ||
+        !std::isfinite(value.double_value())) {
+      return InvalidArgument(
+          "%s has no value, or one that is not finite, in the metadata field "
+          "\"%.200s\". Leave the field out instead.",
+          place.ToString(), name);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::string Place::ToString() const {
+  std::string text = absl::StrFormat("%s[%d]%s", list, index, member);
+  if (!id.empty()) absl::StrAppendFormat(&text, " (id \"%s\")", id);
+  return text;
+}
+
+absl::StatusOr<store::Schema> CheckSchema(const std::string& name,
+                                          uint32_t dimension,
+                                          v1::BaseMetric metric) {
+  if (name.empty() || name.size() > kMaxNameBytes ||
+      std::ranges::any_of(name, absl::ascii_iscntrl)) {
+    return InvalidArgument(
+        "a collection's name must have from 1 to %d bytes, and no control "
+        "characters",
+        kMaxNameBytes);
+  }
+  if (dimension < 1 || dimension > kMaxDimension) {
+    return InvalidArgument("the dimension is %d, but must be from 1 to %d",
+                           dimension, kMaxDimension);
+  }
+  if (!v1::BaseMetric_IsValid(metric)) {
+    return InvalidArgument("metric is %d; choose EUCLIDEAN or COSINE", metric);
+  }
+  return store::Schema{.name = name,
+                       .dimension = dimension,
+                       .metric = metric == v1::COSINE ? BaseMetric::kCosine
+                                                      : BaseMetric::kEuclidean};
+}
+
+absl::Status CheckId(std::string_view id, const Place& place) {
+  if (!id.empty() && id.size() <= kMaxIdBytes) return absl::OkStatus();
+  return InvalidArgument("%s has an id of %d bytes; ids have from 1 to %d",
+                         place.ToString(), id.size(), kMaxIdBytes);
+}
+
+absl::Status CheckVector(const store::Schema& schema,
+                         std::span<const float> vector, const Place& place) {
+  if (vector.size() != schema.dimension) {
+    return InvalidArgument(
+        "%s has a vector of %d values, but collection \"%s\" has dimension %d. "
+        "Send vectors of that length, or use a collection of dimension %d.",
+        place.ToString(), vector.size(), schema.name, schema.dimension,
+        vector.size());
+  }
+  int sound = 0;
+  int nonzero = 0;
+#pragma omp simd reduction(+ : sound, nonzero)
+  for (size_t i = 0; i < vector.size(); ++i) {
+    sound += std::abs(vector[i]) <= kMaxMagnitude ? 1 : 0;
+    nonzero += vector[i] != 0 ? 1 : 0;
+  }
+  if (sound < vector.size()) {
+    const auto bad = std::ranges::find_if_not(
+        vector, [](float value) { return std::abs(value) <= kMaxMagnitude; });
+    return InvalidArgument(
+        "%s has %s at position %d of its vector. Values must be finite, with a "
+        "magnitude of at most 1e15.",
+        place.ToString(),
+        std::isnan(*bad) ? "NaN" : absl::StrFormat("%g", *bad),
+        bad - vector.begin());
+  }
+  if (nonzero == 0 && schema.metric == BaseMetric::kCosine) {
+    return InvalidArgument(
+        "%s has a vector of zeros, which has no direction and so no cosine. "
+        "Leave it out, or use a Euclidean collection.",
+        place.ToString());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckPoint(const store::Schema& schema, const v1::Point& point,
+                        const Place& place) {
+  if (point.has_vector()) {
+    return CheckVector(schema, ValuesOf(point.vector()), place);
+  }
+  if (!point.id().empty()) return CheckId(point.id(), place);
+  return InvalidArgument("%s has neither an id nor a vector; give it one",
+                         place.ToString());
+}
+
+absl::Status NoSuchItem(const store::Schema& schema, std::string_view id,
+                        const Place& place) {
+  return NotFound(
+      "%s names the item \"%.256s\", which collection \"%s\" does not have. "
+      "Ids are compared byte for byte.",
+      place.ToString(), id, schema.name);
+}
+
+absl::Status CheckCount(const char* list, size_t count, size_t most) {
+  if (count == 0) return InvalidArgument("the request has no %s", list);
+  if (count <= most) return absl::OkStatus();
+  return InvalidArgument(
+      "the request has %d %s, but the limit is %d. Split it into several.",
+      count, list, most);
+}
+
+absl::StatusOr<ItemBatch> ItemBatch::Check(
+    const store::Schema& schema,
+    const google::protobuf::RepeatedPtrField<v1::Item>& items) {
+  ItemBatch batch;
+  batch.metadata.reserve(items.size());  // The rows view these strings.
+  batch.rows.reserve(items.size());
+  absl::flat_hash_map<std::string_view, size_t> first_with_id(items.size());
+  for (const v1::Item& item : items) {
+    Place place = {"items", batch.rows.size()};
+    RETURN_IF_ERROR(CheckId(item.id(), place));
+    place.id = item.id();
+    if (const auto [first, is_new] =
+            first_with_id.try_emplace(item.id(), place.index);
+        !is_new) {
+      return InvalidArgument(
+          "%s has the same id as items[%d]. Send each id once in a request.",
+          place.ToString(), first->second);
+    }
+    RETURN_IF_ERROR(CheckVector(
+        schema, {item.vector().data(), static_cast<size_t>(item.vector_size())},
+        place));
+    const std::string& metadata =
+        batch.metadata.emplace_back(EncodeMetadata(item));
+    RETURN_IF_ERROR(CheckMetadata(item, metadata.size(), place));
+    batch.rows.push_back({item.id(), VectorBytes(item.vector()), metadata});
+  }
+  return batch;
+}
+
+}  // namespace nearbound

@@ -1,0 +1,61 @@
+#include "server/catalog/metadata_cache.h"
+
+namespace nearbound {
+namespace {
+
+constexpr size_t kEntryOverhead = 128;
+
+}  // namespace
+
+std::optional<std::string> MetadataCache::Find(std::string_view id) {
+  const absl::string_view key(id.data(), id.size());
+  const std::lock_guard lock(mutex_);
+  if (const auto found = young_.find(key); found != young_.end()) {
+    return found->second;
+  }
+  const auto node = old_.extract(key);
+  if (!node) return std::nullopt;
+  InsertLocked(id, node.mapped());
+  return node.mapped();
+}
+
+uint64_t MetadataCache::epoch() const {
+  const std::lock_guard lock(mutex_);
+  return epoch_;
+}
+
+void MetadataCache::Insert(std::string_view id, std::string_view metadata,
+                           uint64_t epoch) {
+  const std::lock_guard lock(mutex_);
+  if (epoch == epoch_) InsertLocked(id, std::string(metadata));
+}
+
+void MetadataCache::InsertLocked(std::string_view id, std::string metadata) {
+  const size_t bytes = id.size() + metadata.size() + kEntryOverhead;
+  if (young_bytes_ + bytes > capacity_ / 2) {
+    old_ = std::exchange(young_, {});
+    young_bytes_ = 0;
+  }
+  young_bytes_ += bytes;
+  young_[std::string(id)] = std::move(metadata);
+}
+
+void MetadataCache::Forget(std::span<const std::string> ids) {
+  if (ids.empty()) return;
+  const std::lock_guard lock(mutex_);
+  ++epoch_;
+  for (const std::string& id : ids) {
+    young_.erase(id);
+    old_.erase(id);
+  }
+}
+
+void MetadataCache::Clear() {
+  const std::lock_guard lock(mutex_);
+  ++epoch_;
+  young_.clear();
+  old_.clear();
+  young_bytes_ = 0;
+}
+
+}  // namespace nearbound

@@ -1,0 +1,43 @@
+// Translates between stored rows and the types that the rest of the server
+// uses.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "index/metadata.h"
+#include "nearbound/v1/items.pb.h"
+#include "server/store/items.h"
+
+namespace nearbound {
+
+template <typename Floats>
+std::string_view VectorBytes(const Floats& floats) {
+  return {reinterpret_cast<const char*>(floats.data()),
+          floats.size() * sizeof(float)};
+}
+
+void AppendVector(std::string_view bytes, std::vector<float>& floats);
+void CopyVector(std::string_view bytes,
+                google::protobuf::RepeatedField<float>& floats);
+
+// DataLoss if `bytes` does not encode such a message.
+absl::Status Decode(std::string_view bytes,
+                    google::protobuf::MessageLite& message);
+
+std::string EncodeMetadata(const v1::Item& item);
+absl::StatusOr<Metadata> DecodeMetadata(std::string_view bytes);
+absl::Status DecodeItem(const store::ItemRow& row, v1::Item& item);
+
+// The text of a field that is used as a class label. A list is no label.
+absl::StatusOr<std::optional<std::string>> DecodeLabel(
+    std::string_view metadata, const std::string& field);
+
+// RFC 3339, from milliseconds since 1970.
+std::string FormatTime(int64_t millis);
+
+}  // namespace nearbound

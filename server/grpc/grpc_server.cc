@@ -1,0 +1,312 @@
+// Built on completion queues, gRPC's cheapest interface: a quick search is
+// read, run and answered on one thread. The methods are registered from the
+// service's descriptor with raw bytes for messages, so one class serves them
+// all.
+#include "server/grpc/grpc_server.h"
+
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/message.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/support/async_stream.h>
+
+#include <atomic>
+#include <deque>
+#include <future>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "base/status.h"
+
+namespace nearbound {
+namespace {
+
+using google::protobuf::MethodDescriptor;
+using Stream =
+    grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+using Codec = grpc::SerializationTraits<Message>;
+
+constexpr std::chrono::seconds kShutdownGrace{10};
+// With the lanes' queues, this bounds what an overloaded server holds: further
+// calls wait in their clients.
+constexpr int kMaxCallsPerConnection = 128;
+constexpr int kConnectionAgeMillis = 5 * 60 * 1000;
+constexpr int kShortestPingMillis = 10'000;
+constexpr int kKeepaliveMillis = 60'000;
+
+class RawService final : public grpc::Service {
+ public:
+  explicit RawService(std::span<const MethodDescriptor* const> methods) {
+    using Kind = grpc::internal::RpcMethod;
+    for (const MethodDescriptor* method : methods) {
+      paths_.push_back(absl::StrFormat("/%s/%s", method->service()->full_name(),
+                                       method->name()));
+      AddMethod(new grpc::internal::RpcServiceMethod(
+          paths_.back().c_str(),
+          method->client_streaming()   ? Kind::CLIENT_STREAMING
+          : method->server_streaming() ? Kind::SERVER_STREAMING
+                                       : Kind::NORMAL_RPC,
+          nullptr));
+      MarkMethodRaw(method->index());
+    }
+  }
+
+  using Service::RequestAsyncClientStreaming;
+  using Service::RequestAsyncUnary;
+
+ private:
+  std::deque<std::string> paths_;
+};
+
+// What the calls of one server share.
+struct Front {
+  Api& api;
+  RawService service{api.methods()};
+  std::atomic<int> calls = 0;  // Including those that wait for a client.
+};
+
+// Waits for a call of one method, serves it, and deletes itself.
+class GrpcCall final : public Call {
+ public:
+  // The tag of an operation on a completion queue.
+  struct Event {
+    void Happen(bool ok) const { (call->*handler)(ok); }
+
+    GrpcCall* call;
+    void (GrpcCall::*handler)(bool ok);
+  };
+
+  GrpcCall(Front& front, const MethodDescriptor& method,
+           grpc::ServerCompletionQueue& queue)
+      : front_(front), method_(method), queue_(queue) {
+    ++front_.calls;
+    context_.AsyncNotifyWhenDone(&closed_);
+    if (method.client_streaming()) {
+      front.service.RequestAsyncClientStreaming(
+          method.index(), &context_, &stream_, &queue, &queue, &arrived_);
+    } else {
+      front.service.RequestAsyncUnary(method.index(), &context_, &request_,
+                                      &stream_, &queue, &queue, &arrived_);
+    }
+  }
+
+  ~GrpcCall() override { --front_.calls; }
+
+  std::string_view authorization() const override {
+    // Without keys, gRPC is spared from building its map of the headers.
+    if (!front_.api.requires_keys()) return {};
+    const auto& headers = context_.client_metadata();
+    const auto found = headers.find("authorization");
+    if (found == headers.end()) return {};
+    return {found->second.data(), found->second.size()};
+  }
+
+  size_t request_bytes() const override { return request_.Length(); }
+
+  absl::Status Check() const override {
+    if (std::chrono::system_clock::now() > deadline_) {
+      return absl::DeadlineExceededError("the call's deadline has passed");
+    }
+    return is_closed_ ? Gone() : absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> Read(Message& request) override {
+    if (method_.client_streaming() &&
+        !Await([&] { stream_.Read(&request_, &moved_); })) {
+      return false;
+    }
+    if (Codec::Deserialize(&request_, &request).ok()) return true;
+    return InvalidArgument(
+        "the request is not a valid %s. Check that its strings are UTF-8.",
+        request.GetTypeName());
+  }
+
+  absl::Status Write(const Message& reply) override {
+    const grpc::ByteBuffer bytes = Encode(reply);
+    return Await([&] { stream_.Write(bytes, &moved_); }) ? absl::OkStatus()
+                                                         : Gone();
+  }
+
+  void Finish(const absl::Status& status, const Message* reply) override {
+    if (reply != nullptr) {
+      stream_.WriteAndFinish(Encode(*reply), {}, grpc::Status::OK, &finished_);
+    } else {
+      stream_.Finish({static_cast<grpc::StatusCode>(status.code()),
+                      std::string(status.message())},
+                     &finished_);
+    }
+  }
+
+ private:
+  static absl::Status Gone() {
+    return absl::CancelledError("the call was cancelled");
+  }
+
+  static grpc::ByteBuffer Encode(const Message& message) {
+    grpc::Slice slice(message.ByteSizeLong());
+    message.SerializeWithCachedSizesToArray(
+        const_cast<uint8_t*>(slice.begin()));
+    return {&slice, 1};
+  }
+
+  // Starts an operation on the stream, and tells whether it succeeded.
+  bool Await(absl::FunctionRef<void()> start) {
+    std::future<bool> outcome = outcome_.emplace().get_future();
+    start();
+    return outcome.get();
+  }
+
+  void OnMoved(bool ok) {
+    // Taken first, since the waiter may start the next operation at once.
+    std::promise<bool> outcome = *std::move(outcome_);
+    outcome.set_value(ok);
+  }
+
+  void OnArrived(bool ok) {
+    if (!ok) {  // The server is shutting down, and no other event will come.
+      delete this;
+      return;
+    }
+    deadline_ = context_.deadline();
+    front_.api.Dispatch(method_, *this);
+    // After the reply, which should not wait for it. This object is still
+    // alive, as its other events come on this thread.
+    new GrpcCall(front_, method_, queue_);
+  }
+
+  void OnClosed(bool ok) {
+    is_closed_ = true;
+    OnEnded(ok);
+  }
+
+  void OnEnded(bool) {
+    if (--endings_ == 0) delete this;
+  }
+
+  Front& front_;
+  const MethodDescriptor& method_;
+  grpc::ServerCompletionQueue& queue_;
+  grpc::ServerContext context_;
+  grpc::ByteBuffer request_;
+  Stream stream_{&context_};
+  std::chrono::system_clock::time_point deadline_;
+  std::optional<std::promise<bool>> outcome_;
+  std::atomic<bool> is_closed_ = false;
+  int endings_ = 2;
+  Event arrived_{this, &GrpcCall::OnArrived};
+  Event moved_{this, &GrpcCall::OnMoved};
+  Event finished_{this, &GrpcCall::OnEnded};
+  Event closed_{this, &GrpcCall::OnClosed};
+};
+
+std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const TlsFiles& tls) {
+  if (tls.certificate.empty()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options(
+      tls.client_ca.empty()
+          ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
+          : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = tls.client_ca;
+  options.pem_key_cert_pairs.push_back({tls.key, tls.certificate});
+  return grpc::SslServerCredentials(options);
+}
+
+class QueueServer final : public GrpcServer {
+ public:
+  explicit QueueServer(Api& api) : front_{api} {}
+
+  ~QueueServer() override {
+    if (server_ != nullptr) {
+      server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+    }
+    // No operation may start on a queue that was shut down.
+    while (front_.calls > 0) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    for (const auto& queue : queues_) queue->Shutdown();
+    for (std::thread& thread : threads_) thread.join();
+    server_.reset();
+  }
+
+  absl::Status Listen(const GrpcOptions& options) {
+    static std::once_flag once;
+    std::call_once(once, [] {
+      grpc::EnableDefaultHealthCheckService(true);
+      grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    });
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort(options.endpoint.ToString(),
+                             CredentialsFor(options.tls), &port_);
+    builder.RegisterService(&front_.service);
+    builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
+                               kMaxCallsPerConnection);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMillis);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+    builder.AddChannelArgument(
+        GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+        kShortestPingMillis);
+    if (options.recycle_connections) {
+      builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
+                                 kConnectionAgeMillis);
+    }
+    for (int i = 0; i < options.threads; ++i) {
+      queues_.push_back(builder.AddCompletionQueue());
+    }
+    server_ = builder.BuildAndStart();
+    if (server_ != nullptr) SetServing(false);
+
+    for (const auto& queue : queues_) {
+      if (server_ != nullptr) {
+        for (const MethodDescriptor* method : front_.api.methods()) {
+          new GrpcCall(front_, *method, *queue);
+        }
+      }
+      threads_.emplace_back([&queue = *queue] {
+        void* event = nullptr;
+        for (bool ok = false; queue.Next(&event, &ok);) {
+          static_cast<GrpcCall::Event*>(event)->Happen(ok);
+        }
+      });
+    }
+    if (server_ != nullptr) return absl::OkStatus();
+    return FailedPrecondition(
+        "cannot listen on %s: the address is in use or not this machine's%s. "
+        "Stop the other server, or choose another --listen.",
+        options.endpoint.ToString(),
+        options.tls.certificate.empty()
+            ? ""
+            : ", or the TLS key does not match its certificate");
+  }
+
+  int port() const override { return port_; }
+
+  void SetServing(bool serving) override {
+    grpc::HealthCheckServiceInterface& health =
+        *server_->GetHealthCheckService();
+    health.SetServingStatus("", serving);
+    health.SetServingStatus(
+        std::string(front_.api.methods()[0]->service()->full_name()), serving);
+  }
+
+ private:
+  Front front_;
+  int port_ = 0;
+  std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
+  std::unique_ptr<grpc::Server> server_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(
+    const GrpcOptions& options, Api& api) {
+  auto server = std::make_unique<QueueServer>(api);
+  RETURN_IF_ERROR(server->Listen(options));
+  return server;
+}
+
+}  // namespace nearbound

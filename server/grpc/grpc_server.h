@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "server/api.h"
+#include "server/endpoint.h"
+
+namespace nearbound {
+
+struct GrpcOptions {
+  Endpoint endpoint;
+  TlsFiles tls;
+  int threads = 1;
+  // Makes clients reconnect now and then, so that a new replica behind a TCP
+  // balancer gets its share of them.
+  bool recycle_connections = false;
+};
+
+// The gRPC front end, with health and reflection. Destruction closes the port,
+// gives calls in progress 10 seconds, and cancels those that remain.
+class GrpcServer {
+ public:
+  // `api` must outlive the server. Health starts as NOT_SERVING.
+  static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(
+      const GrpcOptions& options, Api& api);
+
+  virtual ~GrpcServer() = default;
+
+  virtual int port() const = 0;
+  virtual void SetServing(bool serving) = 0;
+};
+
+}  // namespace nearbound

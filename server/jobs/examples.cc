@@ -1,0 +1,221 @@
+#include "server/jobs/examples.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "base/hash.h"
+#include "base/status.h"
+#include "nearbound/v1/judgements.pb.h"
+#include "server/catalog/models.h"
+#include "server/catalog/records.h"
+#include "server/store/items.h"
+#include "server/store/judgements.h"
+#include "training/train.h"
+
+namespace nearbound {
+namespace {
+
+// The learner keeps scaled and embedded copies of the rows beside the raw ones.
+constexpr size_t kCopiesOfEachRow = 3;
+
+Provenance ProvenanceOf(const store::JudgementRow& row) {
+  switch (row.source) {
+    case v1::Judgement::SEARCH_FEEDBACK:
+      return {JudgementSource::kSearchFeedback, row.model};
+    case v1::Judgement::SUGGESTED:
+      return {JudgementSource::kSuggested, row.model};
+    default:
+      return {JudgementSource::kUploaded, row.model};
+  }
+}
+
+// Keeps the first judgements, as many as name at most `max_points` points, and
+// returns the ids of their items.
+std::vector<std::string_view> LimitPoints(
+    std::vector<store::JudgementRow>& judgements, size_t max_points) {
+  absl::flat_hash_set<uint64_t> points;
+  std::vector<std::string_view> ids;
+  size_t kept = 0;
+  for (; kept < judgements.size() && points.size() + 3 <= max_points; ++kept) {
+    for (const store::End& end : judgements[kept].ends()) {
+      if (points.insert(end.key()).second && !end.id.empty()) {
+        ids.push_back(end.id);
+      }
+    }
+  }
+  judgements.resize(kept);
+  return ids;
+}
+
+class Assembler {
+ public:
+  Assembler(size_t dimension, size_t rows, std::string label_field)
+      : label_field_(std::move(label_field)) {
+    stored_.examples.dimension = dimension;
+    stored_.examples.vectors.reserve(rows * dimension);
+  }
+
+  absl::Status AddItem(const store::ItemRow& item) {
+    std::optional<std::string> label;
+    if (!label_field_.empty()) {
+      ASSIGN_OR_RETURN(label, DecodeLabel(item.metadata, label_field_));
+    }
+    AddRow({std::string(item.id), item.vector_hash}, item.vector,
+           label ? classes_.try_emplace(*label, classes_.size()).first->second
+                 : Examples::kNoLabel);
+    stored_.item_ids.emplace_back(item.id);
+    ++stored_.examples.item_count;
+    return absl::OkStatus();
+  }
+
+  void AddRow(const store::End& point, std::string_view vector, int32_t label) {
+    Examples& examples = stored_.examples;
+    rows_[point.key()] = {examples.size(), point.vector_hash};
+    examples.keys.push_back(point.key());
+    AppendVector(vector, examples.vectors);
+    if (!label_field_.empty()) examples.labels.push_back(label);
+  }
+
+  void AddJudgement(const store::JudgementRow& judgement) {
+    std::array<uint32_t, 3> ends = {};
+    for (size_t i = 0; const store::End& end : judgement.ends()) {
+      const auto found = rows_.find(end.key());
+      if (found == rows_.end() || found->second.second != end.vector_hash) {
+        ++stored_.skipped_judgements;
+        return;
+      }
+      ends[i++] = found->second.first;
+    }
+    if (judgement.verdict == store::Verdict::kTriplet) {
+      stored_.examples.triplets.push_back(
+          {ends[0], ends[1], ends[2], ProvenanceOf(judgement)});
+    } else {
+      stored_.examples.pairs.push_back(
+          {ends[0], ends[1], judgement.verdict == store::Verdict::kSimilar,
+           ProvenanceOf(judgement)});
+    }
+  }
+
+  bool has_labels() const { return !classes_.empty(); }
+  StoredExamples Take() { return std::move(stored_); }
+
+ private:
+  const std::string label_field_;
+  StoredExamples stored_;
+  absl::flat_hash_map<std::string, int32_t> classes_;
+  // For each point's key, its row and the hash of its vector.
+  absl::flat_hash_map<uint64_t, std::pair<uint32_t, int64_t>> rows_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string_view>> SampleItems(
+    Runtime& runtime, const store::Schema& schema, const Snapshot& snapshot,
+    const std::string& label_field, size_t count, const Workers& workers) {
+  ASSIGN_OR_RETURN(std::vector<std::string_view> ids,
+                   snapshot.List({}, "", snapshot.stats().items));
+  if (ids.size() <= count) return ids;
+
+  // Ordered by another hash than the learner holds out by.
+  std::vector<std::pair<uint64_t, std::string_view>> shuffled;
+  shuffled.reserve(ids.size());
+  for (const std::string_view id : ids) {
+    shuffled.emplace_back(StableHash(id), id);
+  }
+  std::ranges::sort(shuffled);
+  for (size_t i = 0; i < ids.size(); ++i) ids[i] = shuffled[i].second;
+
+  size_t labelled = 0;
+  for (size_t begin = 0;
+       !label_field.empty() && labelled < count && begin < ids.size();
+       begin += count) {
+    const std::vector<std::string_view> part(
+        ids.begin() + begin, ids.begin() + std::min(ids.size(), begin + count));
+    RETURN_IF_ERROR(store::VisitItems(
+        runtime.store, schema.uid, part, store::Vectors::kOmit, workers,
+        [&](size_t i, const store::ItemRow& row) -> absl::Status {
+          ASSIGN_OR_RETURN(const auto label,
+                           DecodeLabel(row.metadata, label_field));
+          if (label) std::swap(ids[labelled++], ids[begin + i]);
+          return absl::OkStatus();
+        }));
+  }
+  ids.resize(count);
+  return ids;
+}
+
+absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
+                                            const std::string& label_field,
+                                            size_t max_rows,
+                                            MemoryBudget::Reservation& memory,
+                                            const Workers& workers) {
+  const store::Head& head = view.head;
+  const size_t items = view.snapshot->stats().items;
+  ASSIGN_OR_RETURN(std::vector<store::JudgementRow> judgements,
+                   runtime.store.Get(store::NewestJudgements, head.uid,
+                                     kMaxTrainingJudgements));
+  // Judgements leave some room for the items that they are to be told from.
+  const size_t learner_rows = MaxTrainingRows(head.dimension);
+  std::vector<std::string_view> ids =
+      LimitPoints(judgements, learner_rows - std::min(items, learner_rows / 8));
+  ASSIGN_OR_RETURN(
+      const store::QueryVectors queries,
+      runtime.store.Get(store::ReadQueryVectors, head.uid, judgements));
+
+  ASSIGN_OR_RETURN(const std::vector<std::string_view> sample,
+                   SampleItems(runtime, head, *view.snapshot, label_field,
+                               max_rows, workers));
+  const absl::flat_hash_set<std::string_view> judged(ids.begin(), ids.end());
+  for (const std::string_view id : sample) {
+    if (ids.size() + queries.size() >= max_rows) break;
+    if (!judged.contains(id)) ids.push_back(id);
+  }
+  // So that the examples do not depend on the order in which things arrived.
+  std::ranges::sort(ids);
+
+  const size_t rows = ids.size() + queries.size();
+  const size_t bytes = kCopiesOfEachRow * rows * head.dimension * sizeof(float);
+  RETURN_IF_ERROR(runtime.memory.Admit(bytes, "learning from the collection"));
+  memory.Resize(bytes);
+
+  Assembler assembler(head.dimension, rows, label_field);
+  RETURN_IF_ERROR(store::VisitItems(runtime.store, head.uid, ids,
+                                    store::Vectors::kInclude, workers,
+                                    [&](size_t, const store::ItemRow& row) {
+                                      return assembler.AddItem(row);
+                                    }));
+  if (!label_field.empty() && !assembler.has_labels()) {
+    return NoLabels(head, label_field);
+  }
+  for (const auto& [hash, vector] :
+       std::map<int64_t, std::string_view>(queries.begin(), queries.end())) {
+    assembler.AddRow({"", hash}, vector, Examples::kNoLabel);
+  }
+  for (const store::JudgementRow& judgement : judgements) {
+    assembler.AddJudgement(judgement);
+  }
+  StoredExamples stored = assembler.Take();
+  stored.examples.collection_size = std::max(items, stored.item_ids.size());
+  return stored;
+}
+
+absl::Status NoLabels(const store::Schema& schema, const std::string& field) {
+  return FailedPrecondition(
+      "found no item of collection \"%s\" with a string, number or boolean in "
+      "the metadata field \"%.200s\". Check the name, including its letter "
+      "case.",
+      schema.name, field);
+}
+
+absl::StatusOr<Baselines> LoadBaselines(store::Connection& db,
+                                        const store::Head& head) {
+  ASSIGN_OR_RETURN(const HashedModel raw, LoadModel(db, head, 0));
+  if (head.live_model == 0) return Baselines{raw.model, raw.model, 0};
+  ASSIGN_OR_RETURN(const HashedModel live,
+                   LoadModel(db, head, head.live_model));
+  return Baselines{raw.model, live.model, head.live_model};
+}
+
+}  // namespace nearbound

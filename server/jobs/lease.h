@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <string_view>
+#include <thread>
+
+#include "nearbound/v1/models.pb.h"
+#include "server/runtime/signal.h"
+#include "server/store/jobs.h"
+#include "server/store/store.h"
+
+namespace nearbound {
+
+// Keeps a claimed job from other workers, and publishes its progress, for as
+// long as this object lives and the work shows signs of life. Thread-safe.
+class Lease {
+ public:
+  Lease(store::Store& store, store::JobRow row, v1::Job job,
+        std::chrono::milliseconds length);
+  // Hands the job back at once, unless it has ended.
+  ~Lease();
+
+  // Aborted once the job was cancelled or taken over. Calling it is the sign of
+  // life: work that stops calling it loses the job.
+  absl::Status Check();
+
+  void Report(double progress, std::string_view stage);
+  v1::Job job() const;
+  const store::JobRow& row() const { return row_; }
+
+ private:
+  void Beat();
+  absl::Status Extend(std::chrono::milliseconds length);
+
+  store::Store& store_;
+  const store::JobRow row_;
+  const std::chrono::milliseconds length_;
+  std::atomic<bool> alive_ = true;
+  std::atomic<bool> lost_ = false;
+  mutable std::mutex mutex_;
+  v1::Job job_;
+  Signal done_;
+  std::thread heartbeat_;
+};
+
+}  // namespace nearbound

@@ -1,0 +1,89 @@
+#include "server/jobs/queue.h"
+
+#include "base/status.h"
+#include "nearbound/v1/collections.pb.h"
+#include "server/catalog/records.h"
+#include "server/store/items.h"
+#include "server/training_messages.h"
+#include "training/train.h"
+
+namespace nearbound {
+namespace {
+
+constexpr size_t kMaxUnfinishedJobs = 8;
+
+}  // namespace
+
+absl::Status CheckTrainingOptions(const v1::TrainingOptions& options,
+                                  const store::Schema& schema) {
+  ASSIGN_OR_RETURN(const TrainingOptions parsed, FromProto(options));
+  return parsed.ValidateFor(schema.dimension);
+}
+
+absl::StatusOr<v1::Job> QueueJob(store::Connection& db, store::Head& head,
+                                 const v1::TrainRequest& request,
+                                 bool automatic) {
+  RETURN_IF_ERROR(CheckTrainingOptions(request.options(), head));
+  int64_t labelled = 0;
+  if (!request.label_field().empty()) {
+    ASSIGN_OR_RETURN(labelled, store::CountItems(db, head.uid));
+  }
+  RETURN_IF_ERROR(CheckSupervision(head.judgements, 0, labelled));
+  ASSIGN_OR_RETURN(const auto unfinished, store::UnfinishedJobs(db, head.uid));
+  if (unfinished.size() >= (automatic ? 1 : kMaxUnfinishedJobs)) {
+    return Error(absl::StatusCode::kResourceExhausted,
+                 "collection \"%s\" has %d unfinished jobs. Wait for one, or "
+                 "cancel it.",
+                 head.name, unfinished.size());
+  }
+
+  ASSIGN_OR_RETURN(const int64_t now, db.Now());
+  v1::Job job;
+  job.set_collection(head.name);
+  job.set_id(++head.last_job);
+  job.set_state(v1::Job::QUEUED);
+  job.set_stage("waiting for a worker");
+  job.set_automatic(automatic);
+  job.set_create_time(FormatTime(now));
+  RETURN_IF_ERROR(store::InsertJob(db, {.uid = head.uid,
+                                        .id = job.id(),
+                                        .request = request.SerializeAsString(),
+                                        .status = job.SerializeAsString()}));
+  return job;
+}
+
+bool WantsRetraining(const store::Head& head) {
+  v1::AutoTraining setting;
+  return head.auto_training_paused == 0 &&
+         setting.ParseFromString(head.auto_training) &&
+         setting.after_judgements() > 0 &&
+         head.new_judgements >= setting.after_judgements() &&
+         (!setting.label_field().empty() ||
+          CheckSupervision(head.judgements, 0, 0).ok());
+}
+
+absl::Status EndJob(store::Connection& db, store::JobRow row, v1::Job& job,
+                    v1::Job::State state) {
+  ASSIGN_OR_RETURN(const int64_t now, db.Now());
+  job.set_state(state);
+  job.set_end_time(FormatTime(now));
+  if (state == v1::Job::SUCCEEDED) {
+    job.set_progress(1);
+    job.set_stage("done");
+  }
+  row.ended = true;
+  row.status = job.SerializeAsString();
+  return store::UpdateJob(db, row, row.fence);
+}
+
+absl::Status CancelJob(store::Connection& db, const store::JobRow& row,
+                       const std::string& reason) {
+  v1::Job job;
+  RETURN_IF_ERROR(Decode(row.status, job));
+  job.set_error(reason);
+  // Its worker may have failed it meanwhile, which does as well.
+  absl::Status ended = EndJob(db, row, job, v1::Job::CANCELLED);
+  return absl::IsAborted(ended) ? absl::OkStatus() : ended;
+}
+
+}  // namespace nearbound

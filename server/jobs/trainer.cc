@@ -1,0 +1,255 @@
+#include "server/jobs/trainer.h"
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+
+#include "base/status.h"
+#include "nearbound/v1/collections.pb.h"
+#include "server/catalog/models.h"
+#include "server/catalog/records.h"
+#include "server/jobs/examples.h"
+#include "server/jobs/lease.h"
+#include "server/jobs/queue.h"
+#include "server/runtime/log.h"
+#include "server/training_messages.h"
+#include "training/train.h"
+
+namespace nearbound {
+namespace {
+
+// A job that keeps killing its worker must not do so for ever.
+constexpr int64_t kMaxAttempts = 5;
+
+// Where the stages begin, as shares of a job's progress.
+constexpr double kLearningBegins = 0.05;
+constexpr double kIndexingBegins = 0.8;
+
+absl::Status Change(
+    Runtime& runtime, const store::Schema& schema,
+    absl::FunctionRef<absl::Status(store::Connection&, store::Head&)> change) {
+  return runtime.store.Write([&](store::Connection& db) {
+    return store::WriteVersion(
+               db, schema.name, schema.uid,
+               [&](store::Head& head) { return change(db, head); })
+        .status();
+  });
+}
+
+absl::Status QueueRetraining(store::Connection& db, store::Head& head) {
+  if (!WantsRetraining(head)) return absl::AbortedError("no longer due");
+  v1::AutoTraining setting;
+  RETURN_IF_ERROR(Decode(head.auto_training, setting));
+  v1::TrainRequest request;
+  request.set_label_field(setting.label_field());
+  *request.mutable_options() = setting.options();
+  return QueueJob(db, head, request, /*automatic=*/true).status();
+}
+
+// One attempt at one job, from its claim to its end.
+class Attempt {
+ public:
+  Attempt(Runtime& runtime, Collection& collection)
+      : runtime_(runtime), collection_(collection) {}
+
+  // Aborted if another worker was quicker.
+  absl::Status Claim(int64_t id, std::chrono::milliseconds length) {
+    store::JobRow row;
+    v1::Job job;
+    RETURN_IF_ERROR(
+        Change(runtime_, collection_.schema(),
+               [&](store::Connection& db, store::Head& head) -> absl::Status {
+                 ASSIGN_OR_RETURN(row, store::ReadJob(db, head, id));
+                 ASSIGN_OR_RETURN(const int64_t now, db.Now());
+                 if (row.lease_end > now)
+                   return absl::AbortedError("already held");
+                 RETURN_IF_ERROR(Decode(row.request, request_));
+                 RETURN_IF_ERROR(Decode(row.status, job));
+                 job.set_state(v1::Job::RUNNING);
+                 job.set_progress(0);
+                 job.set_stage("loading examples");
+                 row.status = job.SerializeAsString();
+                 row.lease_end = now + length.count();
+                 ++row.fence;
+                 head.new_judgements = 0;
+                 claimed_ = head;
+                 return store::UpdateJob(db, row, row.fence - 1);
+               }));
+    lease_.emplace(runtime_.store, std::move(row), std::move(job), length);
+    return absl::OkStatus();
+  }
+
+  // Unavailable leaves the job to be tried again, here or elsewhere.
+  absl::Status Run() {
+    const int64_t id = lease_->row().id;
+    Log(Level::kInfo, "job started",
+        {{"collection", claimed_.name},
+         {"job", id},
+         {"attempt", lease_->row().fence}});
+    const absl::Status status = CatchExceptions([&] { return Work(); });
+    Log(status.ok() ? Level::kInfo : Level::kWarning, "job ended",
+        {{"collection", claimed_.name}, {"job", id}, {"outcome", status}});
+    if (status.ok() || absl::IsUnavailable(status)) return status;
+
+    v1::Job job = lease_->job();
+    job.set_error(std::string(status.message()));
+    const absl::Status ended = runtime_.store.Write([&](store::Connection& db) {
+      return EndJob(db, lease_->row(), job, v1::Job::FAILED);
+    });
+    if (ended.ok()) ++runtime_.jobs.failed;
+    return absl::IsAborted(ended) ? absl::OkStatus() : ended;
+  }
+
+ private:
+  absl::Status Work() {
+    if (lease_->row().fence > kMaxAttempts) {
+      return FailedPrecondition(
+          "the job was interrupted %d times, and is not tried again. See the "
+          "servers' logs, then train again.",
+          kMaxAttempts);
+    }
+    const Workers workers =
+        runtime_.Background([this] { return lease_->Check(); });
+    ASSIGN_OR_RETURN(const TrainingResult result, Learn(workers));
+    if (!result.promote && !request_.force()) return Finish(result, false);
+    lease_->Report(kIndexingBegins, "re-indexing");
+    return collection_.SwitchTo(HashedModel::Of(result.model), workers,
+                                [&] { return Finish(result, true); });
+  }
+
+  absl::StatusOr<TrainingResult> Learn(const Workers& workers) {
+    ASSIGN_OR_RETURN(const TrainingOptions options,
+                     FromProto(request_.options()));
+    ASSIGN_OR_RETURN(const Baselines baselines,
+                     runtime_.store.Get(LoadBaselines, claimed_));
+    RETURN_IF_ERROR(collection_.Sync(claimed_.version));
+    MemoryBudget::Reservation memory(runtime_.memory);
+    StoredExamples stored;
+    if (const auto view = collection_.Pin()) {
+      ASSIGN_OR_RETURN(
+          stored,
+          LoadExamples(runtime_, *view, request_.label_field(),
+                       MaxTrainingRows(claimed_.dimension), memory, workers));
+    } else {
+      return absl::UnavailableError("the collection is being reloaded");
+    }
+    items_ = stored.examples.collection_size;
+
+    auto result =
+        Train(stored.examples, baselines, options, workers,
+              [this](double done, std::string_view stage) {
+                lease_->Report(
+                    std::lerp(kLearningBegins, kIndexingBegins, done), stage);
+              });
+    if (result.ok()) {
+      result->report.counts.skipped_judgements += stored.skipped_judgements;
+    } else if (absl::IsFailedPrecondition(result.status()) &&
+               stored.skipped_judgements > 0) {
+      return FailedPrecondition(
+          "%s %d judgements were skipped, as their items were deleted or "
+          "changed.",
+          result.status().message(), stored.skipped_judgements);
+    }
+    return result;
+  }
+
+  // Stores the model, activates it and ends the job in one write, so that a
+  // crash never leaves the job to take effect twice.
+  absl::Status Finish(const TrainingResult& result, bool activate) {
+    RETURN_IF_ERROR(Change(
+        runtime_, claimed_,
+        [&](store::Connection& db, store::Head& head) -> absl::Status {
+          if (head.activation != claimed_.activation) {
+            return absl::AbortedError(
+                "another model was activated while the job ran");
+          }
+          v1::Job job = lease_->job();
+          job.set_model_version(head.next_model);
+          job.set_activated(activate);
+          *job.mutable_report() = ToProto(result.report);
+
+          v1::Model description;
+          description.set_origin(v1::Model::TRAINED);
+          description.set_trained_item_count(items_);
+          *description.mutable_report() = job.report();
+          RETURN_IF_ERROR(AddModel(db, head, job.model_version(), *result.model,
+                                   description));
+          if (activate) {
+            RETURN_IF_ERROR(ActivateModel(db, head, job.model_version()));
+            job.set_model_token(Token{head.uid, head.activation}.ToString());
+          }
+          return EndJob(db, lease_->row(), job, v1::Job::SUCCEEDED);
+        }));
+    ++(activate ? runtime_.jobs.activated : runtime_.jobs.turned_down);
+    collection_.Sync().IgnoreError();  // The watcher would do it soon anyway.
+    return absl::OkStatus();
+  }
+
+  Runtime& runtime_;
+  Collection& collection_;
+  store::Head claimed_;
+  v1::TrainRequest request_;
+  size_t items_ = 0;
+  std::optional<Lease> lease_;
+};
+
+}  // namespace
+
+absl::StatusOr<bool> RunNextJob(Runtime& runtime, Catalog& catalog,
+                                std::chrono::milliseconds lease_length) {
+  std::map<int64_t, store::JobRow> oldest_by_uid;
+  int64_t now = 0;
+  RETURN_IF_ERROR(
+      runtime.store.Read([&](store::Connection& db) -> absl::Status {
+        ASSIGN_OR_RETURN(now, db.Now());
+        ASSIGN_OR_RETURN(const auto jobs, store::AllUnfinishedJobs(db));
+        for (const store::JobRow& job : jobs) {
+          oldest_by_uid.try_emplace(job.uid, job);
+        }
+        return absl::OkStatus();
+      }));
+
+  // Collections take turns: the one whose job has waited longest goes first.
+  std::multimap<std::string, std::pair<std::shared_ptr<Collection>, int64_t>>
+      free_by_age;
+  for (const std::shared_ptr<Collection>& collection : catalog.All()) {
+    const auto view = collection->Pin();
+    if (view == nullptr) continue;
+    const auto oldest = oldest_by_uid.find(view->head.uid);
+    if (oldest == oldest_by_uid.end()) {
+      if (WantsRetraining(view->head) &&
+          Change(runtime, view->head, QueueRetraining).ok()) {
+        runtime.job_queued.Raise();
+      }
+    } else if (oldest->second.lease_end <= now) {
+      v1::Job job;
+      RETURN_IF_ERROR(Decode(oldest->second.status, job));
+      free_by_age.insert({job.create_time(), {collection, job.id()}});
+    }
+  }
+
+  for (const auto& [age, job] : free_by_age) {
+    Attempt attempt(runtime, *job.first);
+    const absl::Status claimed = attempt.Claim(job.second, lease_length);
+    if (absl::IsAborted(claimed) || absl::IsNotFound(claimed)) continue;
+    RETURN_IF_ERROR(claimed);
+    RETURN_IF_ERROR(attempt.Run());
+    malloc_trim(0);
+    return true;
+  }
+  return false;
+}
+
+absl::Status CountJobs(Runtime& runtime) {
+  ASSIGN_OR_RETURN(const auto jobs,
+                   runtime.store.Get(store::AllUnfinishedJobs));
+  const auto unclaimed = std::ranges::count(jobs, 0, &store::JobRow::fence);
+  runtime.jobs.queued = unclaimed;
+  runtime.jobs.running = std::ssize(jobs) - unclaimed;
+  return absl::OkStatus();
+}
+
+}  // namespace nearbound

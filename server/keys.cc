@@ -1,0 +1,87 @@
+#include "server/keys.h"
+
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "base/status.h"
+
+namespace nearbound {
+namespace {
+
+constexpr size_t kMinKeyBytes = 16;
+constexpr Role kRoles[] = {Role::kRead, Role::kWrite, Role::kAdmin};
+
+}  // namespace
+
+const char* NameOf(Role role) {
+  constexpr const char* kNames[] = {"read", "write", "admin"};
+  return kNames[static_cast<int>(role)];
+}
+
+Keys::Digest Keys::DigestOf(std::string_view key) {
+  Digest digest;
+  SHA256(reinterpret_cast<const unsigned char*>(key.data()), key.size(),
+         digest.data());
+  return digest;
+}
+
+absl::Status Keys::Add(std::string_view text, std::string_view source) {
+  const size_t before = entries_.size();
+  const absl::string_view content =
+      absl::StripPrefix({text.data(), text.size()}, "\xEF\xBB\xBF");
+  for (int number = 0;
+       const absl::string_view line : absl::StrSplit(content, '\n')) {
+    ++number;
+    if (absl::StartsWith(absl::StripLeadingAsciiWhitespace(line), "#"))
+      continue;
+    for (const absl::string_view entry :
+         absl::StrSplit(line, absl::ByAnyChar(", \t\r"), absl::SkipEmpty())) {
+      const std::pair<std::string, std::string> parts =
+          absl::StrSplit(entry, absl::MaxSplits(':', 1));
+      const auto* role = std::ranges::find_if(kRoles, [&](Role candidate) {
+        return absl::EqualsIgnoreCase(parts.first, NameOf(candidate));
+      });
+      if (role == std::end(kRoles) || parts.second.size() < kMinKeyBytes ||
+          !std::ranges::all_of(parts.second, absl::ascii_isgraph)) {
+        return InvalidArgument(
+            "line %d of %s has an entry that is not ROLE:KEY. The roles are "
+            "read, write and admin, and a key is %d or more ASCII characters "
+            "without spaces; `openssl rand -hex 24` makes one.",
+            number, source, kMinKeyBytes);
+      }
+      entries_.emplace_back(DigestOf(parts.second), *role);
+    }
+  }
+  if (entries_.size() > before) return absl::OkStatus();
+  return InvalidArgument("%s holds no keys. Write entries as ROLE:KEY.",
+                         source);
+}
+
+absl::StatusOr<Role> Keys::Authenticate(std::string_view authorization) const {
+  if (entries_.empty()) return Role::kAdmin;
+  constexpr absl::string_view kScheme = "Bearer ";
+  if (!absl::StartsWithIgnoreCase({authorization.data(), authorization.size()},
+                                  kScheme)) {
+    return absl::UnauthenticatedError(
+        "this server needs an API key. Send the header `authorization: Bearer "
+        "KEY`, or set NEARBOUND_API_KEY for the clients.");
+  }
+  const Digest offered = DigestOf(authorization.substr(kScheme.size()));
+  std::optional<Role> found;
+  for (const auto& [digest, role] : entries_) {
+    if (CRYPTO_memcmp(digest.data(), offered.data(), digest.size()) == 0) {
+      found = std::max(found.value_or(role), role);
+    }
+  }
+  if (found) return *found;
+  return absl::UnauthenticatedError("this server does not know that API key");
+}
+
+}  // namespace nearbound

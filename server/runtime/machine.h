@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+namespace nearbound {
+
+struct MachineLimits {
+  int threads = 1;
+  size_t memory_bytes = 0;
+};
+
+// What this process may use: the tightest of the machine's resources, its CPU
+// affinity and the limits of its control groups (version 1 or 2). `root` stands
+// for "/".
+MachineLimits ReadMachineLimits(const std::filesystem::path& root = "/");
+
+size_t ResidentBytes();
+
+}  // namespace nearbound

@@ -1,0 +1,197 @@
+#include "server/server.h"
+
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <mutex>
+#include <sstream>
+
+#include "server/background.h"
+#include "server/dispatcher.h"
+#include "server/grpc/grpc_server.h"
+#include "server/http/http_server.h"
+#include "server/runtime/log.h"
+#include "server/store/schema.h"
+
+namespace nearbound {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+constexpr double kMaxSeconds = 365 * 24 * 3600;
+
+absl::Status CheckNumbers(const ServerOptions& options) {
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    return InvalidArgument("--threads is %d, but must be from 0 to %d",
+                           options.threads, kMaxThreads);
+  }
+  for (const auto& [flag, seconds, least] :
+       {std::tuple("--retention", options.retention_seconds, 0.1),
+        std::tuple("--lease", options.lease_seconds, 0.1),
+        std::tuple("--drain", options.drain_seconds, 0.0)}) {
+    if (!(seconds >= least && seconds <= kMaxSeconds)) {
+      return InvalidArgument("%s is %g, but must be from %g seconds to a year",
+                             flag, seconds, least);
+    }
+  }
+  return absl::OkStatus();
+}
+
+// No path gives no text.
+absl::StatusOr<std::string> ReadSetting(const char* flag,
+                                        const std::string& path) {
+  if (path.empty()) return "";
+  errno = 0;
+  std::ostringstream text;
+  if (text << std::ifstream(path).rdbuf()) return text.str();
+  return InvalidArgument("cannot read %s \"%s\": %s", flag, path,
+                         errno != 0 ? std::strerror(errno) : "it is empty");
+}
+
+absl::StatusOr<Keys> ReadKeys(const ServerOptions& options) {
+  Keys keys;
+  if (!options.keys.empty()) {
+    RETURN_IF_ERROR(keys.Add(options.keys, "NEARBOUND_KEYS"));
+  }
+  ASSIGN_OR_RETURN(const std::string text,
+                   ReadSetting("--keys-file", options.keys_file));
+  if (!text.empty()) RETURN_IF_ERROR(keys.Add(text, options.keys_file));
+  return keys;
+}
+
+absl::StatusOr<TlsFiles> ReadTls(const ServerOptions& options) {
+  if (options.tls_certificate.empty() != options.tls_key.empty() ||
+      (options.tls_key.empty() && !options.tls_client_ca.empty())) {
+    return InvalidArgument("TLS needs both --tls-certificate and --tls-key");
+  }
+  TlsFiles tls;
+  ASSIGN_OR_RETURN(tls.certificate,
+                   ReadSetting("--tls-certificate", options.tls_certificate));
+  ASSIGN_OR_RETURN(tls.key, ReadSetting("--tls-key", options.tls_key));
+  ASSIGN_OR_RETURN(tls.client_ca,
+                   ReadSetting("--tls-client-ca", options.tls_client_ca));
+  return tls;
+}
+
+absl::StatusOr<Endpoint> ResolveGuarded(const std::string& address,
+                                        bool may_be_public) {
+  ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::Resolve(address));
+  if (endpoint.loopback() || may_be_public) return endpoint;
+  return FailedPrecondition(
+      "%s can be reached from other machines, so it needs API keys. Set "
+      "NEARBOUND_KEYS or --keys-file, or pass --allow-unauthenticated to let "
+      "everyone in.",
+      address);
+}
+
+class RunningServer final : public Server {
+ public:
+  explicit RunningServer(ServerOptions options)
+      : options_(std::move(options)) {}
+
+  ~RunningServer() override {
+    if (background_ == nullptr) return;
+    Log(Level::kInfo, "stopping");
+    {
+      const std::lock_guard lock(phase_mutex_);
+      stopping_ = true;
+      if (dispatcher_->ready()) SetPhase(Phase::kDraining);
+    }
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>(options_.drain_seconds));
+    // Ends the watches, jobs and re-indexing that would hold up the rest.
+    runtime_->stopping = true;
+    grpc_.reset();
+    http_.reset();
+    background_.reset();
+    Log(Level::kInfo, "stopped");
+  }
+
+  absl::Status Open() {
+    RETURN_IF_ERROR(ConfigureLog(options_.log_level, options_.log_format));
+    RETURN_IF_ERROR(CheckNumbers(options_));
+    ASSIGN_OR_RETURN(Keys keys, ReadKeys(options_));
+    ASSIGN_OR_RETURN(const TlsFiles tls, ReadTls(options_));
+    const bool may_be_public = !keys.empty() || options_.allow_unauthenticated;
+    ASSIGN_OR_RETURN(const Endpoint grpc_endpoint,
+                     ResolveGuarded(options_.listen, may_be_public));
+    std::optional<Endpoint> http_endpoint;
+    if (!options_.http.empty()) {
+      ASSIGN_OR_RETURN(http_endpoint,
+                       ResolveGuarded(options_.http, may_be_public));
+    }
+
+    // A closed socket or a file-size limit should fail a call, not the process.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+    ASSIGN_OR_RETURN(runtime_, Runtime::Create(options_));
+    // PostgreSQL may come up later, and the background then tries again.
+    if (absl::Status prepared = store::Prepare(runtime_->store);
+        !absl::IsUnavailable(prepared) || options_.postgres.empty()) {
+      RETURN_IF_ERROR(prepared);
+    }
+    catalog_.emplace(*runtime_);
+    dispatcher_.emplace(*runtime_, *catalog_, std::move(keys));
+
+    ASSIGN_OR_RETURN(grpc_,
+                     GrpcServer::Start({grpc_endpoint, tls, runtime_->threads,
+                                        !options_.postgres.empty()},
+                                       *dispatcher_));
+    grpc_address_ = grpc_endpoint.WithPort(grpc_->port());
+    if (http_endpoint) {
+      ASSIGN_OR_RETURN(http_,
+                       HttpServer::Start(*http_endpoint, tls, *dispatcher_));
+      http_address_ = http_endpoint->WithPort(http_->port());
+    }
+    Log(Level::kInfo, "listening",
+        {{"grpc", grpc_address_},
+         {"http", http_address_},
+         {"threads", runtime_->threads},
+         {"memory_limit", runtime_->memory.limit()}});
+    background_ = std::make_unique<Background>(*runtime_, *catalog_, options_,
+                                               [this] { OnLoaded(); });
+    return absl::OkStatus();
+  }
+
+  bool loaded() const override { return loaded_; }
+  std::string grpc_address() const override { return grpc_address_; }
+  std::string http_address() const override { return http_address_; }
+
+ private:
+  void OnLoaded() {
+    const std::lock_guard lock(phase_mutex_);
+    if (stopping_) return;
+    SetPhase(options_.role == ServerRole::kTrain ? Phase::kTrainingOnly
+                                                 : Phase::kServing);
+    loaded_ = true;
+    Log(Level::kInfo, "loaded", {{"collections", catalog_->All().size()}});
+  }
+
+  void SetPhase(Phase phase) {
+    dispatcher_->SetPhase(phase);
+    grpc_->SetServing(dispatcher_->ready());
+  }
+
+  const ServerOptions options_;
+  std::unique_ptr<Runtime> runtime_;
+  std::optional<Catalog> catalog_;
+  std::optional<Dispatcher> dispatcher_;
+  std::unique_ptr<GrpcServer> grpc_;
+  std::unique_ptr<HttpServer> http_;
+  std::string grpc_address_;
+  std::string http_address_;
+  std::mutex phase_mutex_;
+  bool stopping_ = false;
+  std::atomic<bool> loaded_ = false;
+  std::unique_ptr<Background> background_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(
+    const ServerOptions& options) {
+  auto server = std::make_unique<RunningServer>(options);
+  RETURN_IF_ERROR(CatchExceptions([&] { return server->Open(); }));
+  return server;
+}
+
+}  // namespace nearbound

@@ -1,0 +1,189 @@
+#include "server/store/collections.h"
+
+#include <algorithm>
+#include <random>
+
+#include "base/status.h"
+
+namespace nearbound::store {
+namespace {
+
+constexpr int64_t kDraftLifeMillis = 10 * 60 * 1000;
+
+#define HEAD_COLUMNS                                                          \
+  " uid, name, dimension, metric, create_time, version, stamp, horizon, "     \
+  "auto_training, auto_training_paused, activation, live_model, live_hash, "  \
+  "live_trained_items, previous_model, previous_hash, next_model, last_job, " \
+  "judgements, new_judgements "
+
+absl::StatusOr<std::vector<Head>> QueryHeads(Connection& db, const char* sql,
+                                             Parameters parameters) {
+  std::vector<Head> heads;
+  RETURN_IF_ERROR(db.Query(sql, parameters, [&](const Row& row) {
+    heads.push_back(
+        {{row.Int(0), std::string(row.Bytes(1)), row.Int(2),
+          row.Int(3) == 1 ? BaseMetric::kCosine : BaseMetric::kEuclidean,
+          row.Int(4)},
+         row.Int(5),
+         row.Int(6),
+         row.Int(7),
+         std::string(row.Bytes(8)),
+         row.Int(9),
+         row.Int(10),
+         row.Int(11),
+         row.Int(12),
+         row.Int(13),
+         row.Int(14),
+         row.Int(15),
+         row.Int(16),
+         row.Int(17),
+         row.Int(18),
+         row.Int(19)});
+    return true;
+  }));
+  return heads;
+}
+
+absl::StatusOr<Head> QueryHead(Connection& db, const char* sql,
+                               std::string_view name, int64_t uid) {
+  ASSIGN_OR_RETURN(std::vector<Head> heads, QueryHeads(db, sql, {name}));
+  if (heads.empty() || (uid != 0 && heads[0].uid != uid)) {
+    return NoSuchCollection(name);
+  }
+  return std::move(heads[0]);
+}
+
+constexpr char kSelectHead[] =
+    "SELECT" HEAD_COLUMNS "FROM collections WHERE name = $1";
+
+absl::Status SaveVersion(Connection& db, Head& head) {
+  thread_local std::random_device random;
+  head.stamp = std::uniform_int_distribution<int64_t>()(random);
+  ASSIGN_OR_RETURN(const int64_t now, db.Now());
+  RETURN_IF_ERROR(db.Execute("INSERT INTO versions VALUES ($1, $2, $3, $4)",
+                             {head.uid, head.version, head.stamp, now}));
+  return db.Execute(
+      "UPDATE collections SET version = $2, stamp = $3, auto_training = $4, "
+      "auto_training_paused = $5, activation = $6, live_model = $7, "
+      "live_hash = $8, live_trained_items = $9, previous_model = $10, "
+      "previous_hash = $11, next_model = $12, last_job = $13, "
+      "judgements = $14, new_judgements = $15 WHERE uid = $1",
+      {head.uid, head.version, head.stamp, head.auto_training,
+       head.auto_training_paused, head.activation, head.live_model,
+       head.live_hash, head.live_trained_items, head.previous_model,
+       head.previous_hash, head.next_model, head.last_job, head.judgements,
+       head.new_judgements});
+}
+
+}  // namespace
+
+absl::Status NoSuchCollection(std::string_view name) {
+  if (name.empty()) return InvalidArgument("the request names no collection");
+  return NotFound(
+      "there is no collection \"%.200s\". Create it, or list the collections "
+      "to see their names.",
+      name);
+}
+
+absl::StatusOr<Head> FindCollection(Connection& db, std::string_view name) {
+  return QueryHead(db, kSelectHead, name, 0);
+}
+
+absl::StatusOr<Head> ReadHead(Connection& db, const Schema& schema) {
+  return QueryHead(db, kSelectHead, schema.name, schema.uid);
+}
+
+absl::StatusOr<std::vector<Head>> ListCollections(Connection& db,
+                                                  std::string_view after,
+                                                  int64_t limit) {
+  return QueryHeads(db,
+                    "SELECT" HEAD_COLUMNS
+                    "FROM collections WHERE name > $1 ORDER BY name LIMIT $2",
+                    {after, limit});
+}
+
+absl::StatusOr<Head> WriteVersion(
+    Connection& db, std::string_view name, int64_t uid,
+    absl::FunctionRef<absl::Status(Head&)> change) {
+  // The row's lock lasts until the commit, so versions commit in order.
+  ASSIGN_OR_RETURN(Head head,
+                   QueryHead(db,
+                             "UPDATE collections SET version = version + 1 "
+                             "WHERE name = $1 RETURNING" HEAD_COLUMNS,
+                             name, uid));
+  RETURN_IF_ERROR(change(head));
+  RETURN_IF_ERROR(SaveVersion(db, head));
+  return head;
+}
+
+absl::StatusOr<bool> HasVersion(Connection& db, int64_t uid, int64_t version,
+                                int64_t stamp) {
+  ASSIGN_OR_RETURN(
+      const auto stored,
+      db.QueryInt("SELECT stamp FROM versions WHERE uid = $1 AND version = $2",
+                  {uid, version}));
+  return stored == stamp;
+}
+
+absl::StatusOr<Head> DraftCollection(Connection& db, Schema schema) {
+  ASSIGN_OR_RETURN(schema.create_time, db.Now());
+  // The clock keeps uids unique even if the database is restored to an earlier
+  // point, and the counter even if the clock is set back.
+  ASSIGN_OR_RETURN(const auto uid,
+                   db.QueryInt("UPDATE meta SET last_uid = CASE WHEN last_uid "
+                               "< $1 THEN $1 ELSE last_uid + 1 END "
+                               "RETURNING last_uid",
+                               {schema.create_time * 1000}));
+  schema.uid = uid.value_or(0);
+  RETURN_IF_ERROR(db.Execute(
+      "INSERT INTO collections (uid, dimension, metric, create_time, "
+      "expire_time) VALUES ($1, $2, $3, $4, $5)",
+      {schema.uid, schema.dimension,
+       int64_t{schema.metric == BaseMetric::kCosine}, schema.create_time,
+       schema.create_time + kDraftLifeMillis}));
+  return Head{std::move(schema)};
+}
+
+absl::Status KeepDraft(Connection& db, int64_t uid) {
+  ASSIGN_OR_RETURN(const int64_t now, db.Now());
+  ASSIGN_OR_RETURN(const int64_t kept,
+                   db.Change("UPDATE collections SET expire_time = $2 "
+                             "WHERE uid = $1 AND expire_time > $3",
+                             {uid, now + kDraftLifeMillis, now}));
+  if (kept == 1) return absl::OkStatus();
+  return absl::AbortedError(
+      "the restore stalled for 10 minutes and was dropped. Start it again.");
+}
+
+absl::Status CheckNameIsFree(Connection& db, std::string_view name) {
+  const absl::Status found = FindCollection(db, name).status();
+  if (!found.ok()) return absl::IsNotFound(found) ? absl::OkStatus() : found;
+  return Error(absl::StatusCode::kAlreadyExists,
+               "collection \"%s\" exists already. Choose another name, or "
+               "delete it first.",
+               name);
+}
+
+absl::Status PublishCollection(Connection& db, Head& head) {
+  // Locking the one row of meta makes rivals for a name take turns.
+  RETURN_IF_ERROR(db.Execute("UPDATE meta SET last_uid = last_uid", {}));
+  RETURN_IF_ERROR(CheckNameIsFree(db, head.name));
+  RETURN_IF_ERROR(db.Execute("UPDATE collections SET name = $2 WHERE uid = $1",
+                             {head.uid, head.name}));
+  ++head.version;
+  return SaveVersion(db, head);
+}
+
+absl::Status DropCollection(Connection& db, int64_t uid) {
+  return db.Execute(
+      "UPDATE collections SET name = NULL, expire_time = 0 WHERE uid = $1",
+      {uid});
+}
+
+absl::Status DropDraft(Connection& db, int64_t uid) {
+  return db.Execute(
+      "UPDATE collections SET expire_time = 0 WHERE uid = $1 AND name IS NULL",
+      {uid});
+}
+
+}  // namespace nearbound::store

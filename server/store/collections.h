@@ -1,0 +1,83 @@
+// The collections, and the version counter that orders each one's writes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metric/model.h"
+#include "server/store/connection.h"
+
+namespace nearbound::store {
+
+// What never changes about a collection.
+struct Schema {
+  int64_t uid = 0;  // Greater than that of every earlier collection.
+  std::string name;
+  int64_t dimension = 0;
+  BaseMetric metric = BaseMetric::kEuclidean;
+  int64_t create_time = 0;
+};
+
+// A collection as of its latest write.
+struct Head : Schema {
+  int64_t version = 0;
+  // Random, so that a version written again after the database was restored to
+  // an earlier point is not mistaken for the one that was lost.
+  int64_t stamp = 0;
+  int64_t horizon = 0;  // The newest version with a forgotten deletion.
+
+  std::string auto_training;  // An encoded v1::AutoTraining.
+  int64_t auto_training_paused = 0;
+
+  int64_t activation = 0;  // Counts changes of the live model.
+  int64_t live_model = 0;
+  int64_t live_hash = 0;
+  int64_t live_trained_items = 0;
+  int64_t previous_model = 0;
+  int64_t previous_hash = 0;
+  int64_t next_model = 0;
+
+  int64_t last_job = 0;
+  int64_t judgements = 0;
+  int64_t new_judgements = 0;
+};
+
+absl::Status NoSuchCollection(std::string_view name);
+
+// These fail with NoSuchCollection. A Schema finds only the very collection
+// that it describes, not a later one of that name.
+absl::StatusOr<Head> FindCollection(Connection& db, std::string_view name);
+absl::StatusOr<Head> ReadHead(Connection& db, const Schema& schema);
+
+// Those with names after `after`, in order.
+absl::StatusOr<std::vector<Head>> ListCollections(Connection& db,
+                                                  std::string_view after,
+                                                  int64_t limit);
+
+// Makes one write to a collection: locks it against other writers, takes the
+// next version, runs `change`, and saves what that did to the head. If `uid` is
+// not 0, the collection must have it.
+absl::StatusOr<Head> WriteVersion(
+    Connection& db, std::string_view name, int64_t uid,
+    absl::FunctionRef<absl::Status(Head&)> change);
+
+// Whether `version` is remembered and has `stamp`.
+absl::StatusOr<bool> HasVersion(Connection& db, int64_t uid, int64_t version,
+                                int64_t stamp);
+
+// A collection begins as a draft, which nobody can find. It may be filled over
+// many transactions, each of which must first keep it alive; an abandoned one
+// is swept away. Publishing fails with AlreadyExists if the name is taken.
+absl::StatusOr<Head> DraftCollection(Connection& db, Schema schema);
+absl::Status KeepDraft(Connection& db, int64_t uid);
+absl::Status PublishCollection(Connection& db, Head& head);
+absl::Status CheckNameIsFree(Connection& db, std::string_view name);
+
+// Hides a collection at once, and leaves its rows to the sweep.
+absl::Status DropCollection(Connection& db, int64_t uid);
+// The same for a draft. It does nothing if that has been published.
+absl::Status DropDraft(Connection& db, int64_t uid);
+
+}  // namespace nearbound::store

@@ -1,0 +1,76 @@
+// Items, and the one way to follow their changes.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/workers.h"
+#include "server/store/collections.h"
+#include "server/store/store.h"
+
+namespace nearbound::store {
+
+// The views are the caller's when writing, and last for one visit when reading.
+struct ItemRow {
+  std::string_view id;
+  std::string_view vector;    // Floats, unaligned. Empty for a deletion.
+  std::string_view metadata;  // An encoded v1::Item with no other field.
+  // Set only when reading.
+  int64_t vector_hash = 0;
+  int64_t version = 0;
+
+  bool deleted() const { return vector.empty(); }
+};
+
+int64_t HashVector(std::string_view vector);
+
+// Adds, replaces or deletes each, as part of head.version.
+absl::Status WriteItems(Connection& db, const Head& head,
+                        std::span<const ItemRow> rows);
+
+enum class Vectors { kOmit, kInclude };
+
+// Calls `visit(i, row)` for each ids[i] that exists, in order.
+absl::Status ReadItems(Connection& db, int64_t uid,
+                       std::span<const std::string_view> ids, Vectors vectors,
+                       absl::FunctionRef<void(size_t, const ItemRow&)> visit);
+
+// The same in many short transactions, until `visit` or `workers` has an error.
+absl::Status VisitItems(
+    Store& store, int64_t uid, std::span<const std::string_view> ids,
+    Vectors vectors, const Workers& workers,
+    absl::FunctionRef<absl::Status(size_t, const ItemRow&)> visit);
+
+// Reads the whole key index.
+absl::StatusOr<int64_t> CountItems(Connection& db, int64_t uid);
+
+// Reads a collection's items and then its changes, in short transactions. Once
+// `whole`, applying all the rows seen so far, in order, gives exactly the items
+// of head().version; in between it may give part of a write.
+class ItemCursor {
+ public:
+  // Starts before the first item.
+  explicit ItemCursor(const Head& head) : head_(head), safe_(head.version) {}
+
+  const Head& head() const { return head_; }
+  bool whole() const { return whole_; }
+
+  // Visits the next few megabytes; no id occurs twice in them. After an error,
+  // go on from a copy made before the call.
+  //
+  // Aborted: deletions that this cursor has not seen are forgotten, or the
+  //   database has gone back in time. Start again.
+  // NotFound: the collection was deleted.
+  absl::Status Next(Connection& db,
+                    absl::FunctionRef<void(const ItemRow&)> visit);
+
+ private:
+  Head head_;
+  int64_t safe_;  // No deletion up to this version is still needed.
+  int64_t version_ = 0;
+  int64_t place_ = 0;
+  bool whole_ = false;
+};
+
+}  // namespace nearbound::store

@@ -1,0 +1,80 @@
+// Judgements, and the inline vectors that they name.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "server/store/collections.h"
+#include "server/store/connection.h"
+
+namespace nearbound::store {
+
+// A judged point: an item with the vector it had then, or an inline vector.
+struct End {
+  std::string id;  // Empty for an inline vector.
+  int64_t vector_hash = 0;
+
+  // Names the point for good, whatever vector its item gets.
+  uint64_t key() const;
+};
+
+// These numbers are stored.
+enum class Verdict : int64_t { kDissimilar = 0, kSimilar = 1, kTriplet = 2 };
+
+struct JudgementRow {
+  // The anchor and the other; or the anchor, the nearer and the farther.
+  std::array<End, 3> all_ends;
+  Verdict verdict = Verdict::kDissimilar;
+  int64_t source = 0;  // A v1::Judgement::Source.
+  int64_t model = 0;   // The version that proposed it.
+
+  std::span<const End> ends() const {
+    return {all_ends.data(), verdict == Verdict::kTriplet ? 3U : 2U};
+  }
+
+  // Not negative, and equal for judgements that replace each other.
+  int64_t id() const;
+};
+
+// Inline vectors, as floats, by their hashes.
+using QueryVectors = absl::flat_hash_map<int64_t, std::string>;
+
+struct JudgementCounts {
+  int64_t added = 0;
+  int64_t replaced = 0;
+  int64_t reversed = 0;
+};
+
+// Of those with one id, the last wins, but a pair keeps its first anchor, so
+// that it is never moved out of the held-out data. `vectors` must hold every
+// inline end. Updates the counts in `head`.
+absl::StatusOr<JudgementCounts> WriteJudgements(
+    Connection& db, Head& head, std::span<const JudgementRow> rows,
+    const QueryVectors& vectors);
+
+// NotFound names the first id that does not exist.
+absl::Status DeleteJudgements(Connection& db, Head& head,
+                              std::span<const int64_t> ids);
+absl::Status DeleteAllJudgements(Connection& db, Head& head);
+
+// In the order of their ids, from the first above `after`.
+absl::StatusOr<std::vector<JudgementRow>> ListJudgements(Connection& db,
+                                                         int64_t uid,
+                                                         int64_t after,
+                                                         int64_t limit);
+
+// Newest first.
+absl::StatusOr<std::vector<JudgementRow>> NewestJudgements(Connection& db,
+                                                           int64_t uid,
+                                                           int64_t limit);
+
+// The inline vectors of `rows`, without those deleted since.
+absl::StatusOr<QueryVectors> ReadQueryVectors(
+    Connection& db, int64_t uid, std::span<const JudgementRow> rows);
+
+}  // namespace nearbound::store

@@ -1,0 +1,156 @@
+#include "server/store/schema.h"
+
+#include "base/status.h"
+#include "server/store/jobs.h"
+
+namespace nearbound::store {
+namespace {
+
+// A released migration never changes; append a new one. Times are milliseconds
+// since 1970, vectors are little-endian float32, and a column marked with a
+// message's name holds its encoding.
+constexpr std::string_view kMigrations[] = {R"(
+CREATE TABLE meta (format BIGINT NOT NULL, last_uid BIGINT NOT NULL);
+INSERT INTO meta VALUES (0, 0);
+
+-- Without a name, a collection is being restored or has been deleted. Its rows
+-- are swept away after expire_time.
+CREATE TABLE collections (
+  uid BIGINT PRIMARY KEY,
+  name BLOB UNIQUE,
+  expire_time BIGINT NOT NULL DEFAULT 0,
+  dimension BIGINT NOT NULL,
+  metric BIGINT NOT NULL,
+  create_time BIGINT NOT NULL,
+  version BIGINT NOT NULL DEFAULT 0,
+  stamp BIGINT NOT NULL DEFAULT 0,
+  horizon BIGINT NOT NULL DEFAULT 0,
+  auto_training BLOB,  -- AutoTraining
+  auto_training_paused BIGINT NOT NULL DEFAULT 0,
+  activation BIGINT NOT NULL DEFAULT 0,
+  live_model BIGINT NOT NULL DEFAULT 0,
+  live_hash BIGINT NOT NULL DEFAULT 0,
+  live_trained_items BIGINT NOT NULL DEFAULT 0,
+  previous_model BIGINT NOT NULL DEFAULT 0,
+  previous_hash BIGINT NOT NULL DEFAULT 0,
+  next_model BIGINT NOT NULL DEFAULT 0,
+  last_job BIGINT NOT NULL DEFAULT 0,
+  judgements BIGINT NOT NULL DEFAULT 0,
+  new_judgements BIGINT NOT NULL DEFAULT 0);
+
+CREATE TABLE versions (
+  uid BIGINT NOT NULL,
+  version BIGINT NOT NULL,
+  stamp BIGINT NOT NULL,
+  create_time BIGINT NOT NULL,
+  PRIMARY KEY (uid, version));
+
+CREATE TABLE requests (
+  id BLOB PRIMARY KEY,
+  create_time BIGINT NOT NULL,
+  reply BLOB);
+CREATE INDEX requests_by_time ON requests (create_time);
+
+-- A deleted item stays, without its vector, until the horizon passes it.
+CREATE TABLE items (
+  uid BIGINT NOT NULL,
+  id BLOB NOT NULL,
+  version BIGINT NOT NULL,
+  place BIGINT NOT NULL,
+  deleted BIGINT NOT NULL,
+  vector_hash BIGINT NOT NULL,
+  metadata BLOB NOT NULL,  -- Item, with only its metadata
+  vector BLOB NOT NULL,
+  PRIMARY KEY (uid, id)) /* wide rows */;
+CREATE INDEX items_by_version ON items (uid, version, place);
+CREATE INDEX tombstones ON items (uid, version) WHERE deleted = 1;
+
+-- End a is the anchor. An end with an empty id is a row of query_vectors.
+CREATE TABLE judgements (
+  uid BIGINT NOT NULL,
+  id BIGINT NOT NULL,
+  verdict BIGINT NOT NULL,
+  source BIGINT NOT NULL,
+  model BIGINT NOT NULL,
+  version BIGINT NOT NULL,
+  a_id BLOB NOT NULL, a_hash BIGINT NOT NULL,
+  b_id BLOB NOT NULL, b_hash BIGINT NOT NULL,
+  c_id BLOB NOT NULL, c_hash BIGINT NOT NULL,
+  PRIMARY KEY (uid, id));
+CREATE INDEX judgements_by_version ON judgements (uid, version, id);
+
+CREATE TABLE query_vectors (
+  uid BIGINT NOT NULL,
+  hash BIGINT NOT NULL,
+  uses BIGINT NOT NULL,
+  vector BLOB NOT NULL,
+  PRIMARY KEY (uid, hash)) /* wide rows */;
+
+CREATE TABLE models (
+  uid BIGINT NOT NULL,
+  version BIGINT NOT NULL,
+  hash BIGINT NOT NULL,
+  description BLOB NOT NULL,  -- Model
+  file BLOB NOT NULL,
+  PRIMARY KEY (uid, version));
+
+CREATE TABLE jobs (
+  uid BIGINT NOT NULL,
+  id BIGINT NOT NULL,
+  ended BIGINT NOT NULL,
+  fence BIGINT NOT NULL,
+  lease_end BIGINT NOT NULL,
+  request BLOB NOT NULL,  -- TrainRequest
+  status BLOB NOT NULL,  -- Job
+  PRIMARY KEY (uid, id));
+CREATE INDEX unfinished_jobs ON jobs (uid, id) WHERE ended = 0;
+
+-- Used only where servers share the database.
+CREATE TABLE graphs (
+  uid BIGINT NOT NULL,
+  model_hash BIGINT NOT NULL,
+  part BIGINT NOT NULL,
+  create_time BIGINT NOT NULL,
+  data BLOB NOT NULL,
+  PRIMARY KEY (uid, model_hash, part));
+)"};
+
+}  // namespace
+
+std::span<const std::string_view> Migrations() { return kMigrations; }
+
+absl::Status Migrate(Connection& db,
+                     std::span<const std::string_view> migrations) {
+  int64_t format = 0;
+  ASSIGN_OR_RETURN(const bool exists, db.LockSchema());
+  if (exists) {
+    ASSIGN_OR_RETURN(const auto stored,
+                     db.QueryInt("SELECT format FROM meta", {}));
+    if (stored.value_or(0) < 1) {
+      return absl::DataLossError("the store's meta table names no format");
+    }
+    format = *stored;
+  }
+  const int64_t latest = std::ssize(migrations);
+  if (format == latest) return absl::OkStatus();
+  if (format > latest) {
+    return FailedPrecondition(
+        "the store has format %d, but this release reads formats up to %d; it "
+        "was left untouched. Upgrade Nearbound.",
+        format, latest);
+  }
+  for (const std::string_view migration : migrations.subspan(format)) {
+    RETURN_IF_ERROR(db.Define(migration));
+  }
+  return db.Execute("UPDATE meta SET format = $1", {latest});
+}
+
+absl::Status Prepare(Store& store) {
+  RETURN_IF_ERROR(
+      store.Write([](Connection& db) { return Migrate(db, Migrations()); }));
+  // On a full disk this fails, and the leases run out by themselves.
+  if (!store.database().shared()) store.Write(ExpireLeases).IgnoreError();
+  return absl::OkStatus();
+}
+
+}  // namespace nearbound::store

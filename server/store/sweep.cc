@@ -1,0 +1,140 @@
+#include "server/store/sweep.h"
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <thread>
+
+#include "server/store/collections.h"
+
+namespace nearbound::store {
+namespace {
+
+// Leaves a new graph alone while its model is about to be activated.
+constexpr int64_t kGraphGraceMillis = 60'000;
+
+// Repeats a write, which must change a bounded number of rows, until it changes
+// none. It pauses in between so that users' writes get their turn.
+absl::Status Drain(
+    Store& store, const Workers& workers,
+    absl::FunctionRef<absl::StatusOr<int64_t>(Connection&)> step) {
+  while (true) {
+    RETURN_IF_ERROR(workers.Check());
+    int64_t changed = 0;
+    RETURN_IF_ERROR(store.Write([&](Connection& db) -> absl::Status {
+      ASSIGN_OR_RETURN(changed, step(db));
+      return absl::OkStatus();
+    }));
+    if (changed == 0) return absl::OkStatus();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+absl::Status Drain(Store& store, const Workers& workers, const char* sql,
+                   Parameters parameters) {
+  return Drain(store, workers,
+               [&](Connection& db) { return db.Change(sql, parameters); });
+}
+
+absl::Status TrimHistory(Store& store, int64_t uid, int64_t before,
+                         const Workers& workers) {
+  // The last old version stays: whoever has seen only that one is up to date
+  // with all that is older than the retention.
+  ASSIGN_OR_RETURN(const auto last_old, store.Get([&](Connection& db) {
+    return db.QueryInt(
+        "SELECT version FROM versions WHERE uid = $1 AND create_time < $2 AND "
+        "version > (SELECT min(version) FROM versions WHERE uid = $1) "
+        "ORDER BY version DESC LIMIT 1",
+        {uid, before});
+  }));
+  if (!last_old) return absl::OkStatus();
+  RETURN_IF_ERROR(
+      Drain(store, workers, [&](Connection& db) -> absl::StatusOr<int64_t> {
+        ASSIGN_OR_RETURN(
+            const auto horizon,
+            db.QueryInt("SELECT max(version) FROM items WHERE uid = $1 AND "
+                        "deleted = 1 AND version <= $2",
+                        {uid, *last_old}));
+        if (horizon.value_or(0) == 0) return 0;
+        // Also locks out writers, who might bring one of the ids back.
+        RETURN_IF_ERROR(db.Execute(
+            "UPDATE collections SET horizon = CASE WHEN horizon < $2 THEN $2 "
+            "ELSE horizon END WHERE uid = $1",
+            {uid, *horizon}));
+        return db.Change(
+            "DELETE FROM items WHERE uid = $1 AND id IN (SELECT id FROM items "
+            "WHERE uid = $1 AND deleted = 1 AND version <= $2 LIMIT 2000)",
+            {uid, *horizon});
+      }));
+  return Drain(store, workers,
+               "DELETE FROM versions WHERE uid = $1 AND version IN (SELECT "
+               "version FROM versions WHERE uid = $1 AND version < $2 "
+               "LIMIT 5000)",
+               {uid, *last_old});
+}
+
+absl::Status Purge(Store& store, int64_t uid, const Workers& workers) {
+  for (const char* sql :
+       {"DELETE FROM jobs WHERE uid = $1",
+        "DELETE FROM items WHERE uid = $1 AND id IN "
+        "(SELECT id FROM items WHERE uid = $1 LIMIT 2000)",
+        "DELETE FROM judgements WHERE uid = $1 AND id IN "
+        "(SELECT id FROM judgements WHERE uid = $1 LIMIT 5000)",
+        "DELETE FROM query_vectors WHERE uid = $1 AND hash IN "
+        "(SELECT hash FROM query_vectors WHERE uid = $1 LIMIT 2000)",
+        "DELETE FROM models WHERE uid = $1",
+        "DELETE FROM versions WHERE uid = $1",
+        "DELETE FROM collections WHERE uid = $1"}) {
+    RETURN_IF_ERROR(Drain(store, workers, sql, {uid}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RemoveUnusedGraphs(GraphCache& graphs,
+                                const std::vector<Head>& heads, int64_t now) {
+  ASSIGN_OR_RETURN(const std::vector<SavedGraph> saved, graphs.List());
+  for (const SavedGraph& graph : saved) {
+    const bool used = std::ranges::any_of(heads, [&](const Head& head) {
+      return head.uid == graph.key.uid &&
+             (head.live_hash == graph.key.model_hash ||
+              head.previous_hash == graph.key.model_hash);
+    });
+    if (!used && graph.save_time < now - kGraphGraceMillis) {
+      RETURN_IF_ERROR(graphs.Remove(graph.key));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Sweep(Store& store, GraphCache& graphs, int64_t retention_millis,
+                   const Workers& workers) {
+  int64_t now = 0;
+  std::vector<Head> heads;
+  std::vector<int64_t> dropped;
+  RETURN_IF_ERROR(store.Read([&](Connection& db) -> absl::Status {
+    ASSIGN_OR_RETURN(now, db.Now());
+    ASSIGN_OR_RETURN(
+        heads, ListCollections(db, "", std::numeric_limits<int64_t>::max()));
+    return db.Query(
+        "SELECT uid FROM collections WHERE name IS NULL AND expire_time < $1",
+        {now}, [&](const Row& row) {
+          dropped.push_back(row.Int(0));
+          return true;
+        });
+  }));
+  // Graphs go first: on a full disk, removing files is what still works.
+  RETURN_IF_ERROR(RemoveUnusedGraphs(graphs, heads, now));
+  for (const int64_t uid : dropped) RETURN_IF_ERROR(Purge(store, uid, workers));
+  const int64_t before = now - retention_millis;
+  for (const Head& head : heads) {
+    RETURN_IF_ERROR(TrimHistory(store, head.uid, before, workers));
+  }
+  return Drain(store, workers,
+               "DELETE FROM requests WHERE id IN (SELECT id FROM requests "
+               "WHERE create_time < $1 LIMIT 5000)",
+               {before});
+}
+
+}  // namespace nearbound::store
