@@ -20,6 +20,8 @@ class ColumnType {
   // for an empty cell, or for one like NA among numbers.
   std::optional<v1::Value> Read(std::string_view cell);
 
+  bool is_text() const { return kind_ == v1::Value::kStringValue; }
+
  private:
   using Kind = v1::Value::KindCase;
 

@@ -1,6 +1,7 @@
 #include "cli/files/csv_items.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -162,11 +163,15 @@ class CsvItems : public ItemReader {
     return true;
   }
 
-  absl::Status Rewind() override { return table_.Rewind(); }
+  absl::Status Rewind() override {
+    sum_ = 0;
+    return table_.Rewind();
+  }
+
   std::string Place() const override { return table_.Place(); }
 
   std::string Interpretation() const override {
-    std::vector<std::string> parts;
+    std::vector<std::string> parts = surprises_;
     if (!values_.empty() && !metadata_.empty()) {
       Columns fields;
       for (const auto& [column, type] : metadata_) fields.push_back(column);
@@ -264,12 +269,33 @@ class CsvItems : public ItemReader {
     if (list_ >= 0 || !values_.empty()) {
       RETURN_IF_ERROR(SetVector(numbers_, *item.mutable_vector()));
     }
-    for (auto& [column, type] : metadata_) {
-      if (std::optional<v1::Value> value = type.Read(table_.cell(column))) {
-        (*item.mutable_metadata())[table_.names()[column]] = *std::move(value);
-      }
-    }
+    RETURN_IF_ERROR(RefuseTotals(item.id()));
+    for (auto& [column, type] : metadata_) FillField(column, type, item);
     return absl::OkStatus();
+  }
+
+  // The sum tells a spreadsheet's totals row from the word "total" as an id.
+  absl::Status RefuseTotals(const std::string& id) {
+    const double row = std::reduce(numbers_.begin(), numbers_.end());
+    const double above = std::exchange(sum_, sum_ + row);
+    if (std::abs(row - above) >= 1e-4 * std::abs(above) ||
+        !IsAnyOf(KeyOf(id), {"total", "totals", "grand_total", "sum"})) {
+      return absl::OkStatus();
+    }
+    return InvalidArgument("this row is the sum of the others; remove it");
+  }
+
+  void FillField(int column, ColumnType& type, v1::Item& item) {
+    const std::string& name = table_.names()[column];
+    const bool was_text = type.is_text();
+    std::optional<v1::Value> value = type.Read(table_.cell(column));
+    if (value) (*item.mutable_metadata())[name] = *std::move(value);
+    if (!was_text && type.is_text() && !NamesLabels(KeyOf(name)) &&
+        IsNumeric(table_, column)) {
+      surprises_.push_back(absl::StrFormat(
+          "Column %s is kept as text, not numbers, because of %s (%s).",
+          Quoted(name), Quoted(table_.cell(column)), Place()));
+    }
   }
 
   CsvTable table_;
@@ -279,7 +305,9 @@ class CsvItems : public ItemReader {
   int list_ = -1;
   std::map<int, ColumnType> metadata_;
   std::vector<int> ignored_;  // Counted from 1.
-  std::vector<double> numbers_;
+  std::vector<std::string> surprises_;
+  std::vector<double> numbers_;  // The current row's vector.
+  double sum_ = 0;               // Of every vector so far.
 };
 
 }  // namespace

@@ -70,18 +70,13 @@ char ChooseDelimiter(TextInput& text) {
   return best;
 }
 
-// Whether a space follows every delimiter in the later half of the rows, which
-// leaves out any title.
-bool IsPadded(std::span<const CsvRow> rows) {
-  return std::ranges::all_of(rows.subspan(rows.size() / 2),
-                             [](auto& row) {
-                               // A delimiter inside padded quotes also splits
-                               // here, so one cell decides.
-                               return row.cells.size() > 1 &&
-                                      row.cells[1].starts_with(' ');
-                             }) &&
-         std::ranges::none_of(rows, [](const CsvRow& row) {
-           return row.Extent() > 1 && !row.cells[1].starts_with(' ');
+// Whether every row has a space after its first delimiter. Later ones may lie
+// within quotes, which are not recognised until the padding is.
+bool IsPadded(const std::vector<CsvRow>& rows) {
+  const auto has_two = [](const CsvRow& row) { return row.Extent() > 1; };
+  return std::ranges::any_of(rows, has_two) &&
+         std::ranges::all_of(rows, [&](const CsvRow& row) {
+           return !has_two(row) || row.cells[1].starts_with(' ');
          });
 }
 
@@ -203,8 +198,8 @@ absl::StatusOr<bool> CsvTable::Next() {
   }
   if (row_.cells.size() >= width_ && row_.Extent() <= width_) return true;
   return InvalidArgument(
-      "%s: the row has %d values, but line %d has %d; give every row the same "
-      "length",
+      "%s: the row has a length of %d, but line %d has %d values; give every "
+      "row the same length",
       Place(), row_.cells.size() < width_ ? row_.cells.size() : row_.Extent(),
       first_.line, width_);
 }

@@ -168,36 +168,37 @@ absl::Status ReadProvenance(Record& record, v1::Judgement& judgement) {
   return absl::OkStatus();
 }
 
-// Leaves `judgement` without a kind if its label is blank.
+// A blank label is left unset.
+absl::Status ReadLabel(Record& record, v1::Pair& pair) {
+  const char* column = record.contains("similar") ? "similar" : "label";
+  if (!record.contains(column)) {
+    return InvalidArgument(
+        "there is no column named similar; a pairs file has the columns a, b "
+        "and similar");
+  }
+  if (Trimmed(record[column]).empty()) return absl::OkStatus();
+  const std::optional<bool> similar = ParseLabel(record[column]);
+  if (!similar) {
+    return InvalidArgument(
+        "the label %s is not 1, 0, yes, no, true or false; correct it, or if "
+        "this is the header, name the columns a, b and similar",
+        Quoted(record[column]));
+  }
+  pair.set_similar(*similar);
+  return absl::OkStatus();
+}
+
 absl::Status ReadJudgement(Record& record, bool labelled,
                            v1::Judgement& judgement) {
   RETURN_IF_ERROR(ReadProvenance(record, judgement));
-  if (!record["anchor"].empty() || !record["anchor_vector"].empty()) {
-    if (!record.contains("similar") || record.contains("nearer")) {
-      v1::Triplet& triplet = *judgement.mutable_triplet();
-      RETURN_IF_ERROR(ReadPoint(record, "anchor", *triplet.mutable_anchor()));
-      RETURN_IF_ERROR(ReadPoint(record, "nearer", *triplet.mutable_nearer()));
-      return ReadPoint(record, "farther", *triplet.mutable_farther());
-    }
-  }
-  if (labelled) {
-    const char* column = record.contains("similar") ? "similar" : "label";
-    if (!record.contains(column)) {
-      return InvalidArgument(
-          "there is no column named similar; a pairs file has the columns a, b "
-          "and similar");
-    }
-    if (Trimmed(record[column]).empty()) return absl::OkStatus();
-    const std::optional<bool> similar = ParseLabel(record[column]);
-    if (!similar) {
-      return InvalidArgument(
-          "the label %s is not 1, 0, yes, no, true or false; correct it, or if "
-          "this is the header, name the columns a, b and similar",
-          Quoted(record[column]));
-    }
-    judgement.mutable_pair()->set_similar(*similar);
+  if (record.contains("anchor") || record.contains("anchor_vector")) {
+    v1::Triplet& triplet = *judgement.mutable_triplet();
+    RETURN_IF_ERROR(ReadPoint(record, "anchor", *triplet.mutable_anchor()));
+    RETURN_IF_ERROR(ReadPoint(record, "nearer", *triplet.mutable_nearer()));
+    return ReadPoint(record, "farther", *triplet.mutable_farther());
   }
   v1::Pair& pair = *judgement.mutable_pair();
+  if (labelled) RETURN_IF_ERROR(ReadLabel(record, pair));
   RETURN_IF_ERROR(ReadPoint(record, "a", *pair.mutable_a()));
   return ReadPoint(record, "b", *pair.mutable_b());
 }
@@ -222,7 +223,9 @@ absl::StatusOr<bool> JudgementFile::Next(v1::Judgement& judgement) {
     judgement.Clear();
     const absl::Status status = ReadJudgement(record, labelled_, judgement);
     if (!status.ok()) return At(Place(), status);
-    if (judgement.kind_case() != v1::Judgement::KIND_NOT_SET) return true;
+    if (!labelled_ || !judgement.has_pair() || judgement.pair().has_similar()) {
+      return true;
+    }
     ++blank_count_;
   }
 }

@@ -1,0 +1,1 @@
+nearbound_test(files_test SOURCES item_file_test.cc judgement_file_test.cc LIBRARIES nearbound_files)
