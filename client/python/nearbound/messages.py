@@ -5,5 +5,6 @@ from nearbound.v1.collections_pb2 import *
 from nearbound.v1.items_pb2 import *
 from nearbound.v1.judgements_pb2 import *
 from nearbound.v1.models_pb2 import *
+from nearbound.v1.nearbound_pb2 import *
 from nearbound.v1.search_pb2 import *
 from nearbound.v1.training_pb2 import *
