@@ -6,7 +6,8 @@ PACKAGE = ROOT / "client/python"
 
 
 def generated_files(folder):
-    return {path.name: path.read_text() for path in (folder / "nearbound/v1").glob("*_pb2.py*")}
+    return {path.name: path.read_text() for pattern in ("v1/*_pb2.py*", "messages.py")
+            for path in (folder / "nearbound").glob(pattern)}
 
 
 def test_generated_code_matches_the_proto_files(tmp_path):

@@ -1,6 +1,6 @@
-"""Every message and enum of the API under one name. The comments in proto/ describe their fields."""
+"""Every message and enum of the API, whose fields proto/ describes. Written by generate.sh."""
 
-# flake8: noqa: F401, F403
+# flake8: noqa
 from nearbound.v1.collections_pb2 import *
 from nearbound.v1.items_pb2 import *
 from nearbound.v1.judgements_pb2 import *
