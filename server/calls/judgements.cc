@@ -114,8 +114,9 @@ absl::Status ListJudgements(Context& context,
 absl::Status DeleteJudgements(Context& context,
                               const v1::DeleteJudgementsRequest& request,
                               v1::DeleteJudgementsResponse& reply) {
-  if (request.ids().empty() != request.all()) {
-    return InvalidArgument("give either the judgements' ids or `all`");
+  if ((request.ids().empty() && request.judgements().empty()) !=
+      request.all()) {
+    return InvalidArgument("give either the judgements (or ids) or `all`");
   }
   std::vector<int64_t> ids;
   for (const std::string& text : request.ids()) {
@@ -128,15 +129,22 @@ absl::Status DeleteJudgements(Context& context,
     }
   }
   return Mutation(context, request, reply)
-      .WriteVersion([&](store::Connection& db,
-                        store::Head& head) -> absl::Status {
-        const int64_t before = head.judgements;
-        RETURN_IF_ERROR(request.all() ? store::DeleteAllJudgements(db, head)
-                                      : store::DeleteJudgements(db, head, ids));
-        reply.set_deleted_count(before - head.judgements);
-        reply.set_consistency_token(ConsistencyToken(head));
-        return absl::OkStatus();
-      });
+      .WriteVersion(
+          [&](store::Connection& db, store::Head& head) -> absl::Status {
+            JudgementBatch batch;
+            std::vector<int64_t> named = ids;
+            for (const v1::Judgement& judgement : request.judgements()) {
+              RETURN_IF_ERROR(batch.Add(head, judgement));
+              named.push_back(batch.rows.back().id());
+            }
+            const int64_t before = head.judgements;
+            RETURN_IF_ERROR(request.all()
+                                ? store::DeleteAllJudgements(db, head)
+                                : store::DeleteJudgements(db, head, named));
+            reply.set_deleted_count(before - head.judgements);
+            reply.set_consistency_token(ConsistencyToken(head));
+            return absl::OkStatus();
+          });
 }
 
 absl::Status SuggestPairs(Context& context,

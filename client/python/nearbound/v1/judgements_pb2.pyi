@@ -30,16 +30,18 @@ class AddJudgementsResponse(_message.Message):
     def __init__(self, added_count: _Optional[int] = ..., replaced_count: _Optional[int] = ..., reversed_count: _Optional[int] = ..., consistency_token: _Optional[str] = ...) -> None: ...
 
 class DeleteJudgementsRequest(_message.Message):
-    __slots__ = ["all", "collection", "ids", "request_id"]
+    __slots__ = ["all", "collection", "ids", "judgements", "request_id"]
     ALL_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     IDS_FIELD_NUMBER: _ClassVar[int]
+    JUDGEMENTS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     all: bool
     collection: str
     ids: _containers.RepeatedScalarFieldContainer[str]
+    judgements: _containers.RepeatedCompositeFieldContainer[Judgement]
     request_id: str
-    def __init__(self, collection: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., all: bool = ..., request_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, collection: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., judgements: _Optional[_Iterable[_Union[Judgement, _Mapping]]] = ..., all: bool = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class DeleteJudgementsResponse(_message.Message):
     __slots__ = ["consistency_token", "deleted_count"]
