@@ -139,7 +139,8 @@ class RunningServer final : public Server {
     grpc_address_ = grpc_endpoint.WithPort(grpc_->port());
     if (http_endpoint) {
       ASSIGN_OR_RETURN(http_,
-                       HttpServer::Start(*http_endpoint, tls, *dispatcher_));
+                       HttpServer::Start(*http_endpoint, tls, *dispatcher_,
+                                         runtime_->threads));
       http_address_ = http_endpoint->WithPort(http_->port());
     }
     Log(Level::kInfo, "listening",

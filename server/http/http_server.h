@@ -15,7 +15,7 @@ class HttpServer {
   // `api` must outlive the server. Fails if the port is in use. `threads` serve
   // all the connections, and as many again parse large requests.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(
-      const Endpoint& endpoint, const TlsFiles& tls, Api& api, int threads = 1);
+      const Endpoint& endpoint, const TlsFiles& tls, Api& api, int threads);
 
   virtual ~HttpServer() = default;
 
