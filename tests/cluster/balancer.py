@@ -1,5 +1,6 @@
 """HAProxy under the shipped configuration, with a name server that stands in for Docker's."""
 
+import csv
 import socket
 import socketserver
 import struct
@@ -37,23 +38,30 @@ class Balancer:
         self._log = folder / "haproxy.log"
         settings = {"DNS": f"127.0.0.1:{self._names.server_address[1]}", "GRPC_PORT": grpc_port, "HTTP_PORT": http_port,
                     "GRPC_BIND": self.address, "HTTP_BIND": self.http_address, "REPLICAS": "replicas.test"}
+        # The only addition to the shipped configuration is a socket through which the test watches.
+        self._statistics = str(folder / "socket")
+        (folder / "watch.cfg").write_text(f"global\n    stats socket '{self._statistics}' level user\n")
+        command = ["/usr/sbin/haproxy", "-db", "-f", ROOT / "deploy/haproxy.cfg", "-f", folder / "watch.cfg"]
         with self._log.open("w") as log:
-            self._process = subprocess.Popen(["/usr/sbin/haproxy", "-db", "-f", ROOT / "deploy/haproxy.cfg"],
-                                             env=environment(settings), stdout=log, stderr=subprocess.DEVNULL)
+            self._process = subprocess.Popen(command, env=environment(settings), stdout=log, stderr=log)
 
     @property
     def log(self):
         return self._log.read_text()
 
+    def _count_in_use(self):
+        assert self._process.poll() is None, self.log
+        with socket.socket(socket.AF_UNIX) as connection:
+            if connection.connect_ex(self._statistics):
+                return None
+            connection.sendall(b"show stat grpc 4 -1\n")
+            with connection.makefile() as reply:
+                # A replica that has failed just one check is still in use, with the status "UP 1/2".
+                return sum(row["status"].startswith("UP") for row in csv.DictReader(reply))
+
     def wait_until_using(self, count):
         """Waits until gRPC calls go to that many replicas."""
-
-        def in_use():
-            assert self._process.poll() is None, "HAProxy exited; try haproxy -c -f deploy/haproxy.cfg"
-            events = [line.split()[1:3] + [line] for line in self.log.splitlines() if line.startswith("Server grpc/")]
-            return sum(" is UP" in line for line in {slot: line for slot, _, line in events}.values())
-
-        wait_until(lambda: in_use() == count, f"the balancer to use {count} replicas")
+        wait_until(lambda: self._count_in_use() == count, f"the balancer to use {count} replicas")
 
     def close(self):
         self._process.kill()
