@@ -59,10 +59,13 @@ absl::StatusOr<Load> ApplyLoad(const Session& session,
                                const BenchOptions& options) {
   const auto queries = std::move(*settings.mutable_queries());
   settings.clear_queries();
+  v1::GetCollectionRequest describe;
+  describe.set_collection(settings.collection());
   std::vector<Client> clients;
   for (int i = 0; i < options.concurrency; ++i) {
     ASSIGN_OR_RETURN(const Client client, session.ConnectAgain());
-    RETURN_IF_ERROR(client.CheckHealth());  // Connects, outside the timing.
+    // The first call connects, which is not to be timed.
+    RETURN_IF_ERROR(client.GetCollection(describe).status());
     clients.push_back(client);
   }
 

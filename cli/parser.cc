@@ -78,6 +78,11 @@ absl::StatusOr<Command*> ParseCommandLine(Command& program, int argc,
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;
+  } catch (const CLI::ExtrasError&) {
+    // The rest may be the value of a mistaken option, and so a secret.
+    const std::string first = app.remaining(/*recurse=*/true).at(0);
+    return InvalidArgument("\"%s\" was not expected; see `%s --help`",
+                           first.substr(0, first.find('=')), PathOf(app));
   } catch (const CLI::ParseError& error) {
     return InvalidArgument("%s; see `%s --help`", error.what(), PathOf(app));
   }
