@@ -13,7 +13,7 @@ nearbound_library(nearbound_cli
           import.cc items.cc judgements.cc models.cc parser.cc queries.cc reports.cc serve.cc session.cc
           signals.cc terminal.cc training.cc upload.cc
   PUBLIC nearbound_base nearbound_client
-  PRIVATE CLI11::CLI11 nearbound_files)
+  PRIVATE CLI11::CLI11 nearbound_files nearbound_server)
 target_include_directories(nearbound_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # The work is done in files/, the client and the server, so optimising this glue
 # would only lengthen the build. That goes double for CLI11.
@@ -21,10 +21,5 @@ target_compile_options(nearbound_cli PRIVATE -Og)
 set_source_files_properties(parser.cc PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS NEARBOUND_VERSION="${PROJECT_VERSION}")
 
-if(TARGET nearbound_server)
-  target_link_libraries(nearbound_cli PRIVATE nearbound_server)
-  add_executable(nearbound main.cc)
-  target_link_libraries(nearbound PRIVATE nearbound_cli)
-else()
-  target_include_directories(nearbound_cli PRIVATE ${PROJECT_SOURCE_DIR})
-endif()
+add_executable(nearbound main.cc)
+target_link_libraries(nearbound PRIVATE nearbound_cli)

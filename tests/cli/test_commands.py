@@ -70,7 +70,8 @@ def test_plain_results_have_the_form_that_protobuf_gives(server, scripted):
     # An id that needs escaping sends its result through protobuf's printer.
     results = [{"neighbors": [{"id": "a", "distance": 0.25, "match_probability": 0}, {"id": last}]} for last in 'b"']
     scripted.script = {"Search": [{"results": [*results, {"model_version": 2}]}]}
-    plain, escaped, empty = server.cli("search", "c", "--id", "a", "--json", "--server", scripted.address).stdout.split()
+    done = server.cli("search", "c", "--id", "a", "--json", "--server", scripted.address)
+    plain, escaped, empty = done.stdout.splitlines()
     assert plain.replace('"b"', r'"\""') == escaped
     assert json.loads(empty) == {"model_version": 2, "neighbors": []}
 
@@ -99,11 +100,13 @@ def test_mistakes_get_a_clear_error(server, refusal, loaded):
 
 def test_train_takes_every_option_and_fails_with_its_job(server, refusal, scripted):
     described = server.cli("train", "--help").stdout
-    assert all(f"--{field.replace('_', '-')} " in described for field in messages.TrainingOptions.DESCRIPTOR.fields_by_name)
+    for field in messages.TrainingOptions.DESCRIPTOR.fields:
+        assert f"--{field.name.replace('_', '-')} " in described
     assert "The sigmoid if unset" in described
     scripted.script = {"Train": [{"id": 4}], "WatchJob": [{"id": 4, "state": "FAILED", "error": "no room"}]}
-    assert "job 4 failed: no room" in refusal("train", "c", "--server", scripted.address, "--force", "--p", 1, "--steps", 0,
-                                              "--restriction", "soft-sign", "--no-normalize", "--omega", 0.5)
+    assert "job 4 failed: no room" in refusal("train", "c", "--server", scripted.address, "--force", "--p", 1,
+                                              "--steps", 0, "--restriction", "soft-sign", "--no-normalize",
+                                              "--omega", 0.5)
     [request] = scripted.requests["Train"]
     assert request.force and request.options == messages.TrainingOptions(
         p=1, steps=0, restriction="RESTRICTION_SOFT_SIGN", normalize=False, omega=0.5)
@@ -188,8 +191,9 @@ def test_users_text_cannot_steer_a_terminal(server, name):
     env = {"NEARBOUND_SERVER": server.address}
     assert "checking" not in server.cli("import", name, "items.jsonl").stderr
     assert "] " in on_terminal("import", name, "items.jsonl", env=env)
-    for command in (["search", name, "--vector", "0", "--include-metadata"], ["search", name, "--vector", "0", "--json"],
-                    ["list", name], ["export", name, "-", "--format", "csv"], ["pairs", "suggest", name]):
+    for command in (["search", name, "--vector", "0", "--include-metadata"], ["list", name],
+                    ["search", name, "--vector", "0", "--json"], ["export", name, "-", "--format", "csv"],
+                    ["pairs", "suggest", name]):
         shown = on_terminal(*command, env=env)
         assert "]0;x" in shown and not set(shown) & set("\x1b\x07\x9b"), command
     assert "\x1b" not in server.cli("get", name, attack, check=False).stderr

@@ -1,6 +1,4 @@
-if(TARGET nearbound_server)
-  nearbound_test(client_test SOURCES client_test.cc LIBRARIES nearbound_client nearbound_server)
-endif()
+nearbound_test(client_test SOURCES client_test.cc LIBRARIES nearbound_client nearbound_server)
 
 # The manual's example, which tests/cli runs.
 set(manual ${PROJECT_SOURCE_DIR}/docs/cpp-client.md)
