@@ -15,6 +15,8 @@ foreach(folder base metric index training proto server client cli)
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/Install.cmake)
+
 if(NEARBOUND_TESTS)
   enable_testing()
   add_subdirectory(tests)
