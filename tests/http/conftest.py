@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.http import Http
+
+
+@pytest.fixture
+def http(server):
+    return Http(server)
