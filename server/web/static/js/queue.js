@@ -1,0 +1,77 @@
+import {call} from './api.js';
+
+/** @typedef {v1.SuggestedPair & {version: number}} Candidate With the model that proposed it. */
+/** @typedef {'similar' | 'dissimilar' | 'skipped'} Answer */
+
+const BATCH = 25;
+
+/**
+ * @param {Candidate} pair
+ * @param {Answer} answer
+ * @returns {Sparse<v1.Judgement>}
+ */
+function judgement({a, b, version}, answer) {
+  const pair = {a: {id: a?.id}, b: {id: b?.id}, similar: answer === 'similar'};
+  return {pair, source: 'SUGGESTED', model_version: version};
+}
+
+/**
+ * The pairs to label, and the answers given. The queue moves only once the server has stored
+ * an answer, so a failure loses none. Run one of its methods at a time.
+ */
+export class Queue {
+  /** @param {import('./page.js').Page} page */
+  constructor(page) {
+    this.page = page;
+    /** @type {Candidate[]} The first is on show. Empty once the server has no more. */
+    this.waiting = [];
+    /** @type {{pair: Candidate, answer: Answer}[]} */
+    this.answered = [];
+    /** @type {Set<string>} The server may suggest a skipped pair again. */
+    this.offered = new Set();
+  }
+
+  /** Fetches more pairs if none is waiting. */
+  async replenish() {
+    if (this.waiting.length > 0) return;
+    const {pairs, model_version: version} = await call('SuggestPairs', {
+      collection: this.page.name,
+      count: BATCH + Math.min(this.count('skipped'), 1000),
+      seed: String(Date.now()),
+      include_vectors: this.page.drawVectors,
+    }, this.page.signal);
+    for (const pair of pairs) {
+      const key = JSON.stringify([pair.a?.id, pair.b?.id].sort());
+      if (this.offered.has(key)) continue;
+      this.offered.add(key);
+      this.waiting.push({...pair, version});
+    }
+  }
+
+  /** @param {Answer} answer */
+  async answer(answer) {
+    const [pair] = this.waiting;
+    if (!pair) return;
+    if (answer !== 'skipped') {
+      await call('AddJudgements', {collection: this.page.name, judgements: [judgement(pair, answer)]});
+    }
+    this.waiting.shift();
+    this.answered.push({pair, answer});
+  }
+
+  /** Deletes the last answer from the server, and shows its pair again. */
+  async undo() {
+    const last = this.answered.at(-1);
+    if (!last) return;
+    if (last.answer !== 'skipped') {
+      await call('DeleteJudgements', {collection: this.page.name, judgements: [judgement(last.pair, last.answer)]});
+    }
+    this.answered.pop();
+    this.waiting.unshift(last.pair);
+  }
+
+  /** @param {Answer} kind */
+  count(kind) {
+    return this.answered.filter(({answer}) => answer === kind).length;
+  }
+}
