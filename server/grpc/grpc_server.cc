@@ -6,6 +6,7 @@
 
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/message.h>
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
@@ -29,6 +30,7 @@ using Stream =
 using Codec = grpc::SerializationTraits<Message>;
 
 constexpr std::chrono::seconds kShutdownGrace{10};
+constexpr std::chrono::milliseconds kAcknowledgementWait{100};
 // With the lanes' queues, this bounds what an overloaded server holds: further
 // calls wait in their clients.
 constexpr int kMaxCallsPerConnection = 128;
@@ -217,9 +219,7 @@ class QueueServer final : public GrpcServer {
   explicit QueueServer(Api& api) : front_{api} {}
 
   ~QueueServer() override {
-    if (server_ != nullptr) {
-      server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
-    }
+    if (server_ != nullptr) Drain();
     // No operation may start on a queue that was shut down.
     while (front_.calls > 0) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -293,6 +293,17 @@ class QueueServer final : public GrpcServer {
   }
 
  private:
+  // Shutdown also waits for each client to acknowledge it, which an idle one may
+  // not do for seconds. Once no call is left, their connections are just closed.
+  void Drain() {
+    const std::future<void> shutdown = std::async(std::launch::async, [this] {
+      server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+    });
+    while (shutdown.wait_for(kAcknowledgementWait) != std::future_status::ready) {
+      if (front_.calls == 0) grpc_server_cancel_all_calls(server_->c_server());
+    }
+  }
+
   Front front_;
   int port_ = 0;
   std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;

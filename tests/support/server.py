@@ -5,6 +5,8 @@ import re
 import signal
 import subprocess
 import threading
+import urllib.request
+from pathlib import Path
 
 import nearbound
 from tests.support.system import BINARY, PATIENCE, environment, run, wait_until
@@ -85,6 +87,17 @@ class Server:
     @property
     def url(self):
         return f"{'https' if self.tls else 'http'}://{self.http_address}"
+
+    @property
+    def sanitized(self):
+        """Whether a sanitizer's own memory makes the process's meaningless."""
+        return "san.so" in Path(f"/proc/{self.process.pid}/maps").read_text()
+
+    def metrics(self):
+        """Each sample, by its name and labels as printed."""
+        with urllib.request.urlopen(f"{self.url}/metrics") as reply:
+            samples = [line.rpartition(" ") for line in reply.read().decode().splitlines() if not line.startswith("#")]
+        return {name: float(value) for name, _, value in samples}
 
     @property
     def client(self):

@@ -1,0 +1,86 @@
+"""Requests, and threads that keep a server busy."""
+
+import re
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import nearbound
+
+# One short fit, for tests about what surrounds the learner.
+QUICK = {"head": "linear", "start": "plain", "loss": "n_pair", "scale_columns": False, "normalize": True, "steps": 60}
+# Runs until it is cancelled.
+ENDLESS = {**QUICK, "steps": 100_000, "batch_size": 1024, "output_dimension": 512}
+
+
+def fails(error, *phrases):
+    """Expects `error`, with each phrase in its message, in order."""
+    return pytest.raises(error, match=".*".join(map(re.escape, phrases)))
+
+
+def call(collection, method, **fields):
+    """One attempt at a call on `collection`, with nothing added to the request."""
+    return collection._connection.call(method, {"collection": collection.name, **fields}, retry=False, tokens=False)
+
+
+def point(value):
+    return {"id": value} if isinstance(value, str) else {"vector": {"values": list(value)}}
+
+
+def pair(a, b, similar=True):
+    return {"pair": {"a": point(a), "b": point(b), "similar": similar}}
+
+
+def contents(collection):
+    """Every item, as {id: (vector, metadata)}."""
+    items = collection.items()
+    return {id: (tuple(vector), fields) for id, vector, fields in zip(items.ids, items.vectors.tolist(), items.metadata)}
+
+
+def searchable_ids(collection):
+    """What the index holds, as opposed to the store."""
+    found = collection.search(np.ones(collection.describe().dimension), 10_000, exact=True)
+    return sorted(found.ids[0][:found.counts[0]])
+
+
+def random_model(collection, seed, outputs=8):
+    """Imports a model that ranks unlike any other, and returns its version."""
+    dimension = collection.describe().dimension
+    matrix = np.random.default_rng(seed).normal(size=(dimension, outputs)) * 0.1
+    return collection.models.import_matrix(matrix).version
+
+
+@contextmanager
+def repeating(*steps, tolerate=()):
+    """Runs each step over and over on a thread of its own. Yields their counts, and raises the first failure.
+
+    A step that raises one of `tolerate` ends its thread quietly.
+    """
+    stop = threading.Event()
+    counts = [0] * len(steps)
+    failures = []
+
+    def repeat(index):
+        try:
+            while not stop.is_set():
+                steps[index]()
+                counts[index] += 1
+        except tolerate:
+            pass
+        except (nearbound.NearboundError, AssertionError) as failure:
+            failures.append(failure)
+            counts[index] = float("inf")  # Ends any wait for progress.
+
+    threads = [threading.Thread(target=repeat, args=[index]) for index in range(len(steps))]
+    for thread in threads:
+        thread.start()
+    try:
+        yield counts
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
+    if failures:
+        raise failures[0]

@@ -1,0 +1,76 @@
+import itertools
+
+import numpy as np
+from nearbound import AlreadyExistsError, InvalidArgumentError
+
+from tests.server.helpers import QUICK, call, contents, fails, pair, random_model, repeating
+from tests.support.system import wait_until
+
+
+def without_name(models):
+    return [{field.name: value for field, value in model.ListFields() if field.name != "collection"}
+            for model in models]
+
+
+def test_a_backup_moves_everything_from_one_store_to_the_other_and_back(start_server, database, data, tmp_path):
+    original = data.create(start_server().client)
+    call(original, "AddJudgements", judgements=[pair([0.5] * 16, "3")])
+    original.train(options=QUICK, force=True)
+    original.models.activate(random_model(original, seed=0))
+    original.train_automatically(10_000)
+    original.upsert([data.pairs["a"][0]], data.queries[:1])
+    original.delete(["5"])
+
+    copy = original
+    for server in start_server(postgres=database), start_server():
+        copy.backup(tmp_path / "backup")
+        copy = server.client.restore(tmp_path / "backup")
+        assert contents(copy) == contents(original)
+        assert list(copy.judgements.list()) == list(original.judgements.list())
+        assert without_name(copy.models.list(reports=True)) == without_name(original.models.list(reports=True))
+        assert copy.describe().auto_training.after_judgements == 10_000
+        assert (copy.search(data.queries, exact=True).ids == original.search(data.queries, exact=True).ids).all()
+    assert copy.models.roll_back().version == 1
+    skipped = [each.train(options=QUICK).job.report.counts.skipped_judgements for each in (original, copy)]
+    assert skipped[0] == skipped[1] > 0
+
+
+def test_a_backup_taken_under_writes_holds_whole_batches(client, tmp_path):
+    collection = client.create_collection("busy", 2048)
+    collection.upsert(range(3000), np.ones((3000, 2048)))
+    marked = ["0", "1500", "2999"]
+    rounds = itertools.count(2)
+
+    def rewrite():
+        collection.upsert(marked, np.full((3, 2048), next(rounds)))
+
+    with repeating(rewrite) as counts:
+        wait_until(lambda: counts[0])
+        collection.backup(tmp_path / "backup")
+    copy = client.restore(tmp_path / "backup", "busy copy")
+    assert copy.count() == 3000
+    assert len(np.unique(copy.get(marked).vectors)) == 1
+    for name in "busy", "busy copy":
+        client.delete_collection(name)
+
+
+def test_a_damaged_backup_is_named_as_such_and_leaves_no_collection(client, collection, data, tmp_path):
+    data.load(collection).backup(tmp_path / "backup")
+    sound = (tmp_path / "backup").read_bytes()
+    with fails(AlreadyExistsError, collection.name):
+        client.restore(tmp_path / "backup")
+
+    middle = len(sound) // 2
+    for damaged, phrase in [
+        (sound[:middle] + bytes([sound[middle] ^ 1]) + sound[middle + 1:], "damaged in the record at byte"),
+        (sound[:middle], "incomplete"),
+        (sound[:-14], "incomplete"),
+        (sound + b"\n", "bytes after its end"),
+        (b"", "incomplete"),
+        (b"id,label\n1,2\n", "not a Nearbound backup"),
+        (sound.replace(b"BACKUP 1", b"BACKUP 2"), "Upgrade Nearbound"),
+    ]:
+        (tmp_path / "damaged").write_bytes(damaged)
+        with fails(InvalidArgumentError, phrase):
+            client.restore(tmp_path / "damaged", "never")
+        assert "never" not in [each.name for each in client.list_collections()]
