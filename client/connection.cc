@@ -71,8 +71,14 @@ class Queue : public grpc::CompletionQueue {
 };
 
 absl::Status ToAbsl(const grpc::Status& status) {
-  return {static_cast<absl::StatusCode>(status.error_code()),
-          status.error_message()};
+  const std::string text = status.error_message();
+  // A balancer cuts the stream short when its replica dies in mid-reply, which
+  // gRPC reports as UNKNOWN, CANCELLED or INTERNAL.
+  if (text.starts_with("Stream removed") ||
+      text.starts_with("Received RST_STREAM")) {
+    return absl::UnavailableError(text);
+  }
+  return {static_cast<absl::StatusCode>(status.error_code()), text};
 }
 
 grpc::ByteBuffer Encode(const Message& message) {

@@ -49,19 +49,24 @@ class Balancer:
     def log(self):
         return self._log.read_text()
 
-    def _count_in_use(self):
+    def _replicas(self):
+        """HAProxy's statistics for each slot of its gRPC pool; none until it has started."""
         assert self._process.poll() is None, self.log
         with socket.socket(socket.AF_UNIX) as connection:
             if connection.connect_ex(self._statistics):
-                return None
+                return []
             connection.sendall(b"show stat grpc 4 -1\n")
             with connection.makefile() as reply:
-                # A replica that has failed just one check is still in use, with the status "UP 1/2".
-                return sum(row["status"].startswith("UP") for row in csv.DictReader(reply))
+                return list(csv.DictReader(reply))
+
+    def count_open_calls(self):
+        return sum(int(replica["scur"]) for replica in self._replicas())
 
     def wait_until_using(self, count):
         """Waits until gRPC calls go to that many replicas."""
-        wait_until(lambda: self._count_in_use() == count, f"the balancer to use {count} replicas")
+        # A replica that has failed just one check is still in use, with the status "UP 1/2".
+        wait_until(lambda: sum(replica["status"].startswith("UP") for replica in self._replicas()) == count,
+                   f"the balancer to use {count} replicas")
 
     def close(self):
         self._process.kill()

@@ -2,12 +2,15 @@
 
 import json
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
+import nearbound
 from tests.cluster.checks import SLOW_TRAINING, wait_for_worker, wait_until_serving
 from tests.cluster.traffic import Searcher, Traffic, Writer
-from tests.support.system import PATIENCE
+from tests.support.system import BINARY, PATIENCE, run, wait_until
 
 
 def test_no_call_fails_and_no_write_is_lost_through_crashes_and_restarts(cluster, postgres, data):
@@ -79,3 +82,24 @@ def test_one_connections_calls_reach_every_replica_and_http_is_balanced_too(clus
     request = urllib.request.Request(f"http://{cluster.balancer.http_address}/v1/ListCollections", b"{}",
                                      {"Content-Type": "application/json"})
     assert [found["name"] for found in json.loads(fetch(request))["collections"]] == ["items"]
+
+
+def test_both_clients_follow_a_job_through_the_death_of_every_replica(cluster, data):
+    items = data.create(cluster.connect())
+    job = items.train(options={"steps": 100_000}, wait=False)
+    watch = items.jobs.watch(job.id)
+    next(watch)
+    with ThreadPoolExecutor() as threads:
+        command = threads.submit(run, BINARY, "jobs", "watch", "items", job.id, "--server", cluster.balancer.address,
+                                 "--retry", PATIENCE, check=False)
+        wait_until(lambda: cluster.balancer.count_open_calls() == 2, "both to watch")
+        for replica in cluster.replicas:
+            replica.kill()
+        cluster.balancer.wait_until_using(0)
+        with pytest.raises(nearbound.UnavailableError, match="no replica is ready"):
+            cluster.connect(retry_seconds=0).list_collections()
+
+        cluster.replicas[0].start()
+        items.jobs.cancel(job.id)
+        assert list(watch)[-1].state == "cancelled"
+        assert f"job {job.id} was cancelled" in command.result().stderr

@@ -164,8 +164,9 @@ class Connection:
 
     def _translate(self, error: Any) -> errors.NearboundError:
         code, text = error.code(), error.details() or error.code().name
-        # A balancer resets the stream when its replica dies in mid-reply, and gRPC reports that under these codes.
-        if code in (grpc.StatusCode.CANCELLED, grpc.StatusCode.INTERNAL) and "RST_STREAM" in text:
+        # A balancer cuts the stream short when its replica dies in mid-reply, which gRPC reports as UNKNOWN,
+        # CANCELLED or INTERNAL.
+        if text.startswith(("Stream removed", "Received RST_STREAM")):
             code = grpc.StatusCode.UNAVAILABLE
         if code == grpc.StatusCode.UNAVAILABLE:
             text = f"the server at {self.server} is unavailable: {text}"
