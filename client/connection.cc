@@ -19,8 +19,9 @@ using Message = google::protobuf::Message;
 // Paces the retries of one call.
 class Backoff {
  public:
-  explicit Backoff(const Patience& patience)
-      : deadline_(absl::Now() + patience.timeout),
+  Backoff(grpc::Channel& channel, const Patience& patience)
+      : channel_(channel),
+        deadline_(absl::Now() + patience.timeout),
         retry_for_(patience.retry_for) {}
 
   absl::Time deadline() const { return deadline_; }
@@ -35,7 +36,9 @@ class Backoff {
     const absl::Duration pause =
         pause_ * std::uniform_real_distribution(0.5, 1.0)(random);
     if (now + pause >= give_up_) return false;
-    absl::SleepFor(pause);
+    // gRPC reconnects promptly only while some thread waits on it.
+    channel_.WaitForConnected(absl::ToChronoTime(now + pause));
+    absl::SleepFor(now + pause - absl::Now());
     pause_ = std::min(2 * pause_, absl::Milliseconds(500));
     return true;
   }
@@ -49,6 +52,7 @@ class Backoff {
  private:
   static constexpr absl::Duration kFirstPause = absl::Milliseconds(25);
 
+  grpc::Channel& channel_;
   const absl::Time deadline_;
   const absl::Duration retry_for_;
   absl::Time give_up_ = absl::InfiniteFuture();
@@ -212,7 +216,7 @@ absl::Status Connection::Call(const std::string& method,
                               Message& reply) {
   tokens_.Stamp(request);
   const grpc::ByteBuffer encoded = Encode(request);
-  Backoff backoff(patience);
+  Backoff backoff(*channel_, patience);
   grpc::ByteBuffer received;
   absl::Status status;
   do {
@@ -237,7 +241,7 @@ absl::Status Connection::Download(
     const std::string& method, const Patience& patience, const Message& request,
     bool resumable, Message& reply,
     const std::function<absl::Status()>& received) {
-  Backoff backoff(patience);
+  Backoff backoff(*channel_, patience);
   while (true) {
     Stream stream(*this, method, backoff.deadline());
     stream.Write(request);

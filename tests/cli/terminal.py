@@ -1,6 +1,5 @@
 """Runs the program on a terminal."""
 
-import contextlib
 import os
 import pty
 import re
@@ -10,6 +9,13 @@ import subprocess
 from tests.support.system import BINARY, PATIENCE, environment
 
 
+def read(terminal):
+    try:
+        return os.read(terminal, 4096)
+    except OSError:  # The program has closed its end.
+        return b""
+
+
 def on_terminal(*arguments, env=None, until=None, then=None):
     """Returns all that it printed. Once that matches `until`, it is passed to `then` and the program gets Ctrl-C."""
     ours, theirs = pty.openpty()
@@ -17,12 +23,12 @@ def on_terminal(*arguments, env=None, until=None, then=None):
         os.close(theirs)
         shown = b""
         try:
-            # Reading fails once the program has closed its end.
-            with contextlib.suppress(OSError):
-                while not (until and re.search(until, shown)):
-                    shown += os.read(ours, 4096)
-                then(shown.decode())
-                process.send_signal(signal.SIGINT)
+            while piece := read(ours):
+                shown += piece
+                if until and re.search(until, shown):
+                    then(shown.decode())
+                    process.send_signal(signal.SIGINT)
+                    until = None
             assert process.wait(PATIENCE) == 0, shown
         finally:
             process.kill()

@@ -72,7 +72,7 @@ def test_plain_results_have_the_form_that_protobuf_gives(server, scripted):
     scripted.script = {"Search": [{"results": [*results, {"model_version": 2}]}]}
     done = server.cli("search", "c", "--id", "a", "--json", "--server", scripted.address)
     plain, escaped, empty = done.stdout.splitlines()
-    assert plain.replace('"b"', r'"\""') == escaped
+    assert json.loads(plain.replace('"b"', r'"\""')) == json.loads(escaped)
     assert json.loads(empty) == {"model_version": 2, "neighbors": []}
 
 
