@@ -16,7 +16,7 @@
 
 #ifndef NEARBOUND_ALL_PAIRS_SHARED
 #define NEARBOUND_ALL_PAIRS_SHARED
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 using Form = AllPairs::Form;
@@ -27,11 +27,11 @@ constexpr size_t kBlock = 4;
 constexpr size_t kPanel = 16;
 
 }  // namespace
-}  // namespace nearbound
+}  // namespace nearbound::learner
 #endif
 
 HWY_BEFORE_NAMESPACE();
-namespace nearbound::HWY_NAMESPACE {
+namespace nearbound::learner::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -198,11 +198,11 @@ void BackwardPanel(Form form, int p, const Matrix& a, const Matrix& panel,
   });
 }
 
-}  // namespace nearbound::HWY_NAMESPACE
+}  // namespace nearbound::learner::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace nearbound {
+namespace nearbound::learner {
 
 HWY_EXPORT(ForwardPanel);
 HWY_EXPORT(BackwardPanel);
@@ -325,5 +325,5 @@ void AllPairs::Backward(const Matrix& slopes, Matrix& gradient) {
   }
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner
 #endif  // HWY_ONCE

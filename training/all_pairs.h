@@ -3,7 +3,7 @@
 #include "metric/distance.h"
 #include "training/matrix.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // The distances between every row of one matrix and every row of another, and
 // their gradient, without ever storing the rows × rows × coordinates
@@ -48,4 +48,4 @@ class AllPairs {
   Matrix a_gradient_;
 };
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

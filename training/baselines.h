@@ -13,6 +13,8 @@ struct Baselines {
   std::shared_ptr<const Model> raw;  // Model 0.
   std::shared_ptr<const Model> live;
   int64_t live_version = 0;
+
+  bool untrained() const { return live->parameters() == raw->parameters(); }
 };
 
 }  // namespace nearbound

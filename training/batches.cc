@@ -4,7 +4,7 @@
 
 #include "training/groups.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 template <typename Range>
@@ -148,4 +148,4 @@ void BatchSource::Relate(const Recipe& recipe, std::span<const Draft> drafts,
   }
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -10,7 +10,7 @@
 #include "training/options.h"
 #include "training/supervision.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 struct Batch {
   // The anchors, then the candidates: a similar row for each anchor, then a
@@ -72,4 +72,4 @@ class BatchSource {
   std::vector<std::vector<uint32_t>> outsiders_;
 };
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

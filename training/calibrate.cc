@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // Ten neighbours of one query rise and fall together, so these stand for far
@@ -67,4 +67,4 @@ Calibration Calibrate(std::vector<Retrieved> neighbors) {
   return calibration;
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

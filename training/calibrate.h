@@ -4,7 +4,7 @@
 
 #include "metric/calibration.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // A retrieved neighbour, and the chance that it is a match.
 struct Retrieved {
@@ -16,4 +16,4 @@ struct Retrieved {
 // neighbours to trust.
 Calibration Calibrate(std::vector<Retrieved> neighbors);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

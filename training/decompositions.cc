@@ -5,7 +5,7 @@
 #include <Eigen/QR>
 #include <algorithm>
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 using RowMajor =
@@ -49,4 +49,4 @@ Matrix Orthonormalized(const Matrix& tall) {
   return FromEigen(basis);
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -5,7 +5,7 @@
 
 #include "training/matrix.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 struct Eigensystem {
   std::vector<float> values;  // Largest first, and never negative.
@@ -22,4 +22,4 @@ Eigensystem GeneralizedEigensystem(const Matrix& a, const Matrix& b);
 // rows as columns.
 Matrix Orthonormalized(const Matrix& tall);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -6,7 +6,7 @@
 #include <limits>
 #include <numeric>
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // The 95th percentile of Student's t, from one degree of freedom up.
@@ -82,8 +82,8 @@ Estimate operator-(Estimate a, const Estimate& b) {
   return Combine(std::move(a), 1, b, -1);
 }
 
-Estimate Midpoint(Estimate a, const Estimate& b) {
-  return Combine(std::move(a), 0.5, b, 0.5);
+Estimate Blend(Estimate a, const Estimate& b, double share_of_b) {
+  return Combine(std::move(a), 1 - share_of_b, b, share_of_b);
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

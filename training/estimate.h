@@ -8,7 +8,7 @@
 
 #include "training/report.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 struct Estimate {
   double value = 0;
@@ -37,6 +37,6 @@ Estimate MeanEstimate(std::span<const double> values);
 
 // For estimates from the same anchors, whose shared noise then cancels.
 Estimate operator-(Estimate a, const Estimate& b);
-Estimate Midpoint(Estimate a, const Estimate& b);
+Estimate Blend(Estimate a, const Estimate& b, double share_of_b);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

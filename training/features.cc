@@ -7,7 +7,7 @@
 #include "base/status.h"
 #include "training/decompositions.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 constexpr size_t kRowsForColumnStatistics = 2048;
@@ -170,4 +170,4 @@ absl::StatusOr<Features> MakeFeatures(const Examples& examples,
   return features;
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -12,7 +12,7 @@
 #include "training/examples.h"
 #include "training/matrix.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // Principal components kept, which bounds the cost of a step.
 inline constexpr size_t kMaxComponents = 320;
@@ -54,4 +54,4 @@ absl::StatusOr<Features> MakeFeatures(const Examples& examples,
 // dominates a covariance.
 void LimitLengths(Matrix& rows);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -7,7 +7,7 @@
 #include "base/status.h"
 #include "training/neighbors.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // Neighbours are first mined once the supervision has had its say.
@@ -135,4 +135,4 @@ std::vector<LossPoint> Fit::LossCurve() const {
   return curve;
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -12,7 +12,7 @@
 #include "training/network.h"
 #include "training/report.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // One recipe being trained. The learning rate is constant and the weights are
 // averaged, so it may be paused, scored and resumed at any step.
@@ -52,4 +52,4 @@ class Fit {
   Matrix gradient_;
 };
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

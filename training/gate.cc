@@ -8,7 +8,7 @@
 #include "training/evaluate.h"
 #include "training/referee.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // Anchors × corpus rows, which bounds the time and the memory.
@@ -23,19 +23,10 @@ constexpr double kUsefulGain = 0.01;
 
 std::vector<float> DistancesOf(const Model& model, const Examples& examples,
                                std::span<const Outcome> pairs) {
-  const Ranker ranker = RankerOf(model, examples);
-  std::vector<float> distances;
-  for (size_t first = 0; first < pairs.size(); first += 240) {
-    std::vector<uint32_t> rows;
-    for (size_t i = first; i < std::min(pairs.size(), first + 240); ++i) {
-      rows.insert(rows.end(), {pairs[i].anchor, pairs[i].other});
-    }
-    const Matrix embedded = ranker.embed(rows);
-    for (size_t i = 0; i < rows.size(); i += 2) {
-      distances.push_back(model.distance()(embedded[i], embedded[i + 1]));
-    }
-  }
-  return distances;
+  std::vector<RowPair> rows;
+  rows.reserve(pairs.size());
+  for (const Outcome& pair : pairs) rows.emplace_back(pair.anchor, pair.other);
+  return ExactDistances(model, examples, rows);
 }
 
 ModelScore ScoreOf(const Model& model, const Examples& examples,
@@ -51,11 +42,20 @@ ModelScore ScoreOf(const Model& model, const Examples& examples,
   return score;
 }
 
-Verdict Decide(const Interval& gain, size_t anchors) {
+Verdict Decide(const Assessment& assessment, size_t anchors) {
   if (anchors < kMinAnchors) return Verdict::kNotEnoughEvidence;
-  if (gain.low > 0 && gain.value >= kMinGain) return Verdict::kBetter;
-  return gain.high < kUsefulGain ? Verdict::kNotBetter
-                                 : Verdict::kNotEnoughEvidence;
+  const Estimate gain =
+      assessment.scores[kCandidate] - assessment.scores[kLive];
+  // Labels that the candidate cannot tell from chance are no evidence, whatever
+  // is estimated from them.
+  const bool informative =
+      !assessment.auc || assessment.auc->ToInterval(0).low > 0.5;
+  if (informative && gain.value >= kMinGain &&
+      gain.value > gain.StandardError()) {
+    return Verdict::kBetter;
+  }
+  return gain.ToInterval(-1).high < kUsefulGain ? Verdict::kNotBetter
+                                                : Verdict::kNotEnoughEvidence;
 }
 
 const char* NameOf(Measure measure) {
@@ -148,7 +148,7 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   report.candidate = ScoreOf(candidate, examples, known, scores[kCandidate]);
   const Interval gain = (scores[kCandidate] - scores[kLive]).ToInterval(-1);
   report.gain = gain;
-  report.verdict = Decide(gain, referee.anchor_count());
+  report.verdict = Decide(assessment, referee.anchor_count());
   report.explanation = Explain(report, scores[kLive].ToInterval(0),
                                scores[kCandidate].ToInterval(0), gain);
 
@@ -162,4 +162,4 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   return Calibrate(std::move(retrieved));
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -8,7 +8,7 @@
 #include "training/report.h"
 #include "training/supervision.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // Compares `candidate` with the baselines on `held_out`, and fills in the
 // report's verdict, explanation, measure, scores, gain and count of anchors.
@@ -20,4 +20,4 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
                                     const Workers& workers,
                                     TrainingReport& report);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // Greedy additive edge contraction, a heuristic for correlation clustering.
@@ -102,4 +102,4 @@ size_t CountContradictions(const std::vector<uint32_t>& groups,
   });
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -6,7 +6,7 @@
 
 #include "training/supervision.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // For each of `row_count` rows, one row that stands for its group: its class,
 // or the rows that similar pairs chain it to.
@@ -21,4 +21,4 @@ std::vector<uint32_t> FindGroups(size_t row_count,
 size_t CountContradictions(const std::vector<uint32_t>& groups,
                            const Supervision& supervision);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

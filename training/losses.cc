@@ -6,7 +6,7 @@
 
 #include "training/vector_math.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // Exponents are floored here, where they no longer matter, so that no sum of
@@ -197,4 +197,4 @@ double ComputeLoss(const LossSettings& settings, const Matrix& distances,
   return sum / static_cast<double>(distances.rows);
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -3,7 +3,7 @@
 #include "training/matrix.h"
 #include "training/options.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 struct LossSettings {
   Loss loss = Loss::kNPair;
@@ -22,4 +22,4 @@ struct LossSettings {
 double ComputeLoss(const LossSettings& settings, const Matrix& distances,
                    const Matrix& relations, Matrix& slopes);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -5,7 +5,7 @@
 
 #include "metric/matrix_product.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 void AddProduct(MatrixView a, MatrixView b, Matrix& out) {
   AddMatrixProduct(a.values, b.values, a.rows, a.columns, b.columns,
@@ -17,9 +17,9 @@ void AddTransposedProduct(MatrixView a, MatrixView b, Matrix& out) {
   // in blocks that stay in cache.
   constexpr size_t kBlockRows = 64;
   for (size_t i = 0; i < a.rows; i += kBlockRows) {
-    AddTransposedProduct(a[i].data(), b[i].data(), a.columns,
-                         std::min(kBlockRows, a.rows - i), b.columns,
-                         out.values.data());
+    nearbound::AddTransposedProduct(a[i].data(), b[i].data(), a.columns,
+                                    std::min(kBlockRows, a.rows - i), b.columns,
+                                    out.values.data());
   }
 }
 
@@ -109,4 +109,4 @@ std::vector<uint32_t> SampleOf(std::vector<uint32_t> rows, size_t count,
   return rows;
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

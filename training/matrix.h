@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-namespace nearbound {
+namespace nearbound::learner {
 
 using Random = std::mt19937_64;
 
@@ -87,4 +87,4 @@ float Quantile(std::span<float> values, double share);
 std::vector<uint32_t> SampleOf(std::vector<uint32_t> rows, size_t count,
                                Random& random);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -6,7 +6,7 @@
 #include "base/status.h"
 #include "training/vector_math.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
@@ -82,4 +82,4 @@ absl::StatusOr<std::vector<std::vector<uint32_t>>> NearestRows(
   return nearest;
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

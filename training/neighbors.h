@@ -8,7 +8,7 @@
 #include "base/workers.h"
 #include "training/matrix.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // The `k` least of a stream of values, least first. Ties keep the earlier one.
 class Least {
@@ -36,4 +36,4 @@ class Least {
 absl::StatusOr<std::vector<std::vector<uint32_t>>> NearestRows(
     const Matrix& points, size_t query_count, size_t k, const Workers& workers);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

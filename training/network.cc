@@ -5,7 +5,7 @@
 
 #include "training/vector_math.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // Drawing fresh noise would cost more than the rest of a step, so each row
@@ -194,4 +194,4 @@ ModelParameters Network::Export() const {
   return model;
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -8,7 +8,7 @@
 #include "training/options.h"
 #include "training/starts.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // A tensor with its state under Adam.
 struct Parameter {
@@ -81,4 +81,4 @@ class Network {
   Activations last_;
 };
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -38,7 +38,7 @@ struct Recipe {
   int batch_size = 64;
   bool merge_groups = true;
   float batch_negative_weight = 0.05F;
-  float neighbor_share = 0.6F;
+  float neighbor_share = 0;
 
   Distance distance() const { return {restriction, p, omega}; }
 

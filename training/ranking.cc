@@ -10,13 +10,38 @@
 #include "training/neighbors.h"
 #include "training/vector_math.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 Ranker RankerOf(const Model& model, const Examples& examples) {
   return {[&model, &examples](std::span<const uint32_t> rows) {
             return Embed(model, Gather(VectorsOf(examples), rows));
           },
           model.distance()};
+}
+
+std::vector<float> ExactDistances(const Model& model, const Examples& examples,
+                                  std::span<const RowPair> pairs) {
+  // Embedding is fastest in blocks, and pairs share many of their rows.
+  absl::flat_hash_map<uint32_t, size_t> places;
+  std::vector<uint32_t> rows;
+  std::vector<float> distances;
+  for (constexpr size_t kBlock = 500; !pairs.empty();) {
+    const auto block = pairs.first(std::min(kBlock, pairs.size()));
+    pairs = pairs.subspan(block.size());
+    places.clear();
+    rows.clear();
+    for (const auto& [a, b] : block) {
+      for (const uint32_t row : {a, b}) {
+        if (places.emplace(row, rows.size()).second) rows.push_back(row);
+      }
+    }
+    const Matrix embedded = RankerOf(model, examples).embed(rows);
+    for (const auto& [a, b] : block) {
+      distances.push_back(
+          model.distance()(embedded[places[a]], embedded[places[b]]));
+    }
+  }
+  return distances;
 }
 
 absl::StatusOr<Ranking> Ranking::Make(const Ranker& ranker,
@@ -58,4 +83,4 @@ size_t Ranking::RankOf(size_t anchor, uint32_t result) const {
   return CountAtMost(distances_[anchor], distances_[anchor][result]);
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

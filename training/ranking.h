@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -11,7 +12,7 @@
 #include "training/examples.h"
 #include "training/matrix.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // A model, finished or not, as something that embeds rows of an Examples.
 struct Ranker {
@@ -21,6 +22,12 @@ struct Ranker {
 
 // Both arguments must outlive the result.
 Ranker RankerOf(const Model& model, const Examples& examples);
+
+using RowPair = std::pair<uint32_t, uint32_t>;
+
+// The distances that a search under `model` would report.
+std::vector<float> ExactDistances(const Model& model, const Examples& examples,
+                                  std::span<const RowPair> pairs);
 
 // How one model orders a corpus for each of some anchors. An anchor is never
 // its own result. Anchors and results are positions in the lists given to Make.
@@ -46,4 +53,4 @@ class Ranking {
   Matrix distances_;
 };
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

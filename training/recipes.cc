@@ -4,7 +4,7 @@
 
 #include "training/features.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // Search time and memory grow with the output, and quality hardly does past
@@ -14,6 +14,7 @@ constexpr size_t kMaxOutputs = 128;
 constexpr size_t kTableWidth = 64;
 // From here, a hidden layer more often helps than overfits.
 constexpr size_t kAmpleEvidence = 4000;
+constexpr float kNeighborShare = 0.6F;
 
 Recipe BaseRecipe(const Situation& situation) {
   const size_t d = situation.dimension;
@@ -23,13 +24,15 @@ Recipe BaseRecipe(const Situation& situation) {
   Recipe recipe;
   recipe.loss = situation.labelled ? Loss::kNeighborhood : Loss::kNPair;
   recipe.output_dimension = static_cast<int>(outputs);
-  recipe.hidden_units = 128;
   // As a prior does, the pull weighs less the more evidence there is for each
   // feature.
+  const float evidence_each = static_cast<float>(situation.evidence + 1) /
+                              static_cast<float>(std::min(d, kMaxComponents));
   recipe.regularization =
-      std::min(5 * static_cast<float>(std::min(d, kMaxComponents)) /
-                   static_cast<float>(situation.evidence + 1),
-               10.0F);
+      std::min((situation.labelled ? 5 : 3) / evidence_each, 10.0F);
+  // Guesses about unjudged items help while judgements are scarce.
+  if (situation.labelled || evidence_each < 3)
+    recipe.neighbor_share = kNeighborShare;
   recipe.batch_size = narrow && situation.evidence >= kAmpleEvidence ? 128 : 64;
   return recipe;
 }
@@ -94,6 +97,12 @@ std::vector<Challenger> OpeningRecipes(const Situation& situation) {
   return challengers;
 }
 
+int MaxSteps(const Situation& situation, const Recipe& recipe) {
+  constexpr size_t kMaxEpochs = 40;
+  return static_cast<int>(std::clamp<size_t>(
+      kMaxEpochs * situation.evidence / recipe.batch_size, 800, 3200));
+}
+
 std::vector<Challenger> Variations(const Situation& situation,
                                    const Recipe& best, int round) {
   std::vector<Challenger> challengers{{best}};
@@ -104,20 +113,21 @@ std::vector<Challenger> Variations(const Situation& situation,
     AddUnlessPresent(challenger, situation, challengers);
   };
   if (round == 0) {
-    vary(&Recipe::regularization, best.regularization * 5);
-    vary(&Recipe::regularization, best.regularization / 5);
-    vary(&Recipe::neighbor_share, 0.0F);
-  } else if (round == 1) {
-    vary(&Recipe::head, Head::kResidual,
-         situation.evidence >= kAmpleEvidence ? -1 : 1);
+    vary(&Recipe::neighbor_share, best.neighbor_share > 0 ? 0 : kNeighborShare);
     vary(&Recipe::loss,
          best.loss == Loss::kNPair ? Loss::kNeighborhood : Loss::kNPair);
-  } else {
-    vary(&Recipe::input_noise, 0.6F, situation.labelled ? 0 : 1);
+  } else if (round == 1) {
+    vary(&Recipe::regularization, best.regularization * 5);
+    vary(&Recipe::regularization, best.regularization / 5);
+  } else if (round == 2) {
+    vary(&Recipe::head, Head::kResidual,
+         situation.evidence >= kAmpleEvidence ? -1 : 1);
     if (!situation.labelled) vary(&Recipe::merge_groups, false);
+  } else if (situation.labelled) {
+    vary(&Recipe::input_noise, 0.6F, 0);
   }
   challengers.erase(challengers.begin());
   return challengers;
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

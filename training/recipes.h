@@ -6,7 +6,7 @@
 
 #include "training/options.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // All that the recipes know of the data.
 struct Situation {
@@ -26,10 +26,13 @@ struct Challenger {
 // One recipe for each promising start, the default first. Never empty.
 std::vector<Challenger> OpeningRecipes(const Situation& situation);
 
-inline constexpr int kVariationRounds = 3;
+// The longest fit worth trying.
+int MaxSteps(const Situation& situation, const Recipe& recipe);
+
+inline constexpr int kVariationRounds = 4;
 
 // Recipes that differ from `best` in one setting that is not pinned.
 std::vector<Challenger> Variations(const Situation& situation,
                                    const Recipe& best, int round);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

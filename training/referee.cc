@@ -1,6 +1,7 @@
 #include "training/referee.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -9,7 +10,7 @@
 #include "base/status.h"
 #include "training/evaluate.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // The depth at which precision is measured.
@@ -65,7 +66,7 @@ absl::StatusOr<Referee> Referee::Make(const Examples& examples,
                          referee.corpus_, workers);
   };
   ASSIGN_OR_RETURN(referee.raw_, rank(*baselines.raw));
-  if (baselines.live->parameters() != baselines.raw->parameters()) {
+  if (!baselines.untrained()) {
     ASSIGN_OR_RETURN(referee.live_, rank(*baselines.live));
   }
   if (referee.measure_ == Measure::kPrecision) {
@@ -118,6 +119,9 @@ void Referee::ChooseJudged(const Examples& examples,
     include(items.back());
   }
   SortByKey(examples, corpus_);
+  rows_represented_ =
+      std::max(1.0, static_cast<double>(examples.collection_size) /
+                        static_cast<double>(corpus_.size()));
   for (uint32_t i = 0; i < corpus_.size(); ++i) positions[corpus_[i]] = i;
 
   for (const uint32_t anchor : anchors_) {
@@ -144,18 +148,10 @@ void Referee::InterpretJudgements() {
         !depths[true].empty() && Quantile(depths[false], 0.5) <= kResultDepth;
     return;
   }
-  // Similar pairs alone. If they were picked from the raw model's results, as
+  // Similar pairs alone. If they were picked from a baseline's results, as
   // clicks are, no other model can rank them as well, but the results passed
   // over can stand in as dissimilar.
-  std::vector<float> ranks[2];
   const Ranking* proposers[2] = {&raw_, live_ ? &*live_ : &raw_};
-  for (size_t m = 0; m < 2; ++m) {
-    for (size_t a = 0; a < anchor_count(); ++a) {
-      for (const Judged& judged : judged_[a]) {
-        ranks[m].push_back(proposers[m]->RankOf(a, judged.result));
-      }
-    }
-  }
   const auto depth = static_cast<size_t>(Quantile(depths[true], 0.95));
   if (depth > 2 * kTop) {
     measure_ = Measure::kSimilarRank;
@@ -173,10 +169,7 @@ void Referee::InterpretJudgements() {
     const Ranking* proposer = std::ranges::min(proposers, {}, deepest);
     if (deepest(proposer) > 2 * kTop) continue;
     for (const uint32_t result : proposer->Top(a, depth)) {
-      if (std::ranges::find(judged_[a], result, &Judged::result) ==
-          judged_[a].end()) {
-        judged_[a].push_back({result, false});
-      }
+      if (!IsJudged(a, result)) judged_[a].push_back({result, false});
     }
   }
 }
@@ -241,6 +234,33 @@ Assessment Referee::BySimilarRank(const Ranking& candidate) const {
   return assessment;
 }
 
+bool Referee::IsJudged(size_t anchor, uint32_t result) const {
+  return std::ranges::count(judged_[anchor], result, &Judged::result) > 0;
+}
+
+size_t Referee::RankOf(const Ranking& ranking, size_t anchor,
+                       uint32_t result) const {
+  const float distance = ranking.DistanceOf(anchor, result);
+  const size_t judged =
+      std::ranges::count_if(judged_[anchor], [&](Judged other) {
+        return ranking.DistanceOf(anchor, other.result) <= distance;
+      });
+  const size_t unjudged = ranking.RankOf(anchor, result) - judged;
+  if (thinly_sampled() && !IsJudged(anchor, result)) return unjudged;
+  return judged +
+         std::lround(static_cast<double>(unjudged) * rows_represented_);
+}
+
+std::vector<uint32_t> Referee::TopResults(const Ranking& ranking,
+                                          size_t anchor) const {
+  if (!thinly_sampled()) return ranking.Top(anchor, kTop);
+  std::vector<uint32_t> top =
+      ranking.Top(anchor, kTop + judged_[anchor].size());
+  std::erase_if(top, [&](uint32_t result) { return IsJudged(anchor, result); });
+  top.resize(std::min(kTop, top.size()));
+  return top;
+}
+
 Estimate Referee::PairAuc(const Ranking& candidate) const {
   return Jackknife(anchor_count(), [&](const AnchorFilter& use) {
     std::vector<ScoredPair> pairs;
@@ -265,9 +285,9 @@ Assessment Referee::ByRegression(const Ranking& candidate) const {
       if (position == results[a].size()) {
         results[a].push_back(result);
         PerContender<size_t>& ranks = ranked[a].results.emplace_back().ranks;
-        ranks[kRaw] = raw_.RankOf(a, result);
-        ranks[kLive] = live_ ? live_->RankOf(a, result) : ranks[kRaw];
-        ranks[kCandidate] = candidate.RankOf(a, result);
+        ranks[kRaw] = RankOf(raw_, a, result);
+        ranks[kLive] = live_ ? RankOf(*live_, a, result) : ranks[kRaw];
+        ranks[kCandidate] = RankOf(candidate, a, result);
       }
       return position;
     };
@@ -276,17 +296,26 @@ Assessment Referee::ByRegression(const Ranking& candidate) const {
       ranked[a].results[position].similar = similar;
     }
     for (size_t m = 0; m < kContenders; ++m) {
-      for (const uint32_t result : rankings[m]->Top(a, kTop)) {
+      for (const uint32_t result : TopResults(*rankings[m], a)) {
         ranked[a].top[m].push_back(position_of(result));
       }
     }
   }
 
   const Relevance relevance = EstimateRelevance(ranked, !live_);
-  Assessment assessment{
-      relevance.precision,
-      Midpoint(relevance.precision[kCandidate], PairAuc(candidate))};
-  for (size_t a = 0; judged_are_results_ && a < anchor_count(); ++a) {
+  Assessment assessment{.scores = relevance.precision,
+                        .auc = PairAuc(candidate)};
+  // Between challengers the AUC is the steadier guide. It underrates one that
+  // stays close to the proposer, which the precision makes up for.
+  assessment.merit =
+      Blend(assessment.scores[kCandidate], *assessment.auc, 0.75);
+  if (!judged_are_results_) return assessment;
+  if (thinly_sampled()) {
+    // The sample's nearest rows are farther than the collection's would be.
+    assessment.retrieved = known_pairs_;
+    return assessment;
+  }
+  for (size_t a = 0; a < anchor_count(); ++a) {
     for (const size_t position : ranked[a].top[kCandidate]) {
       assessment.retrieved.push_back({anchors_[a],
                                       corpus_[results[a][position]],
@@ -296,4 +325,4 @@ Assessment Referee::ByRegression(const Ranking& candidate) const {
   return assessment;
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

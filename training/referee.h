@@ -12,7 +12,7 @@
 #include "training/relevance.h"
 #include "training/supervision.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // Two rows of an Examples, and the chance that they are similar.
 struct Outcome {
@@ -26,6 +26,8 @@ struct Assessment {
   // For choosing among candidates, which share whatever bias it has: the score,
   // blended with a measure that is steadier or harder to overfit.
   Estimate merit;
+  std::optional<Estimate>
+      auc;  // The candidate's, if pairs were judged both ways.
   // The candidate's top results. Empty unless the supervision tells how often
   // retrieved neighbours match.
   std::vector<Outcome> retrieved;
@@ -74,6 +76,16 @@ class Referee {
   Assessment ByLabels(const Ranking& candidate) const;
   Assessment ByRegression(const Ranking& candidate) const;
   Assessment BySimilarRank(const Ranking& candidate) const;
+  // A corpus that samples the collection thinly still holds all of an anchor's
+  // judged results, but few of the rows that a challenger would put in their
+  // place. The contenders are then compared on the unjudged rows alone, as a
+  // small collection in which they disagree as much as in the large one.
+  bool thinly_sampled() const { return rows_represented_ > 2; }
+  std::vector<uint32_t> TopResults(const Ranking& ranking, size_t anchor) const;
+  // For a judged result, an estimate of its rank in the whole collection.
+  size_t RankOf(const Ranking& ranking, size_t anchor, uint32_t result) const;
+  bool IsJudged(size_t anchor, uint32_t result) const;
+
   Estimate PairAuc(const Ranking& candidate) const;
   PerContender<const Ranking*> Rankings(const Ranking& candidate) const;
   std::vector<Outcome> LabelledTop(const Ranking& ranking, size_t anchor) const;
@@ -83,10 +95,12 @@ class Referee {
   std::vector<uint32_t> corpus_;
   std::vector<int32_t> labels_;              // By row.
   std::vector<std::vector<Judged>> judged_;  // By anchor.
+  double rows_represented_ =
+      1;  // Items of the collection for each of the corpus.
   bool judged_are_results_ = false;
   std::vector<Outcome> known_pairs_;
   Ranking raw_;
   std::optional<Ranking> live_;  // Unset when it is the raw model.
 };
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

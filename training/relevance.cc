@@ -4,13 +4,30 @@
 #include <cmath>
 #include <span>
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // An intercept and a slope for each contender.
 constexpr size_t kTerms = kContenders + 1;
 using Terms = std::array<double, kTerms>;
 using Curvature = std::array<Terms, kTerms>;
+
+// Priors. A logarithmic barrier keeps the slopes positive: a better rank never
+// makes a match less likely, and a slope seen over ten ranks alone is noisy.
+constexpr double kWeightPrecision = 0.25;
+constexpr double kAnchorPrecision = 0.5;
+constexpr double kBarrier = 0.05;
+
+// Relevance falls faster far down a ranking than its top suggests, so a result
+// that both baselines rank low is marked down by this times its Closeness².
+// Without it, simulations overrate challengers by two points on average.
+constexpr double kCaution = 0.035;
+
+double Closeness(size_t rank) {
+  return std::log(10 / static_cast<double>(rank));
+}
+
+double Logistic(double logit) { return 1 / (1 + std::exp(-logit)); }
 
 double Inner(const Terms& a, const Terms& b) {
   double sum = 0;
@@ -36,13 +53,11 @@ class Regression {
  public:
   Regression(const std::vector<RankedResults>& anchors, bool live_is_raw)
       : anchors_(anchors), terms_(anchors.size()) {
-    const double offset = 5;
     for (size_t a = 0; a < anchors.size(); ++a) {
       for (const RankedResults::Result& result : anchors[a].results) {
         Terms& terms = terms_[a].emplace_back();
         for (size_t m = 0; m < kContenders; ++m) {
-          terms[m] = std::log((10 + offset) /
-                              (static_cast<double>(result.ranks[m]) + offset));
+          terms[m] = Closeness(result.ranks[m]);
         }
         if (live_is_raw) terms[kRaw] = 0;
         terms.back() = 1;
@@ -51,7 +66,7 @@ class Regression {
   }
 
   struct Solution {
-    Terms weights{};
+    Terms weights{0.3, 0.3, 0.3, 0};
     std::vector<double> anchor_terms;
   };
 
@@ -64,9 +79,12 @@ class Regression {
   }
 
   double Chance(const Solution& solution, size_t anchor, size_t result) const {
-    const std::optional<bool> similar =
-        anchors_[anchor].results[result].similar;
-    return similar ? *similar : Predict(solution, anchor, result);
+    const auto& [ranks, similar] = anchors_[anchor].results[result];
+    if (similar) return *similar;
+    const double beyond =
+        std::min(Closeness(std::min(ranks[kRaw], ranks[kLive])), 0.0);
+    return Logistic(Logit(solution, anchor, result) -
+                    kCaution * beyond * beyond);
   }
 
   double Precision(const Solution& solution, size_t contender,
@@ -91,23 +109,23 @@ class Regression {
     Terms mixed{};
   };
 
-  double Predict(const Solution& solution, size_t anchor, size_t result) const {
-    return 1 / (1 + std::exp(-Inner(solution.weights, terms_[anchor][result]) -
-                             solution.anchor_terms[anchor]));
+  double Logit(const Solution& solution, size_t anchor, size_t result) const {
+    return Inner(solution.weights, terms_[anchor][result]) +
+           solution.anchor_terms[anchor];
   }
 
   // The anchors' terms touch each other only through the weights, so they are
   // eliminated one by one. Returns the largest change that Newton asked for.
   double Step(Solution& solution, const AnchorFilter& use) const {
-    const double kWeightPrecision = 0.25;
-    const double kAnchorPrecision = 0.5;
-    const double kPrior = 0;
     Terms gradient;
     Curvature curvature{};
     for (size_t k = 0; k < kTerms; ++k) {
-      gradient[k] = -kWeightPrecision *
-                    (solution.weights[k] - (k < kContenders ? kPrior : 0));
+      const double weight = solution.weights[k];
+      gradient[k] = -kWeightPrecision * weight;
       curvature[k][k] = kWeightPrecision;
+      if (k == kContenders) break;
+      gradient[k] += kBarrier / weight;
+      curvature[k][k] += kBarrier / (weight * weight);
     }
     std::vector<AnchorSlopes> slopes(anchors_.size());
     for (size_t a = 0; a < anchors_.size(); ++a) {
@@ -118,7 +136,7 @@ class Regression {
         const std::optional<bool> similar = anchors_[a].results[r].similar;
         if (!similar) continue;
         const Terms& terms = terms_[a][r];
-        const double chance = Predict(solution, a, r);
+        const double chance = Logistic(Logit(solution, a, r));
         const double error = *similar - chance;
         const double variance = chance * (1 - chance);
         own.gradient += error;
@@ -139,13 +157,17 @@ class Regression {
       }
     }
 
-    // Changes are capped, as a full step can overshoot far from the optimum.
+    // Changes are capped, as a full step can overshoot or cross the barrier.
     const Terms change = Solve(curvature, gradient);
     double largest = 0;
     for (const double value : change) {
       largest = std::max(largest, std::abs(value));
     }
-    const double damping = 1 / std::max(1.0, largest);
+    double damping = 1 / std::max(1.0, largest);
+    for (size_t k = 0; k < kContenders; ++k) {
+      if (change[k] < 0)
+        damping = std::min(damping, -0.8 * solution.weights[k] / change[k]);
+    }
     for (size_t k = 0; k < kTerms; ++k) {
       solution.weights[k] += damping * change[k];
     }
@@ -191,4 +213,4 @@ Relevance EstimateRelevance(const std::vector<RankedResults>& anchors,
   return relevance;
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -15,7 +15,7 @@
 
 #include "training/estimate.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // The models compared, as indices.
 enum Contender : size_t { kRaw, kLive, kCandidate, kContenders };
@@ -45,4 +45,4 @@ struct Relevance {
 Relevance EstimateRelevance(const std::vector<RankedResults>& anchors,
                             bool live_is_raw);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

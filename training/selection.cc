@@ -9,12 +9,13 @@
 #include "training/recipes.h"
 #include "training/referee.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // Starts are compared after a few steps, and variations at the usual length.
 constexpr int kOpeningSteps = 100;
-constexpr int kMaxSteps = 3200;
+// In standard errors. Doubling the length seldom hurts, but it is slow.
+constexpr double kLengthMargin = 0.5;
 
 // With fewer, a comparison is noise.
 constexpr size_t kMinAnchors = 8;
@@ -77,15 +78,24 @@ class Contest {
     return absl::OkStatus();
   }
 
-  // Trains the best on, and returns whether that beat it by `margin`. If not,
-  // it keeps its length and cannot be extended again.
-  absl::StatusOr<bool> Extend(int steps, double margin) {
-    Contestant longer = best_;
-    RETURN_IF_ERROR(Advance(longer, steps, workers_));
-    Record(longer);
-    if (Lead(longer.merit, best_.merit, margin) <= 0) return false;
-    best_ = std::move(longer);
-    return true;
+  absl::Status TrainBestUntil(int steps) {
+    if (steps == best_.recipe.steps) return absl::OkStatus();
+    RETURN_IF_ERROR(Advance(best_, steps, workers_));
+    Record(best_);
+    return absl::OkStatus();
+  }
+
+  // Doubles the best's length for as long as that improves it.
+  absl::Status Lengthen(int max_steps) {
+    while (2 * best_.recipe.steps <= max_steps) {
+      Contestant shorter = best_;
+      RETURN_IF_ERROR(TrainBestUntil(2 * best_.recipe.steps));
+      if (Lead(best_.merit, shorter.merit, kLengthMargin) <= 0) {
+        best_ = std::move(shorter);
+        break;
+      }
+    }
+    return absl::OkStatus();
   }
 
   Selection Finish() && {
@@ -157,7 +167,7 @@ absl::StatusOr<Selection> SelectRecipe(
   // A long pinned length is for the final fit; settings are compared sooner.
   const int steps = std::min(usual.steps, Recipe().steps);
   RETURN_IF_ERROR(contest.Challenge(openings, std::min(steps, kOpeningSteps)));
-  RETURN_IF_ERROR(contest.Extend(steps, -1e9).status());
+  RETURN_IF_ERROR(contest.TrainBestUntil(steps));
   for (int round = 0; round < kVariationRounds; ++round) {
     progress((round + 1.0) / (kVariationRounds + 2));
     RETURN_IF_ERROR(
@@ -165,10 +175,8 @@ absl::StatusOr<Selection> SelectRecipe(
   }
   progress((kVariationRounds + 1.0) / (kVariationRounds + 2));
   if (!options.steps) {
-    // Long training can lose to no training with no sign in the loss.
-    for (bool better = true; better && contest.best().steps < kMaxSteps;) {
-      ASSIGN_OR_RETURN(better, contest.Extend(2 * contest.best().steps, 0.3));
-    }
+    RETURN_IF_ERROR(contest.Lengthen(MaxSteps(situation, contest.best())));
+    // Training can lose to no training with no sign in the loss.
     if (contest.best().steps == steps) {
       RETURN_IF_ERROR(contest.Challenge({{contest.best()}}, 0));
     }
@@ -178,4 +186,4 @@ absl::StatusOr<Selection> SelectRecipe(
   return selection;
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

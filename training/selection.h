@@ -11,7 +11,7 @@
 #include "training/starts.h"
 #include "training/supervision.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 struct Selection {
   Recipe recipe;
@@ -28,4 +28,4 @@ absl::StatusOr<Selection> SelectRecipe(
     Starts& starts, const Workers& workers,
     const std::function<void(double)>& progress);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

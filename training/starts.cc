@@ -8,7 +8,7 @@
 #include "training/decompositions.h"
 #include "training/neighbors.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 constexpr size_t kSampleRows = 12'000;
@@ -180,4 +180,4 @@ absl::StatusOr<const StartingPoint*> Starts::For(const Recipe& recipe,
   return &points_.at(key);
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -11,7 +11,7 @@
 #include "training/features.h"
 #include "training/options.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // Where a fit begins.
 struct StartingPoint {
@@ -46,4 +46,4 @@ class Starts {
   std::map<std::tuple<Start, bool, int>, StartingPoint> points_;
 };
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

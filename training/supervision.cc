@@ -5,13 +5,18 @@
 
 #include "training/features.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
 
 // A labelled item is scored on all of its results, and a judged one on only
 // some, so fewer of the former give as much evidence.
 constexpr double kHeldOutJudgedShare = 0.2;
 constexpr double kHeldOutLabelledShare = 0.1;
+
+// By the low bits, since validation and sampling go by the order of the keys.
+bool InShare(uint64_t key, double share) {
+  return static_cast<uint16_t>(key) < share * 0x10000;
+}
 
 std::vector<uint32_t> JudgedAnchors(const Supervision& supervision) {
   std::vector<uint32_t> anchors;
@@ -88,14 +93,13 @@ Supervision UsableSupervision(const Examples& examples) {
   return supervision;
 }
 
+bool WouldBeHeldOut(uint64_t key) { return InShare(key, kHeldOutJudgedShare); }
+
 Split HoldOut(const Examples& examples, const Supervision& supervision) {
   std::vector<bool> withheld(examples.size());
   const auto withhold = [&](const std::vector<uint32_t>& rows, double share) {
     for (const uint32_t row : rows) {
-      // The low bits, since a sample may have been drawn by the least keys.
-      if (static_cast<uint16_t>(examples.keys[row]) < share * 0x10000) {
-        withheld[row] = true;
-      }
+      if (InShare(examples.keys[row], share)) withheld[row] = true;
     }
   };
   withhold(JudgedAnchors(supervision), kHeldOutJudgedShare);
@@ -119,4 +123,4 @@ Split SetAsideForValidation(const Examples& examples,
   return SplitBy(supervision, withheld);
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -7,7 +7,7 @@
 
 #include "training/examples.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 
 struct LabelledRow {
   uint32_t row;
@@ -38,10 +38,13 @@ struct Split {
 // out of `kept` altogether, as a future query would be.
 Split HoldOut(const Examples& examples, const Supervision& supervision);
 
+// Whether a row with this key is held out once it anchors a judgement.
+bool WouldBeHeldOut(uint64_t key);
+
 // Likewise withholds about a quarter of the anchors, to choose a recipe by, but
 // no more than `max_judged` and `max_labelled`.
 Split SetAsideForValidation(const Examples& examples,
                             const Supervision& supervision, size_t max_judged,
                             size_t max_labelled);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -8,10 +8,8 @@
 #include "training/groups.h"
 #include "training/selection.h"
 
-namespace nearbound {
+namespace nearbound::learner {
 namespace {
-
-constexpr size_t kMinSupervision = 20;
 
 // Where each stage ends, as a share of the whole.
 constexpr double kSelected = 0.8;
@@ -53,26 +51,11 @@ absl::StatusOr<ModelParameters> FinalFit(const Examples& examples,
   return fit.network().Export();
 }
 
-}  // namespace
-
-absl::Status CheckSupervision(size_t pairs, size_t triplets,
-                              size_t labelled_items) {
-  if (pairs + triplets + labelled_items >= kMinSupervision) {
-    return absl::OkStatus();
-  }
-  return FailedPrecondition(
-      "too few pairs to train on: there are %d pairs, %d triplets and %d "
-      "labelled items, and at least %d are needed in all; add judged pairs "
-      "(about a thousand show a gain reliably) or name a label field",
-      pairs, triplets, labelled_items, kMinSupervision);
-}
-
-absl::StatusOr<TrainingResult> Train(const Examples& examples,
+absl::StatusOr<TrainingResult> Learn(const Examples& examples,
                                      const Baselines& baselines,
                                      const TrainingOptions& options,
                                      const Workers& workers,
                                      const Progress& progress) {
-  const Progress tell = progress ? progress : [](double, std::string_view) {};
   RETURN_IF_ERROR(options.ValidateFor(examples.dimension));
   const Supervision usable = UsableSupervision(examples);
   const size_t skipped = examples.pairs.size() + examples.triplets.size() -
@@ -100,7 +83,7 @@ absl::StatusOr<TrainingResult> Train(const Examples& examples,
     Starts starts(examples, kept.rows.empty() ? usable.rows : kept.rows,
                   baselines.raw->parameters().normalize_input, options.seed);
     const auto choosing = [&](double share) {
-      tell(kSelected * share, "choosing a recipe");
+      progress(kSelected * share, "choosing a recipe");
     };
     choosing(0);
     ASSIGN_OR_RETURN(Selection selection,
@@ -108,11 +91,11 @@ absl::StatusOr<TrainingResult> Train(const Examples& examples,
                                   workers, choosing));
     report.recipe = selection.recipe;
     report.trials = std::move(selection.trials);
-    ASSIGN_OR_RETURN(parameters,
-                     FinalFit(examples, kept, starts, workers, tell, report));
+    ASSIGN_OR_RETURN(parameters, FinalFit(examples, kept, starts, workers,
+                                          progress, report));
   }
 
-  tell(kFitted, "checking on held-out data");
+  progress(kFitted, "checking on held-out data");
   const auto candidate = Model::Create(parameters);
   if (!candidate.ok()) {
     return FailedPrecondition(
@@ -126,6 +109,34 @@ absl::StatusOr<TrainingResult> Train(const Examples& examples,
   ASSIGN_OR_RETURN(result.model, Model::Create(std::move(parameters)));
   result.promote = report.verdict == Verdict::kBetter;
   return result;
+}
+
+}  // namespace
+}  // namespace nearbound::learner
+
+namespace nearbound {
+
+absl::Status CheckSupervision(size_t pairs, size_t triplets,
+                              size_t labelled_items) {
+  constexpr size_t kMinSupervision = 20;
+  if (pairs + triplets + labelled_items >= kMinSupervision) {
+    return absl::OkStatus();
+  }
+  return FailedPrecondition(
+      "too few pairs to train on: there are %d pairs, %d triplets and %d "
+      "labelled items, and at least %d are needed in all; add judged pairs "
+      "(about a thousand show a gain reliably) or name a label field",
+      pairs, triplets, labelled_items, kMinSupervision);
+}
+
+absl::StatusOr<TrainingResult> Train(const Examples& examples,
+                                     const Baselines& baselines,
+                                     const TrainingOptions& options,
+                                     const Workers& workers,
+                                     const Progress& progress) {
+  return learner::Learn(
+      examples, baselines, options, workers,
+      progress ? progress : [](double, std::string_view) {});
 }
 
 }  // namespace nearbound

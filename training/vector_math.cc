@@ -11,7 +11,7 @@
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace nearbound::HWY_NAMESPACE {
+namespace nearbound::learner::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -73,11 +73,11 @@ void AdamKernel(const AdamArrays& arrays, int step, float rate, float pull) {
   });
 }
 
-}  // namespace nearbound::HWY_NAMESPACE
+}  // namespace nearbound::learner::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace nearbound {
+namespace nearbound::learner {
 
 HWY_EXPORT(ExponentiateKernel);
 HWY_EXPORT(CountAtMostKernel);
@@ -95,5 +95,5 @@ void AdamStep(const AdamArrays& arrays, int step, float rate, float pull) {
   HWY_DYNAMIC_DISPATCH(AdamKernel)(arrays, step, rate, pull);
 }
 
-}  // namespace nearbound
+}  // namespace nearbound::learner
 #endif  // HWY_ONCE

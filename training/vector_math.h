@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-namespace nearbound {
+namespace nearbound::learner {
 
 // values[i] = exp(values[i]), for values up to 88.
 void Exponentiate(std::span<float> values);
@@ -27,4 +27,4 @@ struct AdamArrays {
 // steps.
 void AdamStep(const AdamArrays& arrays, int step, float rate, float pull);
 
-}  // namespace nearbound
+}  // namespace nearbound::learner

@@ -8,12 +8,6 @@
 
 namespace nearbound {
 
-void Check(const absl::Status& status) {
-  if (status.ok()) return;
-  std::cerr << status << '\n';
-  std::exit(1);
-}
-
 std::shared_ptr<const Model> PcaModel(const Matrix& items, float deviation) {
   const size_t d = items.columns;
   const size_t h = std::min<size_t>(128, d);

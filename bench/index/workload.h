@@ -5,21 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "bench/support/checked.h"
 #include "bench/support/matrix.h"
 #include "index/index.h"
 
 namespace nearbound {
 
 inline constexpr size_t kTop = 10;
-
-// Ends the program with the message, if there is an error.
-void Check(const absl::Status& status);
-
-template <typename T>
-T Checked(absl::StatusOr<T> result) {
-  Check(result.status());
-  return *std::move(result);
-}
 
 // A data set under one model. Items are named by their row numbers.
 struct Workload {
