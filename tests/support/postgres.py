@@ -10,13 +10,17 @@ from tests.support.system import free_port, run
 
 
 class Postgres:
-    """Lives in a temporary folder and listens on a free loopback port. `settings` go into postgresql.conf."""
+    """Lives in a temporary folder and listens on a free loopback port. `settings` go into postgresql.conf.
 
-    def __init__(self, **settings):
+    Given a `primary`, it is that one's streaming standby.
+    """
+
+    def __init__(self, primary=None, **settings):
+        self._primary = primary
         self._programs = Path(run("pg_config", "--bindir").stdout.strip())
         self._folder = Path(tempfile.mkdtemp(prefix="nearbound-postgres-"))
         self._data = self._folder / "data"
-        self._password = secrets.token_hex(12)
+        self._password = primary._password if primary else secrets.token_hex(12)
         self._settings = settings
         self.port = free_port()
         self.running = False
@@ -29,8 +33,12 @@ class Postgres:
         if self._owner:
             for path in (self._folder, password_file):
                 shutil.chown(path, "postgres", "postgres")
-        self._as_owner("initdb", "--no-sync", "--auth=scram-sha-256", "--username=nearbound", "--encoding=UTF8",
-                       "--no-locale", f"--pwfile={password_file}")
+        if self._primary:
+            self._as_owner("pg_basebackup", "--no-sync", "--checkpoint=fast", "--write-recovery-conf",
+                           "--dbname", self._primary.url())
+        else:
+            self._as_owner("initdb", "--no-sync", "--auth=scram-sha-256", "--username=nearbound", "--encoding=UTF8",
+                           "--no-locale", f"--pwfile={password_file}")
         # Without fsync, data outlives a crash of PostgreSQL, though not one of the machine.
         settings = {"port": self.port, "listen_addresses": "127.0.0.1", "unix_socket_directories": "", "fsync": "off",
                     "max_connections": 200, **self._settings}
@@ -56,6 +64,9 @@ class Postgres:
         if self.running:
             self._as_owner("pg_ctl", "stop", "--wait", "--mode", mode)
             self.running = False
+
+    def promote(self):
+        self._as_owner("pg_ctl", "promote", "--wait")
 
     def copy_files(self):
         """Stops for a moment to copy every database, and returns what `restore_files` takes."""

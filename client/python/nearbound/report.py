@@ -5,6 +5,7 @@ from html import escape
 
 from nearbound import messages, plots
 
+_CELL = "text-align: left; padding-right: 1.5em"
 _MEASURES = {
     messages.MEASURE_PRECISION: "Precision at 10",
     messages.MEASURE_ESTIMATED_PRECISION: "Estimated precision at 10",
@@ -60,7 +61,7 @@ class Report:
 
     def _repr_html_(self) -> str:
         rows = "".join(
-            "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
+            "<tr>" + "".join(f'<{tag} style="{_CELL}">{escape(cell)}</{tag}>' for cell in row) + "</tr>"
             for number, row in enumerate(self._table()) for tag in ["td" if number else "th"])
         return (f"<p>{escape(self.message.explanation)}</p><table>{rows}</table><div>{''.join(self._plots())}</div>"
                 f"<p><small>{escape(self._counts())}</small></p>"
