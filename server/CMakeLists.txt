@@ -25,7 +25,7 @@ nearbound_library(nearbound_server
           PostgreSQL::PostgreSQL prometheus-cpp::core spdlog::spdlog SQLite::SQLite3)
 
 protobuf_generate(TARGET nearbound_server PROTOS backup/backup_record.proto
-  IMPORT_DIRS ../proto PROTOC_OUT_DIR ${CMAKE_CURRENT_BINARY_DIR})
+  IMPORT_DIRS . ../proto PROTOC_OUT_DIR ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(nearbound_server SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 
 add_subdirectory(http)
