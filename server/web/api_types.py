@@ -20,7 +20,7 @@ def field_type(field: FieldDescriptor) -> str:
     if message and message.GetOptions().map_entry:
         return f"Record<string, {field_type(message.fields_by_name['value'])}>"
     if message:
-        single = message.name
+        single: str = message.name
     elif field.enum_type:
         names = field.enum_type.values_by_name
         single = "(" + " | ".join(f"'{name}'" for name in names) + ")"
