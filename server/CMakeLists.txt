@@ -13,7 +13,7 @@ nearbound_library(nearbound_server
     calls/request_arena.cc calls/validation.cc
     catalog/catalog.cc catalog/collection.cc catalog/follower.cc catalog/metadata_cache.cc
     catalog/models.cc catalog/records.cc
-    grpc/grpc_server.cc
+    grpc/grpc_server.cc grpc/health.cc grpc/pollers.cc
     jobs/examples.cc jobs/lease.cc jobs/queue.cc jobs/trainer.cc
     runtime/log.cc runtime/machine.cc runtime/runtime.cc
     store/collections.cc store/connection.cc store/graph_cache.cc store/items.cc store/jobs.cc
@@ -21,11 +21,14 @@ nearbound_library(nearbound_server
     store/sqlite.cc store/store.cc store/sweep.cc
   PUBLIC nearbound_base
   PRIVATE nearbound_index nearbound_metric nearbound_proto nearbound_training
-          gRPC::grpc++ gRPC::grpc++_reflection nlohmann_json::nlohmann_json OpenSSL::Crypto
+          absl::synchronization gRPC::grpc++ gRPC::grpc++_reflection nlohmann_json::nlohmann_json OpenSSL::Crypto
           PostgreSQL::PostgreSQL prometheus-cpp::core spdlog::spdlog SQLite::SQLite3)
 
-protobuf_generate(TARGET nearbound_server PROTOS backup/backup_record.proto
+protobuf_generate(TARGET nearbound_server PROTOS backup/backup_record.proto grpc/health.proto
   IMPORT_DIRS . ../proto PROTOC_OUT_DIR ${CMAKE_CURRENT_BINARY_DIR})
+protobuf_generate(TARGET nearbound_server PROTOS grpc/health.proto
+  PROTOC_OUT_DIR ${CMAKE_CURRENT_BINARY_DIR} LANGUAGE grpc GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
+  PLUGIN "protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")
 target_include_directories(nearbound_server SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 
 add_subdirectory(http)

@@ -94,7 +94,7 @@ class RunningServer final : public Server {
     {
       const std::lock_guard lock(phase_mutex_);
       stopping_ = true;
-      if (dispatcher_->ready()) SetPhase(Phase::kDraining);
+      if (dispatcher_->ready()) dispatcher_->SetPhase(Phase::kDraining);
     }
     std::this_thread::sleep_for(
         std::chrono::duration<double>(options_.drain_seconds));
@@ -161,15 +161,11 @@ class RunningServer final : public Server {
   void OnLoaded() {
     const std::lock_guard lock(phase_mutex_);
     if (stopping_) return;
-    SetPhase(options_.role == ServerRole::kTrain ? Phase::kTrainingOnly
-                                                 : Phase::kServing);
+    dispatcher_->SetPhase(options_.role == ServerRole::kTrain
+                              ? Phase::kTrainingOnly
+                              : Phase::kServing);
     loaded_ = true;
     Log(Level::kInfo, "loaded", {{"collections", catalog_->All().size()}});
-  }
-
-  void SetPhase(Phase phase) {
-    dispatcher_->SetPhase(phase);
-    grpc_->SetServing(dispatcher_->ready());
   }
 
   const ServerOptions options_;

@@ -1,4 +1,4 @@
-// Built on completion queues, gRPC's cheapest interface: a quick search is
+// Built on a completion queue, gRPC's cheapest interface: a quick search is
 // read, run and answered on one thread. The methods are registered from the
 // service's descriptor with raw bytes for messages, so one class serves them
 // all.
@@ -10,6 +10,7 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/support/async_stream.h>
 
 #include <atomic>
@@ -19,7 +20,10 @@
 #include <optional>
 #include <thread>
 
+#include "absl/synchronization/mutex.h"
 #include "base/status.h"
+#include "server/grpc/health.h"
+#include "server/grpc/pollers.h"
 
 namespace nearbound {
 namespace {
@@ -34,6 +38,7 @@ constexpr std::chrono::milliseconds kAcknowledgementWait{100};
 // With the lanes' queues, this bounds what an overloaded server holds: further
 // calls wait in their clients.
 constexpr int kMaxCallsPerConnection = 128;
+constexpr int kMaxHealthAndReflectionThreads = 320;
 constexpr int kConnectionAgeMillis = 5 * 60 * 1000;
 constexpr int kShortestPingMillis = 10'000;
 constexpr int kKeepaliveMillis = 60'000;
@@ -66,31 +71,24 @@ class RawService final : public grpc::Service {
 struct Front {
   Api& api;
   RawService service{api.methods()};
+  std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::atomic<int> calls = 0;  // Including those that wait for a client.
 };
 
 // Waits for a call of one method, serves it, and deletes itself.
 class GrpcCall final : public Call {
  public:
-  // The tag of an operation on a completion queue.
-  struct Event {
-    void Happen(bool ok) const { (call->*handler)(ok); }
-
-    GrpcCall* call;
-    void (GrpcCall::*handler)(bool ok);
-  };
-
-  GrpcCall(Front& front, const MethodDescriptor& method,
-           grpc::ServerCompletionQueue& queue)
-      : front_(front), method_(method), queue_(queue) {
+  GrpcCall(Front& front, const MethodDescriptor& method)
+      : front_(front), method_(method) {
     ++front_.calls;
     context_.AsyncNotifyWhenDone(&closed_);
+    grpc::ServerCompletionQueue* const queue = front.queue.get();
     if (method.client_streaming()) {
       front.service.RequestAsyncClientStreaming(
-          method.index(), &context_, &stream_, &queue, &queue, &arrived_);
+          method.index(), &context_, &stream_, queue, queue, &arrived_);
     } else {
       front.service.RequestAsyncUnary(method.index(), &context_, &request_,
-                                      &stream_, &queue, &queue, &arrived_);
+                                      &stream_, queue, queue, &arrived_);
     }
   }
 
@@ -142,6 +140,18 @@ class GrpcCall final : public Call {
   }
 
  private:
+  class Event final : public QueueEvent {
+   public:
+    using Handler = void (GrpcCall::*)(bool ok);
+
+    Event(GrpcCall* call, Handler handler) : call_(call), handler_(handler) {}
+    void Happen(bool ok) override { (call_->*handler_)(ok); }
+
+   private:
+    GrpcCall* call_;
+    Handler handler_;
+  };
+
   static absl::Status Gone() {
     return absl::CancelledError("the call was cancelled");
   }
@@ -173,9 +183,8 @@ class GrpcCall final : public Call {
     }
     deadline_ = context_.deadline();
     front_.api.Dispatch(method_, *this);
-    // After the reply, which should not wait for it. This object is still
-    // alive, as its other events come on this thread.
-    new GrpcCall(front_, method_, queue_);
+    new GrpcCall(front_, method_);  // After the reply, which need not wait.
+    OnEnded(ok);
   }
 
   void OnClosed(bool ok) {
@@ -189,14 +198,13 @@ class GrpcCall final : public Call {
 
   Front& front_;
   const MethodDescriptor& method_;
-  grpc::ServerCompletionQueue& queue_;
   grpc::ServerContext context_;
   grpc::ByteBuffer request_;
   Stream stream_{&context_};
   std::chrono::system_clock::time_point deadline_;
   std::optional<std::promise<bool>> outcome_;
   std::atomic<bool> is_closed_ = false;
-  int endings_ = 2;
+  std::atomic<int> endings_ = 3;  // Arrival handled, finished and closed.
   Event arrived_{this, &GrpcCall::OnArrived};
   Event moved_{this, &GrpcCall::OnMoved};
   Event finished_{this, &GrpcCall::OnEnded};
@@ -224,21 +232,24 @@ class QueueServer final : public GrpcServer {
     while (front_.calls > 0) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
-    for (const auto& queue : queues_) queue->Shutdown();
-    for (std::thread& thread : threads_) thread.join();
-    server_.reset();
+    pollers_.reset();
   }
 
   absl::Status Listen(const GrpcOptions& options) {
     static std::once_flag once;
     std::call_once(once, [] {
-      grpc::EnableDefaultHealthCheckService(true);
+      // Debian's Abseil checks each lock in gRPC for cycles, at a tenth of a
+      // call's cost.
+      absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
       grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     });
     grpc::ServerBuilder builder;
     builder.AddListeningPort(options.endpoint.ToString(),
                              CredentialsFor(options.tls), &port_);
     builder.RegisterService(&front_.service);
+    builder.RegisterService(health_.get());
+    builder.SetResourceQuota(
+        grpc::ResourceQuota().SetMaxThreads(kMaxHealthAndReflectionThreads));
     builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
@@ -253,26 +264,15 @@ class QueueServer final : public GrpcServer {
       builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
                                  kConnectionAgeMillis);
     }
-    for (int i = 0; i < options.threads; ++i) {
-      queues_.push_back(builder.AddCompletionQueue());
-    }
+    front_.queue = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
-    if (server_ != nullptr) SetServing(false);
-
-    for (const auto& queue : queues_) {
-      if (server_ != nullptr) {
-        for (const MethodDescriptor* method : front_.api.methods()) {
-          new GrpcCall(front_, *method, *queue);
-        }
+    pollers_.emplace(*front_.queue, options.threads);
+    if (server_ != nullptr) {
+      for (const MethodDescriptor* method : front_.api.methods()) {
+        for (int i = 0; i < options.threads; ++i) new GrpcCall(front_, *method);
       }
-      threads_.emplace_back([&queue = *queue] {
-        void* event = nullptr;
-        for (bool ok = false; queue.Next(&event, &ok);) {
-          static_cast<GrpcCall::Event*>(event)->Happen(ok);
-        }
-      });
+      return absl::OkStatus();
     }
-    if (server_ != nullptr) return absl::OkStatus();
     return FailedPrecondition(
         "cannot listen on %s: the address is in use or not this machine's%s. "
         "Stop the other server, or choose another --listen.",
@@ -284,31 +284,25 @@ class QueueServer final : public GrpcServer {
 
   int port() const override { return port_; }
 
-  void SetServing(bool serving) override {
-    grpc::HealthCheckServiceInterface& health =
-        *server_->GetHealthCheckService();
-    health.SetServingStatus("", serving);
-    health.SetServingStatus(
-        std::string(front_.api.methods()[0]->service()->full_name()), serving);
-  }
-
  private:
-  // Shutdown also waits for each client to acknowledge it, which an idle one may
-  // not do for seconds. Once no call is left, their connections are just closed.
+  // Shutdown also waits for each client to acknowledge it, which an idle one
+  // may not do for seconds. Once no call is left, their connections are just
+  // closed.
   void Drain() {
     const std::future<void> shutdown = std::async(std::launch::async, [this] {
       server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
     });
-    while (shutdown.wait_for(kAcknowledgementWait) != std::future_status::ready) {
+    while (shutdown.wait_for(kAcknowledgementWait) !=
+           std::future_status::ready) {
       if (front_.calls == 0) grpc_server_cancel_all_calls(server_->c_server());
     }
   }
 
   Front front_;
   int port_ = 0;
-  std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
+  std::unique_ptr<grpc::Service> health_ = MakeHealthService(front_.api);
   std::unique_ptr<grpc::Server> server_;
-  std::vector<std::thread> threads_;
+  std::optional<Pollers> pollers_;
 };
 
 }  // namespace

@@ -21,14 +21,13 @@ struct GrpcOptions {
 // gives calls in progress 10 seconds, and cancels those that remain.
 class GrpcServer {
  public:
-  // `api` must outlive the server. Health starts as NOT_SERVING.
+  // `api` must outlive the server.
   static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(
       const GrpcOptions& options, Api& api);
 
   virtual ~GrpcServer() = default;
 
   virtual int port() const = 0;
-  virtual void SetServing(bool serving) = 0;
 };
 
 }  // namespace nearbound
