@@ -114,6 +114,10 @@ class Attempt {
     const Workers workers =
         runtime_.Background([this] { return lease_->Check(); });
     ASSIGN_OR_RETURN(const TrainingResult result, Learn(workers));
+    Log(Level::kInfo, "model trained",
+        {{"collection", claimed_.name},
+         {"job", lease_->row().id},
+         {"verdict", result.report.explanation}});
     if (!result.promote && !request_.force()) return Finish(result, false);
     lease_->Report(kIndexingBegins, "re-indexing");
     return collection_.SwitchTo(HashedModel::Of(result.model), workers,

@@ -101,6 +101,28 @@ def test_a_write_that_the_disk_refuses_fails_alone_and_works_later(start_server,
     assert server.start().client.collection("items").count() == 6000
 
 
+def test_a_full_disk_fails_the_write_clearly_and_the_server_recovers(start_server, data, tmp_path):
+    # A small disk of the server's own, which needs no privileges and goes with the process.
+    on_small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c",
+                     'mount -t tmpfs -o size=16m none "$0" && exec "$@"', tmp_path]
+    if run(*on_small_disk, "true", check=False).returncode != 0:
+        pytest.skip("this machine does not allow user namespaces")
+    server = start_server("--data", tmp_path / "data", program=[*on_small_disk, BINARY])
+    collection = data.create(server.client)
+    filler = Path(f"/proc/{server.process.pid}/root{tmp_path}/filler")
+    with pytest.raises(OSError, match="No space"):
+        filler.write_bytes(bytes(16 << 20))
+
+    more = [f"more-{row}" for row in range(20_000)], np.ones((20_000, data.dimension))
+    with fails(ResourceExhaustedError, "disk", "is full", "nothing was written"):
+        collection.upsert(*more)
+    assert collection.search(data.queries, include_metadata=True).counts.min() == 10
+    filler.unlink()
+    assert collection.count() == 1000
+    collection.upsert(*more)
+    assert collection.count() == 21_000
+
+
 def test_a_job_that_a_restart_interrupts_is_taken_up_again(start_server, store, data):
     server = start_server(**store)
     collection = data.create(server.client)

@@ -91,7 +91,8 @@ class Server:
     @property
     def sanitized(self):
         """Whether a sanitizer's own memory makes the process's meaningless."""
-        return "san.so" in Path(f"/proc/{self.process.pid}/maps").read_text()
+        terabytes_of_address_space = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[0]) >> 28
+        return terabytes_of_address_space > 0
 
     def metrics(self):
         """Each sample, by its name and labels as printed."""
