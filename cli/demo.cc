@@ -1,6 +1,7 @@
 // `nearbound demo`.
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -175,7 +176,10 @@ absl::Status Demo(const DemoOptions& options) {
   if (options.items < 100 || options.items > kMaxItems) {
     return InvalidArgument("--items must be from 100 to %d", kMaxItems);
   }
+  // However the demo ends, its folder is to be removed.
   CatchStopSignals();
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGHUP, [](int /*number*/) { std::raise(SIGTERM); });
   std::string folder =
       std::filesystem::temp_directory_path() / "nearbound-demo-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) {

@@ -97,19 +97,19 @@ std::string ProbabilityText(bool known, float probability) {
 
 void PrintNeighbors(const std::vector<std::string>& queries,
                     const v1::SearchResponse& reply) {
-  Table table = {{"QUERY", "RANK", "ID", "DISTANCE", "PROBABILITY", "METADATA",
-                  "VECTOR", "MODEL"}};
+  Table table = {{"QUERY", "MODEL", "RANK", "ID", "DISTANCE", "PROBABILITY",
+                  "METADATA", "VECTOR"}};
   for (int query = 0; query < reply.results_size(); ++query) {
     const v1::SearchResult& result = reply.results(query);
     int rank = 0;
     for (const v1::Neighbor& neighbor : result.neighbors()) {
-      table.push_back({queries[query], std::to_string(++rank), neighbor.id(),
+      table.push_back({queries[query], std::to_string(result.model_version()),
+                       std::to_string(++rank), neighbor.id(),
                        absl::StrCat(neighbor.distance()),
                        ProbabilityText(neighbor.has_match_probability(),
                                        neighbor.match_probability()),
                        MetadataText(neighbor.metadata()),
-                       VectorText(neighbor.vector()),
-                       std::to_string(result.model_version())});
+                       VectorText(neighbor.vector())});
     }
   }
   PrintFilledColumns(std::move(table), "No items match.");

@@ -8,7 +8,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "base/status.h"
 
 namespace nearbound {
@@ -95,13 +94,15 @@ absl::StatusOr<std::vector<double>> ParseVector(std::string_view cell) {
       cell = cell.substr(1, cell.size() - 2);
     }
   }
+  // NumPy prints a vector with spaces and line breaks alone.
   const bool commas = cell.find(',') != std::string_view::npos;
   std::vector<double> values;
-  for (const absl::string_view piece :
-       absl::StrSplit(absl::string_view(cell.data(), cell.size()),
-                      absl::ByAnyChar(commas ? "," : " \t\r\n"))) {
-    if (piece.empty() && !commas) continue;
-    const std::string_view text(piece.data(), piece.size());
+  for (size_t begin = 0; begin <= cell.size();) {
+    const std::string_view rest = cell.substr(begin);
+    const std::string_view text =
+        rest.substr(0, commas ? rest.find(',') : rest.find_first_of(" \t\r\n"));
+    begin += text.size() + 1;
+    if (text.empty() && !commas) continue;
     const std::optional<double> value = ParseNumber(text);
     if (!value) {
       return InvalidArgument(

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/ascii.h"
 #include "base/status.h"
 #include "cli/files/cells.h"
 
@@ -10,16 +11,10 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Reads the next line that is not blank; false at the end of the file.
-absl::StatusOr<bool> NextValue(TextInput& text, Json& value) {
-  std::string_view line;
-  do {
-    ASSIGN_OR_RETURN(line, text.NextLine());
-    if (line.empty()) return false;
-  } while (Trimmed(line).empty());
+// Parses the line that `text` returned last.
+absl::StatusOr<Json> Parse(const TextInput& text, std::string_view line) {
   try {
-    value = Json::parse(line);
-    return true;
+    return Json::parse(line);
   } catch (const Json::parse_error& error) {
     const size_t near = std::min(error.byte - 1, line.size());
     return InvalidArgument(
@@ -31,6 +26,24 @@ absl::StatusOr<bool> NextValue(TextInput& text, Json& value) {
     return InvalidArgument("%s: a number is too large; values must be finite",
                            text.Place(text.line()));
   }
+}
+
+// The first list in `line` that begins with a number and lies in no string.
+// Empty if there is none.
+std::string_view FirstNumberList(std::string_view line) {
+  bool in_string = false;
+  for (size_t i = 0; i + 1 < line.size(); ++i) {
+    if (line[i] == '\\') {
+      ++i;
+    } else if (line[i] == '"') {
+      in_string = !in_string;
+    } else if (!in_string && line[i] == '[' &&
+               (line[i + 1] == '-' || absl::ascii_isdigit(line[i + 1]))) {
+      const std::string_view rest = line.substr(i);
+      return rest.substr(0, rest.find(']') + 1);
+    }
+  }
+  return {};
 }
 
 absl::StatusOr<std::vector<double>> ToNumbers(const Json& list) {
@@ -95,9 +108,11 @@ class JsonItems : public ItemReader {
       : text_(text), layout_(std::move(layout)) {}
 
   absl::StatusOr<bool> Next(v1::Item& item) override {
-    Json row;
-    ASSIGN_OR_RETURN(const bool found, NextValue(text_, row));
-    if (!found) return false;
+    ASSIGN_OR_RETURN(const std::string_view line, text_.NextFilledLine());
+    if (line.empty()) return false;
+    if (FillQuickly(line, item)) return true;
+    item.Clear();
+    ASSIGN_OR_RETURN(const Json row, Parse(text_, line));
     const absl::Status status = Fill(row, item);
     if (!status.ok()) return At(Place(), status);
     return true;
@@ -107,6 +122,21 @@ class JsonItems : public ItemReader {
   std::string Place() const override { return text_.Place(text_.line()); }
 
  private:
+  // The JSON library is several times slower at numbers than ParseVector, so it
+  // gets the line with a stand-in for the list. No field but the vector may
+  // hold one. False if anything is amiss, for the plain way to explain.
+  bool FillQuickly(std::string_view line, v1::Item& item) const {
+    const std::string_view list = FirstNumberList(line);
+    const absl::StatusOr<std::vector<double>> numbers = ParseVector(list);
+    if (list.empty() || !numbers.ok()) return false;
+    const size_t begin = list.data() - line.data();
+    const std::string rest = absl::StrFormat("%s[0]%s", line.substr(0, begin),
+                                             line.substr(begin + list.size()));
+    const Json row = Json::parse(rest, nullptr, /*allow_exceptions=*/false);
+    return Fill(row, item).ok() && item.vector_size() == 1 &&
+           SetVector(*numbers, *item.mutable_vector()).ok();
+  }
+
   static absl::Status FillVector(const Json& list, v1::Item& item) {
     ASSIGN_OR_RETURN(const std::vector<double> numbers, ToNumbers(list));
     return SetVector(numbers, *item.mutable_vector());
@@ -153,9 +183,9 @@ class JsonRecords : public RecordReader {
   explicit JsonRecords(TextInput& text) : text_(text) {}
 
   absl::StatusOr<bool> Next(Record& record) override {
-    Json row;
-    ASSIGN_OR_RETURN(const bool found, NextValue(text_, row));
-    if (!found) return false;
+    ASSIGN_OR_RETURN(const std::string_view line, text_.NextFilledLine());
+    if (line.empty()) return false;
+    ASSIGN_OR_RETURN(const Json row, Parse(text_, line));
     if (!row.is_object()) {
       return InvalidArgument("%s: each line must hold one JSON object",
                              Place());

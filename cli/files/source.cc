@@ -37,10 +37,7 @@ absl::StatusOr<std::unique_ptr<Source>> Source::Open(
   if (start == kNpyMagic || named == FileFormat::kNpy) return source;
 
   ASSIGN_OR_RETURN(TextInput text, TextInput::Open(source->file, encoding));
-  std::string_view line;
-  do {
-    ASSIGN_OR_RETURN(line, text.NextLine());
-  } while (!line.empty() && Trimmed(line).empty());
+  ASSIGN_OR_RETURN(const std::string_view line, text.NextFilledLine());
   // A name has the last word, as a table's title may begin with a bracket.
   const bool json = named ? named == FileFormat::kJsonLines
                           : Trimmed(line).find_first_of("{[") == 0;

@@ -4,6 +4,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/status.h"
+#include "cli/files/cells.h"
 
 namespace nearbound {
 namespace {
@@ -107,6 +108,13 @@ absl::StatusOr<std::string_view> TextInput::NextLine() {
   position_ += line.size();
   if (++line_ == 1 && line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
   return line;
+}
+
+absl::StatusOr<std::string_view> TextInput::NextFilledLine() {
+  while (true) {
+    ASSIGN_OR_RETURN(const std::string_view line, NextLine());
+    if (line.empty() || !Trimmed(line).empty()) return line;
+  }
 }
 
 }  // namespace nearbound

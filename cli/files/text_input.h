@@ -27,6 +27,9 @@ class TextInput {
   // the end of the file.
   absl::StatusOr<std::string_view> NextLine();
 
+  // The same, past lines of white space.
+  absl::StatusOr<std::string_view> NextFilledLine();
+
   absl::Status Rewind();
 
   // The number of the last line returned, from 1.

@@ -103,6 +103,18 @@ TEST_F(ItemFileTest, NumbersRowsThatHaveNoIds) {
   }
 }
 
+TEST_F(ItemFileTest, ReadsJsonNumbersAlikeOnTheQuickAndThePlainPath) {
+  // A space after the bracket takes the plain one.
+  for (const std::string bracket : {"[", "[ "}) {
+    EXPECT_EQ(
+        Read(R"({"a":"\"[7]\\","vector":)" + bracket +
+             R"(-1e-2, 3],"b":["[8]"]})"),
+        R"({'id':'0','vector':[-0.01,3],'metadata':{'a':'\'[7]\\','b':['[8]']}})");
+    EXPECT_THAT(Read(R"({"a":)" + bracket + R"(7],"vector":[1]})"),
+                HasSubstr("the field \"a\" is not"));
+  }
+}
+
 TEST_F(ItemFileTest, NamesTheLineAndTheCause) {
   const std::pair<const char*, const char*> cases[] = {
       {"x,y\n1,2\n\n3\n", "line 4: the row has a length of 1"},
