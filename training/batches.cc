@@ -32,7 +32,7 @@ BatchSource::BatchSource(size_t row_count, const Supervision& supervision)
     if (members_[groups_[row]].size() > 1) grouped_.push_back(row);
   }
   for (const JudgedPair& pair : supervision.pairs) {
-    // A pair that the others outvote is more likely wrong than right.
+    // A pair at odds with the groups is more likely wrong than right.
     if (pair.similar != (groups_[pair.anchor] == groups_[pair.other])) continue;
     for (const auto& [a, b] : {std::pair(pair.anchor, pair.other),
                                std::pair(pair.other, pair.anchor)}) {

@@ -33,6 +33,7 @@ LossSettings SettingsFor(const Recipe& recipe, float unit) {
   return {.loss = recipe.loss,
           .unit = unit,
           .sharpness = recipe.sharpness,
+          .label_doubt = recipe.label_doubt,
           .similar_margin = similar,
           .dissimilar_margin = dissimilar};
 }

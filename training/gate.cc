@@ -16,6 +16,11 @@ constexpr size_t kMaxDistances = 16'000'000;
 constexpr size_t kMaxAnchors = 1000;
 // With fewer, the anchors can agree by luck and give a narrow interval.
 constexpr size_t kMinAnchors = 6;
+// Standard errors by which the gain must exceed zero: nine chances in ten.
+constexpr double kMargin = 1.3;
+// Less is asked of an estimated gain over model 0, as the estimate errs low,
+// and a candidate that tells its labels apart is seldom worse than no training.
+constexpr double kFirstMargin = 0.5;
 // A smaller gain is not worth indexing the collection again.
 constexpr double kMinGain = 0.002;
 // If a gain this large is ruled out, more evidence would not help.
@@ -42,7 +47,7 @@ ModelScore ScoreOf(const Model& model, const Examples& examples,
   return score;
 }
 
-Verdict Decide(const Assessment& assessment, size_t anchors) {
+Verdict Decide(const Assessment& assessment, size_t anchors, bool untrained) {
   if (anchors < kMinAnchors) return Verdict::kNotEnoughEvidence;
   const Estimate gain =
       assessment.scores[kCandidate] - assessment.scores[kLive];
@@ -50,8 +55,9 @@ Verdict Decide(const Assessment& assessment, size_t anchors) {
   // is estimated from them.
   const bool informative =
       !assessment.auc || assessment.auc->ToInterval(0).low > 0.5;
+  const double margin = assessment.auc && untrained ? kFirstMargin : kMargin;
   if (informative && gain.value >= kMinGain &&
-      gain.value > gain.StandardError()) {
+      gain.value > margin * gain.StandardError()) {
     return Verdict::kBetter;
   }
   return gain.ToInterval(-1).high < kUsefulGain ? Verdict::kNotBetter
@@ -148,7 +154,8 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   report.candidate = ScoreOf(candidate, examples, known, scores[kCandidate]);
   const Interval gain = (scores[kCandidate] - scores[kLive]).ToInterval(-1);
   report.gain = gain;
-  report.verdict = Decide(assessment, referee.anchor_count());
+  report.verdict =
+      Decide(assessment, referee.anchor_count(), baselines.untrained());
   report.explanation = Explain(report, scores[kLive].ToInterval(0),
                                scores[kCandidate].ToInterval(0), gain);
 

@@ -1,6 +1,7 @@
 #include "training/groups.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <queue>
 #include <tuple>
@@ -13,8 +14,9 @@ namespace {
 // Greedy additive edge contraction, a heuristic for correlation clustering.
 class Contraction {
  public:
-  Contraction(size_t row_count, const Supervision& supervision)
-      : parents_(row_count),
+  Contraction(size_t row_count, const Supervision& supervision, bool wary)
+      : wary_(wary),
+        parents_(row_count),
         sizes_(row_count, 1),
         is_class_(row_count),
         votes_(row_count) {
@@ -35,7 +37,7 @@ class Contraction {
       queue_.pop();
       const auto current = votes_[a].find(b);
       if (current == votes_[a].end() || current->second != votes ||
-          (is_class_[a] && is_class_[b])) {
+          (is_class_[a] && is_class_[b]) || votes < VotesNeeded(a, b)) {
         continue;
       }
       if (smallness == Smallness(a, b)) {
@@ -62,6 +64,12 @@ class Contraction {
     return -std::min(sizes_[a], sizes_[b]);
   }
 
+  // Two large groups of one class would have many pairs between them, so a lone
+  // one is likely a mistake, and a costly one.
+  int VotesNeeded(uint32_t a, uint32_t b) const {
+    return wary_ ? 1 + static_cast<int>(std::sqrt(-Smallness(a, b) / 5)) : 1;
+  }
+
   void Vote(uint32_t a, uint32_t b, int votes) {
     if (a == b) return;
     const int total = votes_[b][a] = votes_[a][b] += votes;
@@ -79,6 +87,7 @@ class Contraction {
     }
   }
 
+  bool wary_;
   std::vector<uint32_t> parents_;
   std::vector<int> sizes_;
   std::vector<bool> is_class_;
@@ -92,7 +101,14 @@ class Contraction {
 
 std::vector<uint32_t> FindGroups(size_t row_count,
                                  const Supervision& supervision) {
-  return Contraction(row_count, supervision).Run();
+  std::vector<uint32_t> groups =
+      Contraction(row_count, supervision, false).Run();
+  // Only pairs on a cycle can contradict others, so a few betray many mistakes.
+  if (CountContradictions(groups, supervision) * 300 <=
+      supervision.pairs.size()) {
+    return groups;
+  }
+  return Contraction(row_count, supervision, true).Run();
 }
 
 size_t CountContradictions(const std::vector<uint32_t>& groups,

@@ -85,7 +85,20 @@ void ScaleSlopes(const Row& row, float similar, float dissimilar) {
 
 float Inverse(float sum) { return sum > 0 ? 1 / sum : 0; }
 
-float NPairLoss(const Row& row, float beta) {
+// −log(doubt + (1 − doubt) · chance). The doubt caps what a wrong label can
+// cost, and `trust` is the share of the plain loss's gradient that is left.
+struct Surprise {
+  Surprise(float chance, float doubt) {
+    const float blended = doubt + (1 - doubt) * chance;
+    loss = -std::log(blended);
+    trust = (1 - doubt) * chance / blended;
+  }
+
+  float loss;
+  float trust;
+};
+
+float NPairLoss(const Row& row, float beta, float doubt) {
   const float others = Affinities(row, beta).dissimilar;
   const float share = Inverse(Weights(row).similar);
   float loss = 0;
@@ -93,20 +106,22 @@ float NPairLoss(const Row& row, float beta) {
   for (size_t j = 0; j < row.size(); ++j) {
     if (row.relations[j] <= 0) continue;
     const float total = row.slopes[j] + others;
-    loss += std::log(total / row.slopes[j]);
-    push += 1 / total;
-    row.slopes[j] = others / total;
+    const Surprise surprise(row.slopes[j] / total, doubt);
+    loss += surprise.loss;
+    push += surprise.trust / total;
+    row.slopes[j] = surprise.trust * others / total;
   }
   ScaleSlopes(row, beta * share, -beta * share * push);
   return loss * share;
 }
 
-float NeighborhoodLoss(const Row& row, float beta) {
+float NeighborhoodLoss(const Row& row, float beta, float doubt) {
   const auto [similar, dissimilar] = Affinities(row, beta);
-  const float inverse = Inverse(similar + dissimilar);
-  const float odds = dissimilar * Inverse(similar);
-  ScaleSlopes(row, beta * odds * inverse, similar > 0 ? -beta * inverse : 0);
-  return std::log1p(odds);
+  const float total = similar + dissimilar;
+  const Surprise surprise(similar / total, doubt);
+  const float push = beta * surprise.trust / total;
+  ScaleSlopes(row, push * dissimilar / similar, -push);
+  return surprise.loss;
 }
 
 // The anchor is a proxy: log(1 + Σ exp(β · violation)) for each kind of pair.
@@ -175,11 +190,11 @@ float AnchorLoss(const LossSettings& settings, const Row& row, size_t anchor) {
     case Loss::kTriplet:
       return TripletLoss(row, anchor, settings);
     case Loss::kNPair:
-      return NPairLoss(row, beta);
+      return NPairLoss(row, beta, settings.label_doubt);
     case Loss::kProxyAnchor:
       return ProxyAnchorLoss(row, beta, settings);
     case Loss::kNeighborhood:
-      return NeighborhoodLoss(row, beta);
+      return NeighborhoodLoss(row, beta, settings.label_doubt);
   }
   return 0;
 }

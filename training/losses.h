@@ -11,6 +11,7 @@ struct LossSettings {
   // sharpness and one λ suit every restriction and scale.
   float unit = 1;
   float sharpness = 1;
+  float label_doubt = 0;
   float similar_margin = 0;
   float dissimilar_margin = 1;
 };

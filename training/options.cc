@@ -23,6 +23,7 @@ void ForEachSetting(Settings& recipe, Options& options, const Visit& visit) {
   visit(recipe.similar_margin, options.similar_margin);
   visit(recipe.dissimilar_margin, options.dissimilar_margin);
   visit(recipe.sharpness, options.sharpness);
+  visit(recipe.label_doubt, options.label_doubt);
   visit(recipe.regularization, options.regularization);
   visit(recipe.input_noise, options.input_noise);
   visit(recipe.learning_rate, options.learning_rate);
@@ -72,6 +73,7 @@ absl::Status TrainingOptions::Validate() const {
            CheckRange("deviation", deviation, 0.01, 100),
            CheckMargins(*this),
            CheckRange("sharpness", sharpness, 0.1, 1000),
+           CheckRange("label_doubt", label_doubt, 0, 0.9),
            CheckRange("regularization", regularization, 0, 1000),
            CheckRange("input_noise", input_noise, 0, 10),
            CheckRange("learning_rate", learning_rate, 1e-6, 10),

@@ -31,6 +31,7 @@ struct Recipe {
   std::optional<float> similar_margin;
   std::optional<float> dissimilar_margin;
   float sharpness = 12;
+  float label_doubt = 0;
   float regularization = 1;
   float input_noise = 0;
   float learning_rate = 0.03F;
@@ -62,6 +63,7 @@ struct TrainingOptions {
   std::optional<float> similar_margin;
   std::optional<float> dissimilar_margin;
   std::optional<float> sharpness;
+  std::optional<float> label_doubt;
   std::optional<float> regularization;
   std::optional<float> input_noise;
   std::optional<float> learning_rate;

@@ -22,7 +22,11 @@ Recipe BaseRecipe(const Situation& situation) {
       std::clamp<size_t>((2 * d + 15) / 16 * 16, 32, kMaxOutputs);
   const bool narrow = outputs <= kMaxOutputs / 2;
   Recipe recipe;
-  recipe.loss = situation.labelled ? Loss::kNeighborhood : Loss::kNPair;
+  // Between two classes, some similar item is near by chance, which leaves the
+  // neighbourhood loss and the hard cases little but noise to learn from.
+  const bool binary = situation.labelled && situation.classes <= 2;
+  recipe.loss = binary ? Loss::kNPair : Loss::kNeighborhood;
+  if (!situation.labelled) recipe.label_doubt = 0.4F;
   recipe.output_dimension = static_cast<int>(outputs);
   // As a prior does, the pull weighs less the more evidence there is for each
   // feature.
@@ -31,7 +35,7 @@ Recipe BaseRecipe(const Situation& situation) {
   recipe.regularization =
       std::min((situation.labelled ? 5 : 3) / evidence_each, 10.0F);
   // Guesses about unjudged items help while judgements are scarce.
-  if (situation.labelled || evidence_each < 3)
+  if (situation.labelled ? !binary : evidence_each < 3)
     recipe.neighbor_share = kNeighborShare;
   recipe.batch_size = narrow && situation.evidence >= kAmpleEvidence ? 128 : 64;
   return recipe;

@@ -13,6 +13,7 @@ struct Situation {
   size_t dimension = 0;
   size_t evidence = 0;    // As BatchSource counts it.
   bool labelled = false;  // Whether most of that is class labels.
+  size_t classes = 0;
   TrainingOptions options;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "base/status.h"
@@ -138,10 +139,14 @@ absl::StatusOr<Selection> SelectRecipe(
     Starts& starts, const Workers& workers,
     const std::function<void(double)>& progress) {
   const size_t evidence = BatchSource(examples.size(), supervision).evidence();
+  std::set<int32_t> classes;
+  for (const LabelledRow& item : supervision.labelled)
+    classes.insert(item.label);
   const Situation situation{
       .dimension = examples.dimension,
       .evidence = evidence,
       .labelled = 2 * supervision.labelled.size() > evidence,
+      .classes = classes.size(),
       .options = options};
   const std::vector<Challenger> openings = OpeningRecipes(situation);
   const Recipe usual = openings.front().recipe;
