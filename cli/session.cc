@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/json_options.h"
 #include "cli/files/cells.h"
 #include "cli/files/input_file.h"
 
@@ -27,16 +28,6 @@ absl::Status Load(const char* variable, std::string& setting) {
   if (contents.empty()) return InvalidArgument("%s is empty", setting);
   setting = std::move(contents);
   return absl::OkStatus();
-}
-
-// The option has another name in later releases of Protocol Buffers.
-template <typename Options>
-void PrintZeros(Options& options) {
-  if constexpr (requires { options.always_print_primitive_fields; }) {
-    options.always_print_primitive_fields = true;
-  } else {
-    options.always_print_fields_with_no_presence = true;
-  }
 }
 
 }  // namespace
@@ -117,9 +108,7 @@ absl::StatusOr<v1::Collection> Session::Describe(
 }
 
 absl::Status Session::PrintJson(const google::protobuf::Message& message) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  PrintZeros(options);
+  const auto options = JsonForm<google::protobuf::util::JsonPrintOptions>();
   std::string json;
   const auto status =
       google::protobuf::util::MessageToJsonString(message, &json, options);

@@ -44,7 +44,7 @@ absl::Status CheckClientCertificate(MHD_Connection* connection) {
     return absl::OkStatus();
   }
   return absl::UnauthenticatedError(
-      "This server needs a valid client certificate from the authority it "
+      "this server needs a valid client certificate from the authority it "
       "trusts. With curl, add --cert FILE --key FILE.");
 }
 
@@ -61,7 +61,7 @@ absl::Status CheckOrigin(MHD_Connection* connection) {
                    : site == "same-origin" || site == "none";
   if (ours) return absl::OkStatus();
   return absl::PermissionDeniedError(
-      "A page from another origin may not call this server. Call it from your "
+      "a page from another origin may not call this server. Call it from your "
       "own back end, or serve both from one origin through a proxy.");
 }
 
@@ -72,7 +72,7 @@ absl::Status CheckHost(MHD_Connection* connection) {
     return absl::OkStatus();
   }
   return Error(absl::StatusCode::kPermissionDenied,
-               "A server without API keys does not answer to the host name "
+               "a server without API keys does not answer to the host name "
                "\"%.100s\". Use localhost or its IP address, or give it keys.",
                name);
 }
@@ -82,7 +82,7 @@ absl::Status CheckContentType(MHD_Connection* connection) {
   type = type.substr(0, type.find_first_of("; \t"));
   if (type == kJsonType || type == kJsonLinesType) return absl::OkStatus();
   return InvalidArgument(
-      "The request must be declared as JSON, not as \"%.100s\". With curl, use "
+      "the request must be declared as JSON, not as \"%.100s\". With curl, use "
       "--json in place of -d, or add -H 'Content-Type: application/json'.",
       type);
 }

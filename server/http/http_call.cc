@@ -13,8 +13,8 @@
 namespace nearbound {
 namespace {
 
-// A body up to this size, such as one query, is parsed on the connection's
-// thread and needs no claim, so that large uploads cannot crowd it out.
+// A body up to this size, such as one query, needs no claim, so that large
+// uploads cannot crowd it out.
 constexpr size_t kSmallBytes = 32 << 10;
 
 // How often a waiting call looks for a hang-up or a shutdown.
@@ -22,18 +22,18 @@ constexpr std::chrono::milliseconds kProbeInterval(50);
 
 absl::Status Busy() {
   return absl::ResourceExhaustedError(
-      "The server is taking in too many large requests; nothing was changed. "
+      "the server is taking in too many large requests; nothing was changed. "
       "Try again shortly, or send smaller batches.");
 }
 
 absl::Status Stopping() {
-  return absl::UnavailableError("The server is stopping. Try again shortly.");
+  return absl::UnavailableError("the server is stopping. Try again shortly.");
 }
 
 Reply TooLarge() {
   return Reply::Failure(
       Error(absl::StatusCode::kResourceExhausted,
-            "A request may take %d MiB; nothing was changed. Send smaller "
+            "a request may take %d MiB; nothing was changed. Send smaller "
             "batches.",
             kMaxRequestBytes >> 20),
       MHD_HTTP_CONTENT_TOO_LARGE);
@@ -45,9 +45,10 @@ bool IsBlank(std::string_view text) {
 
 }  // namespace
 
-HttpCall::HttpCall(const CallContext& context, MHD_Connection* connection,
+HttpCall::HttpCall(Api& api, Traffic& traffic, MHD_Connection* connection,
                    const google::protobuf::MethodDescriptor& method)
-    : context_(context),
+    : api_(api),
+      traffic_(traffic),
       connection_(connection),
       method_(method),
       socket_(
@@ -55,12 +56,12 @@ HttpCall::HttpCall(const CallContext& context, MHD_Connection* connection,
               ->connect_fd),
       authorization_(Header(connection, "Authorization")),
       next_probe_(std::chrono::steady_clock::now() + kProbeInterval) {
-  context_.traffic.Open();
+  traffic_.Open();
 }
 
 HttpCall::~HttpCall() {
-  context_.traffic.Release(claimed_bytes_);
-  context_.traffic.Close();
+  traffic_.Release(claimed_bytes_);
+  traffic_.Close();
 }
 
 bool HttpCall::Begin(size_t declared_bytes) {
@@ -147,7 +148,7 @@ void HttpCall::Finish(const absl::Status& status, const Message* reply) {
   if (!status.ok()) body = status;
   if (reply != nullptr) body = JsonLine(*reply);
 
-  Traffic& traffic = context_.traffic;
+  Traffic& traffic = traffic_;
   std::shared_ptr<HttpCall> self;
   {
     const Lock lock(mutex_);
@@ -176,7 +177,7 @@ bool HttpCall::MakeRoom(size_t bytes) {
       std::max(bytes, std::min(2 * claimed_bytes_, kMaxRequestBytes));
   if (bytes > kMaxRequestBytes) {
     reply_ = TooLarge();
-  } else if (!context_.traffic.Claim(claim - claimed_bytes_)) {
+  } else if (!traffic_.Claim(claim - claimed_bytes_)) {
     reply_ = Reply::Failure(Busy());
   } else {
     claimed_bytes_ = claim;
@@ -184,7 +185,7 @@ bool HttpCall::MakeRoom(size_t bytes) {
     return true;
   }
   std::string().swap(input_);
-  context_.traffic.Release(std::exchange(claimed_bytes_, 0));
+  traffic_.Release(std::exchange(claimed_bytes_, 0));
   return false;
 }
 
@@ -204,11 +205,11 @@ absl::Status HttpCall::CheckLocked() const {
     pollfd hang_up = {.fd = socket_, .events = POLLRDHUP};
     client_gone_ = poll(&hang_up, 1, 0) > 0;
   }
-  if (client_gone_) return absl::CancelledError("The client hung up.");
-  if (reply_) return absl::CancelledError("The request was refused.");
+  if (client_gone_) return absl::CancelledError("the client hung up.");
+  if (reply_) return absl::CancelledError("the request was refused.");
   // A stream can last for ever, so a shutdown does not wait for its end.
   const bool streams = method_.client_streaming() || method_.server_streaming();
-  return streams && context_.traffic.stopping() ? Stopping() : absl::OkStatus();
+  return streams && traffic_.stopping() ? Stopping() : absl::OkStatus();
 }
 
 template <typename Condition>
@@ -223,18 +224,13 @@ absl::Status HttpCall::Await(Lock& lock, Condition condition) {
 void HttpCall::Dispatch() {
   {
     const Lock lock(mutex_);
-    if (!context_.traffic.Run()) {
+    if (!traffic_.Run()) {
       reply_ = Reply::Failure(Stopping());
       return;
     }
     running_ = shared_from_this();
   }
-  const auto dispatch = [this] { context_.api.Dispatch(method_, *this); };
-  if (request_bytes_ <= kSmallBytes) {
-    dispatch();
-  } else if (!context_.parsers.TryPost(dispatch)) {
-    Finish(Busy(), nullptr);
-  }
+  api_.Dispatch(method_, *this);
 }
 
 // Empty after the last.

@@ -10,20 +10,11 @@
 #include <string>
 #include <string_view>
 
-#include "base/thread_pool.h"
 #include "server/api.h"
 #include "server/http/reply.h"
 #include "server/http/traffic.h"
 
 namespace nearbound {
-
-// What every call of one server works with.
-struct CallContext {
-  Api& api;
-  Traffic& traffic;
-  // Parses large requests, which would hold up a connection thread's others.
-  ThreadPool& parsers;
-};
 
 // One call over HTTP. It joins the connection's thread, which never blocks, to
 // the threads of the Api: whenever the connection has to wait for them it is
@@ -31,7 +22,7 @@ struct CallContext {
 class HttpCall final : public Call,
                        public std::enable_shared_from_this<HttpCall> {
  public:
-  HttpCall(const CallContext& context, MHD_Connection* connection,
+  HttpCall(Api& api, Traffic& traffic, MHD_Connection* connection,
            const google::protobuf::MethodDescriptor& method);
   ~HttpCall() override;
 
@@ -67,7 +58,8 @@ class HttpCall final : public Call,
   absl::StatusOr<std::optional<std::string>> NextLine();
   ssize_t Drain(char* buffer, size_t capacity);
 
-  const CallContext context_;
+  Api& api_;
+  Traffic& traffic_;
   MHD_Connection* const connection_;
   const google::protobuf::MethodDescriptor& method_;
   const int socket_;

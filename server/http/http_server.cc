@@ -13,7 +13,6 @@
 
 #include "absl/strings/ascii.h"
 #include "base/status.h"
-#include "base/thread_pool.h"
 #include "server/http/guards.h"
 #include "server/http/http_call.h"
 #include "server/http/reply.h"
@@ -70,8 +69,7 @@ class Daemon final : public HttpServer {
             .loopback = endpoint.loopback(),
             .tls = !tls.certificate.empty(),
             .mutual_tls = !tls.certificate.empty() && !tls.client_ca.empty()},
-        parsers_(threads),
-        context_{api, traffic_, parsers_} {}
+        threads_(threads) {}
 
   ~Daemon() override {
     // Only a running call suspends its connection, and none may be suspended.
@@ -91,7 +89,7 @@ class Daemon final : public HttpServer {
         Options().data(), MHD_OPTION_END);
     if (daemon_ != nullptr) return absl::OkStatus();
     return FailedPrecondition(
-        "Cannot serve HTTP on %s: %s. If the port is in use, choose another "
+        "cannot serve HTTP on %s: %s. If the port is in use, choose another "
         "with --http%s.",
         endpoint_.ToString(), absl::StripAsciiWhitespace(last_library_message),
         router_.tls ? "; otherwise check the TLS files" : "");
@@ -108,8 +106,8 @@ class Daemon final : public HttpServer {
         {MHD_OPTION_CONNECTION_LIMIT, ConnectionLimit()},
         {MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, kConnectionBufferBytes}};
-    if (parsers_.size() > 1) {
-      options.push_back({MHD_OPTION_THREAD_POOL_SIZE, parsers_.size()});
+    if (threads_ > 1) {
+      options.push_back({MHD_OPTION_THREAD_POOL_SIZE, threads_});
     }
     if (router_.tls) {
       options.push_back(
@@ -161,8 +159,8 @@ class Daemon final : public HttpServer {
     if (Reply* reply = std::get_if<Reply>(&route)) {
       exchange.reply = std::move(*reply);
     } else {
-      exchange.call =
-          std::make_shared<HttpCall>(context_, connection, *std::get<0>(route));
+      exchange.call = std::make_shared<HttpCall>(
+          router_.api, traffic_, connection, *std::get<0>(route));
       if (exchange.call->Begin(declared_bytes)) return MHD_YES;
     }
     const bool drain = declared_bytes <= kDrainedBytes &&
@@ -173,9 +171,8 @@ class Daemon final : public HttpServer {
   Endpoint endpoint_;
   TlsFiles tls_;
   const Router router_;
+  const int threads_;
   Traffic traffic_;
-  ThreadPool parsers_;
-  const CallContext context_;
   MHD_Daemon* daemon_ = nullptr;
 };
 

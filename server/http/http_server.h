@@ -13,7 +13,7 @@ namespace nearbound {
 class HttpServer {
  public:
   // `api` must outlive the server. Fails if the port is in use. `threads` serve
-  // all the connections, and as many again parse large requests.
+  // all the connections.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(
       const Endpoint& endpoint, const TlsFiles& tls, Api& api, int threads);
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "base/json_options.h"
 #include "base/status.h"
 
 namespace nearbound {
@@ -18,6 +19,10 @@ namespace {
 using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using Json = nlohmann::json;
+
+// Two bytes can be a value, and each costs protobuf's parser far more time and
+// memory than that. 64 MiB of real vectors hold fewer than this.
+constexpr int kMaxValues = 8'000'000;
 
 // Errors quote the request, which can be one token of 64 MiB.
 std::string Shortened(const std::string& text, size_t limit) {
@@ -76,7 +81,7 @@ class ShapeCheck final : public Json::json_sax_t {
   bool parse_error(size_t, const std::string&,
                    const Json::exception& error) override {
     const std::string what = error.what();  // "[an identifier] the reason"
-    failure_ = InvalidArgument("The request is not valid JSON: %s.",
+    failure_ = InvalidArgument("the request is not valid JSON: %s.",
                                Shortened(what.substr(what.find(' ') + 1), 300));
     return false;
   }
@@ -109,6 +114,12 @@ class ShapeCheck final : public Json::json_sax_t {
 
   // Objects all come as kMessage, since a map looks the same.
   bool Value(Shape found) {
+    if (++values_ > kMaxValues) {
+      failure_ = InvalidArgument(
+          "a JSON request may hold %d values. Send smaller batches.",
+          kMaxValues);
+      return false;
+    }
     if (!levels_.empty()) {
       ++levels_.back().index;
       const bool unsets_field =
@@ -149,27 +160,15 @@ class ShapeCheck final : public Json::json_sax_t {
       }
     }
     failure_ = InvalidArgument("%s %s.",
-                               levels_.empty() ? "The request" : place, reason);
+                               levels_.empty() ? "the request" : place, reason);
     return false;
   }
 
   const Descriptor& root_;
   std::vector<Level> levels_;
+  int values_ = 0;
   absl::Status failure_;
 };
-
-// A template, because Protocol Buffers 26 renamed an option.
-template <typename Options = google::protobuf::util::JsonPrintOptions>
-Options PrintOptions() {
-  Options options;
-  options.preserve_proto_field_names = true;
-  if constexpr (requires { options.always_print_fields_with_no_presence; }) {
-    options.always_print_fields_with_no_presence = true;
-  } else {
-    options.always_print_primitive_fields = true;
-  }
-  return options;
-}
 
 }  // namespace
 
@@ -179,7 +178,7 @@ absl::Status ParseJson(const std::string& json, Message& message) {
   const auto status =
       google::protobuf::util::JsonStringToMessage(json, &message);
   if (status.ok()) return absl::OkStatus();
-  return InvalidArgument("The request does not fit %s: %s",
+  return InvalidArgument("the request does not fit %s: %s",
                          message.GetDescriptor()->name(),
                          Shortened(std::string(status.message()), 300));
 }
@@ -187,9 +186,9 @@ absl::Status ParseJson(const std::string& json, Message& message) {
 absl::StatusOr<std::string> JsonLine(const Message& message) {
   std::string json;
   const auto status = google::protobuf::util::MessageToJsonString(
-      message, &json, PrintOptions());
+      message, &json, JsonForm<google::protobuf::util::JsonPrintOptions>());
   if (!status.ok()) {
-    return Error(absl::StatusCode::kInternal, "The reply has no JSON form: %s",
+    return Error(absl::StatusCode::kInternal, "the reply has no JSON form: %s",
                  std::string(status.message()));
   }
   json += '\n';

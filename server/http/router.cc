@@ -37,7 +37,7 @@ Reply ConsoleFile(std::string_view path) {
     }
   }
   return Reply::Failure(NotFound(
-      "There is nothing at %.100s. The console is at /, and calls go to "
+      "there is nothing at %.100s. The console is at /, and calls go to "
       "POST /v1/METHOD, such as /v1/ListCollections.",
       path));
 }
@@ -61,7 +61,7 @@ absl::StatusOr<const google::protobuf::MethodDescriptor*> FindMethod(
   }
   std::vector<std::string> names;
   for (const auto* method : api.methods()) names.emplace_back(method->name());
-  return NotFound("There is no method \"%.100s\". The methods are %s.", name,
+  return NotFound("there is no method \"%.100s\". The methods are %s.", name,
                   absl::StrJoin(names, ", "));
 }
 

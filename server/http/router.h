@@ -18,7 +18,7 @@ struct Router {
   Route Find(MHD_Connection* connection, std::string_view verb,
              std::string_view path) const;
 
-  const Api& api;
+  Api& api;
   bool loopback;
   bool tls;
   bool mutual_tls;

@@ -1,7 +1,9 @@
 """Large requests, and clients that hold on to the server."""
 
 import json
+import random
 import resource
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 from tests.support.http import JSON, Http, Response
@@ -20,6 +22,12 @@ def test_a_larger_one_is_refused_before_it_is_sent(http):
     assert "64 MiB" in response.message
 
 
+def test_a_request_of_very_many_tiny_values_is_refused(http):
+    response = http.post("UpsertItems", '{"items": [{"vector": [' + "0," * 8_000_000 + "0]}]}")
+    assert response.failure == (400, "INVALID_ARGUMENT")
+    assert "8000000 values" in response.message
+
+
 def test_a_body_of_undeclared_length_has_the_same_limit(http):
     for method in "UpsertItems", "Restore":
         assert http.post(method, (b" " * (1 << 20) for _ in range(65))).failure == (413, "RESOURCE_EXHAUSTED")
@@ -29,9 +37,11 @@ def test_stalled_uploads_hold_bounded_memory_and_spare_small_calls(start_server)
     http = Http(start_server())
     large = b"{}".ljust(40_000)
     with ExitStack() as stack:
-        for _ in range(4):
+        for _ in range(20):  # Three fill the budget, unless one is refused while the probe holds some of it.
             stack.enter_context(closing(http.announce("UpsertItems", LIMIT)))
-        wait_until(lambda: http.post("ListCollections", large).status == 429, "the budget to fill")
+            if (probe := http.post("ListCollections", large)).status != 200:
+                break
+        assert probe.failure == (429, "RESOURCE_EXHAUSTED")
         assert http.post("ListCollections").status == 200
     wait_until(lambda: http.post("ListCollections", large).status == 200, "the budget to return")
 
@@ -70,8 +80,34 @@ def test_clients_that_hang_up_free_their_streams(start_server, data):
     wait_until(lambda: cancelled() == ["5"], "the watches to be cancelled")
 
 
+def test_clients_that_vanish_at_any_point_leave_nothing_behind(start_server, data):
+    server = start_server()
+    data.create(server.client, pairs=False)
+    http = Http(server)
+    queries = [{"id": id} for id in data.ids[:50]]
+    bodies = {"Search": json.dumps({"collection": "items", "queries": queries}).ljust(50_000),
+              "ListItems": '{"collection": "items", "page_size": 1000}',
+              "Backup": '{"collection": "items"}',
+              "Restore": '{"collection": "copy"}\n' + http.post("Backup", {"collection": "items"}).text}
+
+    def vanish(seed):
+        chance = random.Random(seed)
+        method, body = chance.choice(list(bodies.items()))
+        with closing(http.announce(method, len(body))) as connection:
+            if method == "Restore" or chance.random() < 0.3:
+                connection.send(body[:chance.randrange(len(body))].encode())
+            else:
+                connection.send(body.encode())
+                connection.sock.recv(chance.choice([0, 1]))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(vanish, range(200)))
+    assert http.call("CountItems", collection="items") == {"count": 1000}
+    server.stop()  # Waits for every call, so it would hang on one that was lost.
+
+
 def test_a_port_in_use_is_refused(server, tmp_path):
     done = run(BINARY, "serve", "--data", tmp_path, "--listen", "127.0.0.1:0", "--http", server.http_address,
                check=False)
     assert done.returncode != 0
-    assert f"Cannot serve HTTP on {server.http_address}" in done.stderr and "in use" in done.stderr
+    assert f"cannot serve HTTP on {server.http_address}" in done.stderr and "in use" in done.stderr
