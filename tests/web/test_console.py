@@ -51,6 +51,8 @@ def test_label_train_compare_and_roll_back(console, start_server, data):
     console.expect("h2", "Report on model 1")
     assert len(console.read("canvas[role=img]")) >= 4
     console.screenshot("report")
+    console.browser.execute_script("document.querySelector('.grid').scrollIntoView()")
+    console.screenshot("plots")
 
     console.click("#tab-search")
     console.type("#q", "7\n")
@@ -68,7 +70,7 @@ def test_label_train_compare_and_roll_back(console, start_server, data):
     assert collection.describe().model_version == 1
     console.click("#roll-back")
     console.click("dialog .primary")
-    console.expect("#live-model", "Untrained")
+    console.expect("#live-model", "Model 0")
     assert collection.search(ids=["7"]).ids[0].tolist() == raw
 
     console.click("#activate-1")
@@ -81,10 +83,10 @@ def test_undo_deletes_answers_and_skip_stores_none(console, server, collection, 
     console.open(server, collection.name, "/label")
     console.expect(".pair")
     first = console.read(".pair .id")
-    for key in "ysn":
+    for key in "y", "s", "n", Keys.LEFT:
         console.press(key)
-    assert sorted(suggested_judgements(collection).values()) == [False, True]
-    for key in "zzzz":
+    assert sorted(suggested_judgements(collection).values()) == [False, False, True]
+    for key in "zzzzz":
         console.press(key)
     assert suggested_judgements(collection) == {}
     assert console.read(".pair .id") == first

@@ -94,16 +94,3 @@ export async function allPages(method, request, signal) {
   } while (token);
   return pages;
 }
-
-/**
- * Runs `task` every few seconds while the tab is visible, one run at a time.
- * @param {() => Promise<void>} task
- * @param {AbortSignal} signal
- */
-export async function poll(task, signal) {
-  for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, 2000));
-    if (signal.aborted) return;
-    if (!document.hidden) await task();
-  }
-}

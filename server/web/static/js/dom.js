@@ -33,7 +33,9 @@ export function h(tag, attributes = {}, ...children) {
 export function fill(element, ...children) {
   const focused = element.contains(document.activeElement) && document.activeElement?.id;
   element.replaceChildren(...children.flat().flatMap((child) => child ? [child] : []));
-  if (focused) document.getElementById(focused)?.focus({preventScroll: true});
+  const heir = focused ? document.getElementById(focused) : null;
+  heir?.focus({preventScroll: true});
+  if (heir instanceof HTMLInputElement) heir.select();
 }
 
 /** @param {string} id Of an element in index.html. */

@@ -49,17 +49,16 @@ export function words(name, prefix = '') {
   return text[0].toUpperCase() + text.slice(1).replaceAll('_', ' ');
 }
 
-/** @param {v1.ModelSummary | undefined} summary */
-function shape(summary) {
-  return summary ? `${words(summary.head, 'HEAD')}, ${plural(summary.output_dimension, 'dimension')}` :
-    '';
+/** @param {number} version */
+export function modelName(version) {
+  return version === 0 ? 'Model 0 (raw)' : `Model ${version}`;
 }
 
 /**
  * @param {v1.Model} model
  * @param {v1.Collection} collection
  */
-export function describeModel(model, collection) {
-  if (model.origin !== 'BASE') return shape(model.summary);
-  return `${collection.metric === 'COSINE' ? 'Cosine' : 'Euclidean'} distance on the raw vectors`;
+export function describeModel({origin, summary}, {metric}) {
+  if (origin === 'BASE' || !summary) return `${words(metric)} distance on the raw vectors`;
+  return `${words(summary.head, 'HEAD')} map to ${plural(summary.output_dimension, 'dimension')}`;
 }

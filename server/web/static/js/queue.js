@@ -4,6 +4,7 @@ import {call} from './api.js';
 /** @typedef {'similar' | 'dissimilar' | 'skipped'} Answer */
 
 const BATCH = 25;
+const FEW = 8;
 
 /**
  * @param {Candidate} pair
@@ -29,14 +30,23 @@ export class Queue {
     this.answered = [];
     /** @type {Set<string>} The server may suggest a skipped pair again. */
     this.offered = new Set();
+    /** @type {Promise<void> | undefined} */
+    this.fetching = undefined;
   }
 
-  /** Fetches more pairs if none is waiting. */
+  /** Waits for more pairs if none is left, and fetches them ahead if few are. */
   async replenish() {
-    if (this.waiting.length > 0) return;
+    if (this.waiting.length > FEW) return;
+    this.fetching ??= this.fetchPairs().finally(() => this.fetching = undefined);
+    if (this.waiting.length === 0) await this.fetching;
+    // Otherwise a failure can wait: the next answer tries again.
+    this.fetching?.catch(() => undefined);
+  }
+
+  async fetchPairs() {
     const {pairs, model_version: version} = await call('SuggestPairs', {
       collection: this.page.name,
-      count: BATCH + Math.min(this.count('skipped'), 1000),
+      count: BATCH + this.waiting.length + Math.min(this.count('skipped'), 1000),
       seed: String(Date.now()),
       include_vectors: this.page.drawVectors,
     }, this.page.signal);

@@ -82,7 +82,9 @@ export function table(headings, rows) {
 
 /** @param {unknown} error */
 export function messageOf(error) {
-  return error instanceof Error ? error.message : String(error);
+  const message = error instanceof Error ? error.message : String(error);
+  // The server's messages start in lower case. A field's name keeps it.
+  return message.replace(/^[a-z](?=[a-z]+ )/, (letter) => letter.toUpperCase());
 }
 
 /**

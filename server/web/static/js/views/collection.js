@@ -2,11 +2,12 @@
 
 import {call} from '../api.js';
 import {h, refill} from '../dom.js';
-import {bytes, count, percent, words} from '../format.js';
+import {bytes, count, modelName, percent, words} from '../format.js';
+import {keepFresh} from '../fresh.js';
 import {Page} from '../page.js';
 import {go} from '../route.js';
 import {definitions, messageOf, notice} from '../widgets.js';
-import {keepFresh, liveModel, stateBadge} from './collections.js';
+import {stateBadge} from './collections.js';
 import {labelView} from './label.js';
 import {modelsView} from './models.js';
 import {searchView} from './search.js';
@@ -27,9 +28,9 @@ function heading(collection) {
     h('div', 'heading',
       h('div', 'row', h('h1', {dir: 'auto'}, collection.name), stateBadge(collection)),
       definitions([
-        ['Live model', h('span', {id: 'live-model'}, liveModel(collection))],
+        ['Live model', h('span', {id: 'live-model'}, modelName(collection.model_version))],
         ['Items', count(collection.item_count)],
-        ['Vectors', `${count(collection.dimension)}, ${words(collection.metric)}`],
+        ['Dimensions', count(collection.dimension)],
         ['Judgements', h('span', {id: 'judgement-count'}, count(collection.judgement_count))],
         ['Index recall', recall === undefined ? 'Exact' : percent(recall)],
         ['Memory', bytes(collection.memory_bytes)],

@@ -1,10 +1,11 @@
 // The list of collections.
 
-import {allPages, poll} from '../api.js';
-import {fill, h, refill} from '../dom.js';
-import {bytes, count, plural, words} from '../format.js';
+import {allPages} from '../api.js';
+import {h, refill} from '../dom.js';
+import {bytes, count, modelName, plural, words} from '../format.js';
+import {keepFresh} from '../fresh.js';
 import {address} from '../route.js';
-import {badge, empty, messageOf, notice, table} from '../widgets.js';
+import {badge, empty, table} from '../widgets.js';
 
 /** @param {v1.Collection} collection */
 export function stateBadge(collection) {
@@ -13,24 +14,6 @@ export function stateBadge(collection) {
     return badge(`Indexing ${plural(collection.unindexed_count, 'item')}`, 'accent');
   }
   return collection.model_stale ? badge('Model is stale', 'warn') : badge('Ready', 'good');
-}
-
-/** @param {v1.Collection} collection */
-export function liveModel({model_version: version}) {
-  return version === 0 ? 'Untrained' : `Model ${version}`;
-}
-
-/**
- * Calls `update` every few seconds. The returned element says when that fails.
- * @param {() => Promise<void>} update
- * @param {AbortSignal} signal
- */
-export function keepFresh(update, signal) {
-  const warning = h('div', {class: 'slot', role: 'status'});
-  poll(() => update().then(() => fill(warning), (error) => {
-    if (!signal.aborted) refill(warning, notice('warn', `This page is out of date. ${messageOf(error)}`));
-  }), signal);
-  return warning;
 }
 
 /** @param {v1.Collection[]} collections */
@@ -46,7 +29,7 @@ function collectionTable(collections) {
       h('a', {id: `open-${collection.uid}`, class: 'name', href: address(collection.name)},
         collection.name),
       stateBadge(collection),
-      liveModel(collection),
+      modelName(collection.model_version),
       words(collection.metric),
       count(collection.item_count),
       count(collection.dimension),

@@ -46,7 +46,7 @@ function currentPair({waiting: [pair]}) {
 /** @param {Page} page */
 export async function labelView(page) {
   const queue = new Queue(page);
-  const stage = h('div', {'id': 'stage', 'aria-live': 'polite'}, h('p', 'waiting', 'Choosing pairs…'));
+  const stage = h('div', {'id': 'stage', 'aria-live': 'polite'});
   const failure = h('div', 'slot');
   const tally = h('div');
   const controls = h('div', 'controls');
@@ -69,6 +69,7 @@ export async function labelView(page) {
     stage.ariaBusy = 'true';
     try {
       if (command) await (command === 'undo' ? queue.undo() : queue.answer(command));
+      if (queue.waiting.length === 0) fill(stage, h('p', 'waiting', 'Choosing pairs…'));
       await queue.replenish();
       fill(stage, currentPair(queue));
       fill(failure);

@@ -36,9 +36,9 @@ function activateButton(page, version) {
  * @param {v1.Model | undefined} shown
  */
 function modelTable(page, models, shown) {
-  return table(['Model', '#Score', ''], [...models].reverse().map((model) => {
+  return table(['Model', '#Held-out score', ''], [...models].reverse().map((model) => {
     const {version} = model;
-    const score = model.report?.candidate?.score;
+    const score = (version === 0 ? shown?.report?.raw : model.report?.candidate)?.score;
     const name = `Model ${version}`;
     return [
       [

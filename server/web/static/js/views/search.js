@@ -2,6 +2,7 @@
 
 import {call} from '../api.js';
 import {fill, h} from '../dom.js';
+import {modelName} from '../format.js';
 import {itemCard, itemList} from '../items.js';
 import {go, reload} from '../route.js';
 import {actionButton, empty, field, loading, panel, select} from '../widgets.js';
@@ -39,8 +40,7 @@ function readSettings({parameters, collection}) {
  */
 function searchForm(page, settings, models) {
   /** @type {[string, string][]} */
-  const versions = models.map(({version}) =>
-    [String(version), `Model ${version}${version === 0 ? ' (raw)' : ''}`]);
+  const versions = models.map(({version}) => [String(version), modelName(version)]);
   const query = h('input', {id: 'q', name: 'q', value: settings.q, autocomplete: 'off'});
   const showHint = () => {
     query.placeholder = by.value === 'id' ? 'Type an id, or pick an item' : '0.12, 0.5, 0.33, …';

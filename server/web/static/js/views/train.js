@@ -3,8 +3,8 @@
 import {call, watchJob} from '../api.js';
 import {fill, h, refill} from '../dom.js';
 import {count, percent, plural, time, words} from '../format.js';
+import {keepFresh} from '../fresh.js';
 import {actionButton, badge, empty, field, notice, messageOf, panel, table} from '../widgets.js';
-import {keepFresh} from './collections.js';
 import {verdict} from './report.js';
 
 /** @typedef {import('../page.js').Page} Page */
@@ -48,7 +48,7 @@ function outcome(page, {report, error, model_version: version}) {
 async function follow(page, job, slot) {
   const state = h('span', {id: 'job-state', role: 'status'}, jobBadge(job));
   const bar = h('progress', {'value': job.progress, 'aria-label': 'Training progress'});
-  const stage = h('span', 'grow');
+  const stage = h('p', 'grow sentence');
   const share = h('strong');
   const cancel = actionButton({id: 'cancel'},
     () => call('CancelJob', {collection: page.name, id: job.id}), 'Cancel');
@@ -58,7 +58,7 @@ async function follow(page, job, slot) {
     for await (const update of watchJob(job, page.signal)) {
       refill(state, jobBadge(update));
       bar.value = update.progress;
-      stage.textContent = update.stage || 'Waiting for its turn';
+      stage.textContent = update.stage;
       share.textContent = percent(update.progress, 0);
       if (!isActive(update)) fill(body, outcome(page, update));
     }
@@ -118,7 +118,7 @@ async function trainForm(page, onStarted) {
     summary,
     field('Also use a metadata field as class labels', labelField),
     h('datalist', {id: 'field-names'}, [...names].map((value) => h('option', {value}))),
-    h('label', 'check', force, 'Go live even without evidence that it is better'),
+    h('label', 'check', force, 'Go live whatever the evidence'),
     actionButton({id: 'train', class: 'primary', type: 'submit'}, start, 'Start training')));
 }
 
