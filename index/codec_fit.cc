@@ -22,15 +22,19 @@ constexpr double kMinAgreement = 0.8;
 // A costlier kernel must divide the error by this to be worth its time.
 constexpr double kShapeGain = 1.5;
 
+// Between far rows, a length may fall this much short at no cost.
+constexpr double kFarTolerance = 0.1;
+
 // A stored row, the rows near it, and their exact distances from it.
 struct Probe {
   Row row;
   std::vector<Row> neighbors;
   std::vector<float> distances;
+  std::vector<float> to_probes;
 };
 
 struct Quality {
-  double error = 0;  // Root mean square, relative to the neighbours' distance.
+  double error = 0;  // Relative, root mean square.
   double agreement = 0;
   float noise = 0;
 };
@@ -118,6 +122,10 @@ absl::StatusOr<std::vector<Probe>> MakeProbes(const Table& table,
     std::ranges::sort(nearest);
     nearest.resize(std::min(nearest.size(), kNeighbors));
     Probe& probe = probes.emplace_back(Probe{probe_rows[i]});
+    for (const Row row : probe_rows) {
+      probe.to_probes.push_back(
+          distance(table.values(probe.row), table.values(row)));
+    }
     for (const auto& [score, row] : nearest) {
       probe.neighbors.push_back(row);
       probe.distances.push_back(
@@ -125,6 +133,29 @@ absl::StatusOr<std::vector<Probe>> MakeProbes(const Table& table,
     }
   }
   return probes;
+}
+
+// The mean square shortfall of lengths between probes. Kernels cap differences,
+// and if far rows all score alike a walk cannot tell which way to go.
+double FarError(const Table& table, const Codec& codec,
+                std::span<const Probe> probes) {
+  std::vector<Row> rows;
+  for (const Probe& probe : probes) rows.push_back(probe.row);
+  const std::vector<uint8_t> codes = EncodeRows(table, codec, rows);
+  const std::vector<uint32_t> picks = Sequence(0, rows.size());
+  std::vector<uint32_t> scores(rows.size());
+  double sum = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    codec.Score(&codes[i * codec.code_size()], codes.data(), picks,
+                scores.data());
+    for (size_t j = 0; j < i; ++j) {
+      if (probes[i].to_probes[j] == 0) continue;
+      const double share = codec.LengthOfScore(scores[j]) /
+                           codec.LengthOfDistance(probes[i].to_probes[j]);
+      sum += std::pow(std::max(0.0, 1 - kFarTolerance - share), 2);
+    }
+  }
+  return 2 * sum / (rows.size() * rows.size());
 }
 
 Quality Assess(const Table& table, const Codec& codec,
@@ -155,7 +186,8 @@ Quality Assess(const Table& table, const Codec& codec,
       quality.agreement += belongs ? 1.0 / (top * probes.size()) : 0;
     }
   }
-  quality.error = std::sqrt(quality.error / errors.size());
+  quality.error =
+      std::sqrt(quality.error / errors.size() + FarError(table, codec, probes));
   quality.noise = std::max(0.5, Quantile(errors, 0.99));
   return quality;
 }

@@ -15,11 +15,11 @@
 namespace nearbound {
 namespace {
 
-constexpr size_t kPolishWidth = 100;
+constexpr size_t kPolishWidth = 64;
 
 // After a change of model, a cheap first pass mends the graph enough for the
 // second to find the true neighbours.
-constexpr size_t kMendingWidth = 24;
+constexpr size_t kMendingWidth = 16;
 
 // A row outside the codes' range counts as this many ordinary changes.
 constexpr size_t kOutlierDrift = 10;

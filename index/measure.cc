@@ -1,6 +1,7 @@
 #include "index/measure.h"
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "base/status.h"
@@ -11,8 +12,8 @@ namespace {
 
 constexpr size_t kSamples = 512;
 constexpr size_t kDeepest = Tuning::kDepths.back();
-constexpr size_t kWidestWalk = 4096;
-constexpr double kEnoughRecall = 0.998;
+
+constexpr double kEnoughRecall = 0.9992;
 
 // Queries that scan together, so that they fetch each code once.
 constexpr size_t kScanGroup = 32;
@@ -47,25 +48,26 @@ class Measurement {
         });
   }
 
-  absl::StatusOr<Tuning::Step> Walk(size_t width,
+  absl::StatusOr<Tuning::Step> Walk(size_t depth, float effort,
                                     const Workers& workers) const {
-    std::vector<Tuning::Step> results(samples_.size());
+    // A deep walk costs more, and says more.
+    const size_t stride = depth == kDeepest ? 4 : 1;
+    std::atomic<size_t> walks = 0;
+    std::atomic<size_t> scored = 0;
+    std::atomic<size_t> wanted = 0;
+    std::atomic<size_t> missed = 0;
     RETURN_IF_ERROR(workers.ParallelFor(
-        samples_.size(), 8, [&](size_t begin, size_t end, int) {
-          for (size_t i = begin; i < end; ++i)
-            results[i] = WalkOnce(samples_[i], width);
+        samples_.size(), stride, [&](size_t i, size_t, int) {
+          const size_t k = std::min(depth, samples_[i].nearest.size());
+          missed +=
+              k - CountFound(samples_[i], k, Beam(samples_[i], depth, effort));
+          wanted += k;
+          scored += Walker::Local().scored();
+          ++walks;
         }));
-    Tuning::Step mean{.width = static_cast<float>(width), .scored = 1};
-    mean.recall.fill(1);
-    for (const Tuning::Step& result : results) {
-      mean.scored += result.scored / results.size();
-      for (size_t depth = 0; depth < mean.recall.size(); ++depth) {
-        mean.recall[depth] =
-            std::max(0.0F, mean.recall[depth] -
-                               (1 - result.recall[depth]) / results.size());
-      }
-    }
-    return mean;
+    if (wanted == 0) return Tuning::Step{effort, 1, 1};
+    return Tuning::Step{effort, 1.0F * scored / walks,
+                        1 - 1.0F * missed / wanted};
   }
 
  private:
@@ -80,7 +82,7 @@ class Measurement {
                 .excluded = row};
       // A walk's results bound the scan from its first block on.
       rankings[i].Start(table_, distance_, goal);
-      rankings[i].OfferBeam(graph_, Beam(group[i], kDeepest));
+      rankings[i].OfferBeam(graph_, Beam(group[i], kDeepest, 1));
       goal.max_distance = rankings[i].bound();
       rankings[i].Start(table_, distance_, goal);
     }
@@ -99,28 +101,23 @@ class Measurement {
     }
   }
 
-  std::span<const Candidate> Beam(const Sample& sample, size_t width) const {
+  std::span<const Candidate> Beam(const Sample& sample, size_t depth,
+                                  float effort) const {
+    WalkOptions options = WalkOptions::ForEffort(depth, effort);
+    options.masked = sample.node;
     return Walker::Local().Walk(graph_.space, graph_.links,
-                                graph_.space.code(sample.node),
-                                {.width = width, .masked = sample.node});
+                                graph_.space.code(sample.node), options);
   }
 
-  Tuning::Step WalkOnce(const Sample& sample, size_t width) const {
-    std::vector<Node> found;
-    for (const Candidate candidate : Beam(sample, width))
-      found.push_back(candidate.node());
-    std::ranges::sort(found);
-    Tuning::Step result{.scored = static_cast<float>(Walker::Local().scored())};
-    for (size_t depth = 0; depth < Tuning::kDepths.size(); ++depth) {
-      const size_t k = std::min(Tuning::kDepths[depth], sample.nearest.size());
-      size_t hits = 0;
-      for (const auto& [distance, node] : sample.nearest) {
-        if (distance > sample.nearest[k - 1].first) break;
-        hits += std::ranges::binary_search(found, node);
-      }
-      result.recall[depth] = hits >= k ? 1 : static_cast<float>(hits) / k;
+  // How many of the k nearest the beam holds; a tie with the k-th counts.
+  static size_t CountFound(const Sample& sample, size_t k,
+                           std::span<const Candidate> beam) {
+    size_t found = 0;
+    for (const auto& [distance, node] : sample.nearest) {
+      if (found == k || distance > sample.nearest[k - 1].first) break;
+      found += std::ranges::find(beam, node, &Candidate::node) != beam.end();
     }
-    return result;
+    return found;
   }
 
   const Table& table_;
@@ -138,12 +135,14 @@ absl::StatusOr<Tuning> MeasureWalks(const Table& table,
   Measurement measurement(table, distance, graph);
   RETURN_IF_ERROR(measurement.FindTruth(workers));
   Tuning tuning;
-  for (size_t width = 8; width <= kWidestWalk; width += width * 2 / 3) {
-    ASSIGN_OR_RETURN(const Tuning::Step step, measurement.Walk(width, workers));
-    tuning.steps.push_back(step);
-    if (std::ranges::min(step.recall) >= kEnoughRecall ||
-        step.scored * Tuning::kWalkCost > graph.space.size()) {
-      break;
+  for (size_t i = 0; i < Tuning::kDepths.size(); ++i) {
+    for (float effort = 1; effort <= Tuning::kMaxEffort; effort *= 2) {
+      ASSIGN_OR_RETURN(const Tuning::Step step,
+                       measurement.Walk(Tuning::kDepths[i], effort, workers));
+      tuning.ladders[i].push_back(step);
+      if (step.recall >= kEnoughRecall ||
+          step.scored * Tuning::kWalkCost > graph.space.size())
+        break;
     }
   }
   return tuning;

@@ -8,7 +8,7 @@
 
 namespace nearbound {
 
-// Compares walks of rising width with exact search, until they miss next to
+// Compares walks of rising effort with exact search, until they miss next to
 // nothing or a scan would be as quick. `graph` must cover all of `table`.
 //
 // The queries are stored rows with their own node masked: a walk that could

@@ -33,6 +33,7 @@ Pages<T> MakePages(size_t count) {
 inline void Prefetch(const void* start, size_t bytes) {
   for (size_t offset = 0; offset < bytes; offset += kCacheLine) {
     __builtin_prefetch(static_cast<const char*>(start) + offset);
+    asm volatile("");  // GCC deletes a loop that does nothing but prefetch.
   }
 }
 

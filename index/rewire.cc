@@ -13,11 +13,9 @@ namespace {
 // Nodes whose lists are chosen from the same state of the graph.
 constexpr size_t kPolishBatch = 2048;
 
-// A kept neighbour makes a candidate redundant if it is this many times nearer
-// to the candidate than the list's owner is.
-constexpr double kDominance = 1.0;
-
-// Picks a diverse few from the candidates for one node's list.
+// Picks a diverse few from the candidates for one node's list, by Faiss's rule:
+// a candidate goes if a chosen neighbour is nearer to it than the owner is.
+// Unlike Faiss's, this one scores in batches.
 class Chooser {
  public:
   explicit Chooser(const Space& space) : space_(space) {}
@@ -44,14 +42,12 @@ class Chooser {
 
   // Fills `slots`, nearest first, and forgets the candidates.
   void Choose(Node owner, std::span<Node> slots) {
-    const Codec& codec = space_.codec();
     nodes_.clear();
     limits_.clear();
     for (const Candidate candidate : candidates_) {
       if (candidate.node() == owner) continue;
       nodes_.push_back(candidate.node());
-      limits_.push_back(codec.ScoreOfLength(
-          codec.LengthOfScore(candidate.score()) / kDominance));
+      limits_.push_back(candidate.score());
     }
     candidates_.clear();
     scores_.resize(nodes_.size());

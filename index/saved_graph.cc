@@ -16,7 +16,7 @@ static_assert(std::endian::native == std::endian::little);
 // "NBGRAPH" and the version of the format.
 constexpr uint64_t kMagic = 0x31'48'50'41'52'47'42'4E;
 
-// Followed by the codec's center, the tuning's steps, each node's hash, each
+// Followed by the codec's center, the tuning's ladders, each node's hash, each
 // node's level, each node's lists from the base up, and the checksum.
 struct Header {
   uint64_t magic;
@@ -25,7 +25,7 @@ struct Header {
   uint64_t drift;
   uint32_t nodes;
   Node entry;
-  uint32_t tuning_steps;
+  uint16_t ladder_sizes[Tuning::kDepths.size()];
   float step;
   float noise;
   uint16_t shape;
@@ -96,18 +96,16 @@ bool ReadCodec(const Header& header, size_t dimension, std::string_view& bytes,
 }
 
 bool ReadTuning(const Header& header, std::string_view& bytes, Tuning& tuning) {
-  if (!Take(bytes, header.tuning_steps, tuning.steps)) return false;
-  float width = 0;
-  for (const Tuning::Step& step : tuning.steps) {
-    if (!IsWithin(step.width, width + 1, 1e6F) ||
-        !IsWithin(step.scored, 1, 1e12F))
+  const auto is_sound = [](const Tuning::Step& step) {
+    return IsWithin(step.effort, 1, Tuning::kMaxEffort) &&
+           IsWithin(step.scored, 1, 1e12F) && IsWithin(step.recall, 0, 1);
+  };
+  for (size_t i = 0; i < tuning.ladders.size(); ++i) {
+    if (!Take(bytes, header.ladder_sizes[i], tuning.ladders[i]) ||
+        !std::ranges::all_of(tuning.ladders[i], is_sound))
       return false;
-    for (const float recall : step.recall) {
-      if (!IsWithin(recall, 0, 1)) return false;
-    }
-    width = step.width;
   }
-  return width > 0;
+  return true;
 }
 
 bool ReadLinks(const Header& header, std::string_view& bytes, Links& links) {
@@ -150,14 +148,23 @@ std::string WriteGraph(const Graph& graph, const Model& model) {
   const Links& links = graph.links;
   std::string bytes;
   bytes.reserve(links.memory_bytes() + links.size() * sizeof(uint64_t) + 65536);
-  Append(Header{kMagic, Fingerprint(model), graph.fitted_rows, graph.drift,
-                static_cast<uint32_t>(links.size()), links.entry(),
-                static_cast<uint32_t>(graph.tuning.steps.size()), codec.step,
-                codec.noise, static_cast<uint16_t>(codec.shape),
+  Append(Header{kMagic,
+                Fingerprint(model),
+                graph.fitted_rows,
+                graph.drift,
+                static_cast<uint32_t>(links.size()),
+                links.entry(),
+                {static_cast<uint16_t>(graph.tuning.ladders[0].size()),
+                 static_cast<uint16_t>(graph.tuning.ladders[1].size())},
+                codec.step,
+                codec.noise,
+                static_cast<uint16_t>(codec.shape),
                 static_cast<uint16_t>(codec.shift)},
          bytes);
   bytes.append(AsBytes<float>(codec.center));
-  bytes.append(AsBytes<Tuning::Step>(graph.tuning.steps));
+  for (const auto& ladder : graph.tuning.ladders) {
+    bytes.append(AsBytes<Tuning::Step>(ladder));
+  }
   for (Node node = 0; node < links.size(); ++node) {
     Append(HashOfCode(graph.space, node), bytes);
   }

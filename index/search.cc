@@ -54,9 +54,10 @@ class Search {
     ranking_.Start(state_.table, state_.model->distance(), goal_);
   }
 
-  std::span<const Candidate> WalkAndRank(size_t width) {
+  std::span<const Candidate> WalkAndRank(double depth, double effort) {
     const std::span<const Candidate> beam = Walker::Local().Walk(
-        graph_->space, graph_->links, code_.data(), {width});
+        graph_->space, graph_->links, code_.data(),
+        WalkOptions::ForEffort(std::lround(depth), effort));
     Restart();
     ranking_.OfferBeam(*graph_, beam);
     return beam;
@@ -67,10 +68,6 @@ class Search {
   // result, wanted or not: first as many as the share of wanted rows predicts,
   // then as many as it saw. False if a scan is the better way.
   bool Walk() {
-    if (options_.beam_width > 0) {
-      WalkAndRank(options_.beam_width);
-      return true;
-    }
     const Table& table = state_.table;
     const size_t wanted = selection_ ? selection_->count() : table.live_count();
     const size_t to_scan =
@@ -78,18 +75,25 @@ class Search {
     const size_t k = std::isinf(goal_.max_distance)
                          ? goal_.k
                          : std::min(goal_.k, kFirstRangeDepth);
+    // With a margin, as the k-th wanted row may come later than on average.
+    const double share = 1.0 * wanted / table.size();
     double depth =
-        (k + (goal_.excluded != kAbsent)) * (double{1} * table.size() / wanted);
+        std::max<double>(Tuning::kDepths[0], (k + (goal_.excluded != kAbsent)) /
+                                                 share * (1.4 - 0.4 * share));
+    if (options_.effort >= 1) {
+      WalkAndRank(depth, options_.effort);
+      return true;
+    }
     const Codec& codec = graph_->space.codec();
-    while (const auto width =
+    while (const auto plan =
                PlanWalk(*graph_, depth, options_.recall, to_scan)) {
-      const std::span<const Candidate> beam = WalkAndRank(*width);
+      const std::span<const Candidate> beam = WalkAndRank(depth, plan->effort);
       const uint32_t limit = codec.ScoreOfLength(
           codec.LengthOfDistance(ranking_.bound()) - codec.parameters().noise);
       const size_t nearer =
           std::ranges::lower_bound(beam, limit, {}, &Candidate::score) -
           beam.begin();
-      if (nearer < beam.size() && nearer <= 1.5 * depth + 2) return true;
+      if (nearer < beam.size() && nearer <= 1.1 * depth + 2) return true;
       // A beam full of nearer nodes gives no hint of how many more there are.
       depth = std::max<double>(depth, nearer) * (nearer == beam.size() ? 4 : 2);
     }
@@ -188,14 +192,13 @@ std::span<const uint32_t> Selection::ToScan(const State& state) const {
   return to_scan_;
 }
 
-std::optional<size_t> PlanWalk(const Graph& graph, double depth, double recall,
-                               size_t to_scan) {
-  const std::optional<size_t> width = graph.tuning.WidthFor(depth, recall);
-  if (!width || *width >= to_scan ||
-      graph.tuning.ScoredAt(*width) * Tuning::kWalkCost >= to_scan) {
-    return std::nullopt;
-  }
-  return width;
+std::optional<Tuning::Step> PlanWalk(const Graph& graph, double depth,
+                                     double recall, size_t to_scan) {
+  const std::optional<Tuning::Step> plan = graph.tuning.Plan(depth, recall);
+  if (plan &&
+      std::max<double>(plan->scored, depth) * Tuning::kWalkCost < to_scan)
+    return plan;
+  return std::nullopt;
 }
 
 absl::StatusOr<std::vector<Neighbor>> SearchOne(const State& state,

@@ -33,10 +33,10 @@ class Selection {
   mutable std::vector<uint32_t> to_scan_;
 };
 
-// The width of the walk for the `depth` nearest nodes, or nothing if scanning
+// The walk for the `depth` nearest nodes, or nothing if scanning
 // `to_scan` nodes is quicker or no walk reaches the recall.
-std::optional<size_t> PlanWalk(const Graph& graph, double depth, double recall,
-                               size_t to_scan);
+std::optional<Tuning::Step> PlanWalk(const Graph& graph, double depth,
+                                     double recall, size_t to_scan);
 
 // `selection` stands for options.filter, and is null if that matches all.
 absl::StatusOr<std::vector<Neighbor>> SearchOne(const State& state,

@@ -31,9 +31,9 @@ struct SearchOptions {
   float max_distance = std::numeric_limits<float>::infinity();  // Inclusive.
   bool exact = false;
   double recall = 0.99;  // In (0, 1]; ignored if `exact`.
-  // For benchmarks: how many candidates the walk keeps, in place of the number
-  // that the index measured for `recall`. 0 leaves it to the index.
-  size_t beam_width = 0;
+  // For benchmarks: how hard the walk tries, from 1 up, in place of what the
+  // index measured for `recall`. 0 leaves it to the index.
+  double effort = 0;
 };
 
 struct IndexStats {

@@ -24,9 +24,9 @@ IndexStats StateSnapshot::stats() const {
     stats.memory_bytes += graph->memory_bytes() +
                           state_.tail_size() * graph->space.codec().code_size();
     const SearchOptions defaults;
-    if (const auto width = PlanWalk(*graph, defaults.k, defaults.recall,
-                                    graph->space.size())) {
-      stats.measured_recall = graph->tuning.RecallAt(*width);
+    if (const auto plan = PlanWalk(*graph, defaults.k, defaults.recall,
+                                   graph->space.size())) {
+      stats.measured_recall = plan->recall;
     }
   }
   return stats;

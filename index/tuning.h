@@ -7,30 +7,29 @@
 
 namespace nearbound {
 
-// What walks of several widths achieved on one graph, and what follows from it
-// for any k and recall target.
+// What walks of rising effort achieved on one graph, and what follows from it
+// for any depth and recall target.
 struct Tuning {
-  static constexpr std::array<size_t, 3> kDepths = {1, 10, 100};
+  // A walk for fewer than ten nodes saves little and strays easily.
+  static constexpr std::array<size_t, 2> kDepths = {10, 100};
 
   // Scoring a node in a walk takes about as long as this many in a scan.
   static constexpr double kWalkCost = 3;
 
+  static constexpr float kMaxEffort = 1024;
+
   struct Step {
-    float width;
+    float effort;
     float scored;  // Nodes per walk.
-    std::array<float, kDepths.size()> recall;
+    float recall;
   };
 
-  // The width that finds this share of the k nearest, if a measured one does.
-  std::optional<size_t> WidthFor(double k, double recall) const;
+  // What to expect of the least effort that finds this share of the `depth`
+  // nearest nodes, if a measured one does.
+  std::optional<Step> Plan(double depth, double recall) const;
 
-  // The recall@10 measured at this width.
-  double RecallAt(size_t width) const;
-
-  // How many nodes a walk of this width scores.
-  double ScoredAt(size_t width) const;
-
-  std::vector<Step> steps;  // By rising width; never empty in a graph.
+  // For each of kDepths, by rising effort.
+  std::array<std::vector<Step>, kDepths.size()> ladders;
 };
 
 }  // namespace nearbound

@@ -1,10 +1,15 @@
 #include "index/walk.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 namespace nearbound {
 namespace {
+
+// While the best few candidates keep changing, looking ahead would expand nodes
+// that are about to be left behind.
+constexpr size_t kSettledCandidates = 3;
 
 // Where `candidate` belongs among `size` sorted ones. The comparisons are
 // unpredictable, so none is a branch.
@@ -18,6 +23,13 @@ size_t PositionOf(Candidate candidate, const Candidate* sorted, size_t size) {
 
 }  // namespace
 
+WalkOptions WalkOptions::ForEffort(size_t depth, double effort) {
+  return {.width = depth + static_cast<size_t>(effort),
+          .max_width = 4 * depth + static_cast<size_t>(32 * effort),
+          .depth = depth,
+          .reach = 1 + 0.02 * std::log2(effort)};
+}
+
 Walker& Walker::Local() {
   thread_local Walker walker;
   return walker;
@@ -28,7 +40,7 @@ std::span<const Candidate> Walker::Walk(const Space& space, const Links& links,
                                         const WalkOptions& options) {
   if (visited_.size() * 64 < links.size())
     visited_.resize(links.size() / 32 + 1);
-  if (beam_.size() <= options.width) beam_.resize(options.width + 1);
+  if (beam_.size() <= options.max_width) beam_.resize(options.max_width + 1);
   scored_ = 0;
   Candidate start(space.Score(query, links.entry()), links.entry());
   for (int level = links.level(links.entry()); level > options.level; --level) {
@@ -43,44 +55,60 @@ std::span<const Candidate> Walker::Walk(const Space& space, const Links& links,
 void Walker::WalkLevel(const Space& space, const Links& links,
                        const uint8_t* query, Candidate start,
                        const WalkOptions& options) {
+  const Codec& codec = space.codec();
   uint64_t* const visited = visited_.data();
   Candidate* const beam = beam_.data();
   const size_t width = options.width;
+  const size_t max_width = options.max_width;
   const int level = options.level;
-  size_t size = 1;
-  size_t cursor = 0;  // No candidate before it awaits expansion.
+  Node* trail = trail_.data();
   size_t trail_size = 0;
+  size_t size = 1;
+  size_t cursor = 0;      // No candidate before it awaits expansion.
+  uint32_t in_reach = 0;  // The highest score that is.
 
   const auto make_room = [&] {
-    if (trail_.size() < trail_size + 2 * Links::kBaseDegree) {
-      trail_.resize(2 * trail_.size() + 2 * Links::kBaseDegree);
+    if (trail_.size() < trail_size + Links::kBaseDegree) [[unlikely]] {
+      trail_.resize(2 * trail_.size() + Links::kBaseDegree);
+      trail = trail_.data();
     }
   };
   const auto visit = [&](Node node) {
     const uint64_t word = visited[node / 64];
-    trail_[trail_size] = node;
+    trail[trail_size] = node;
     trail_size += ~word >> (node % 64) & 1;
     visited[node / 64] = word | uint64_t{1} << (node % 64);
   };
   const auto offer = [&](size_t begin, size_t end) {
     uint32_t scores[Links::kBaseDegree];
     Candidate better[Links::kBaseDegree];
-    space.Score(query, {trail_.data() + begin, end - begin}, scores);
-    const Candidate worst = size == width ? beam[size - 1] : Candidate(~0U, 0);
+    space.Score(query, {trail + begin, end - begin}, scores);
+    Candidate bar(~0U, 0);
+    if (size >= width) bar = std::max(beam[width - 1], Candidate(in_reach, 0));
+    if (size == max_width) bar = std::min(bar, beam[size - 1]);
     size_t count = 0;
     for (size_t i = begin; i < end; ++i) {
-      better[count] = {scores[i - begin], trail_[i]};
-      count += better[count] < worst;
+      const Candidate candidate(scores[i - begin], trail[i]);
+      better[count] = candidate;
+      count += candidate < bar;
     }
+    size_t first_changed = size;
     for (size_t i = 0; i < count; ++i) {
+      const auto slots = links.Slots(better[i].node(), level);
+      Prefetch(slots.data(), slots.size_bytes());
       const size_t at = PositionOf(better[i], beam, size);
       std::memmove(beam + at + 1, beam + at, (size - at) * sizeof(Candidate));
       beam[at] = better[i];
-      size += size < width;
-      cursor = std::min(cursor, at);
-      const auto slots = links.Slots(better[i].node(), level);
-      Prefetch(slots.data(), slots.size_bytes());
+      size += size < max_width;
+      first_changed = std::min(first_changed, at);
     }
+    cursor = std::min(cursor, first_changed);
+    if (max_width > width && first_changed < options.depth &&
+        size >= options.depth) {
+      in_reach = codec.ScoreOfLength(
+          options.reach * codec.LengthOfScore(beam[options.depth - 1].score()));
+    }
+    while (size > width && beam[size - 1].score() > in_reach) --size;
   };
 
   make_room();
@@ -90,20 +118,27 @@ void Walker::WalkLevel(const Space& space, const Links& links,
   size_t offered = trail_size;
   if (options.seed != kAbsent) visit(options.seed);
   while (true) {
-    offer(offered, trail_size);
-    offered = trail_size;
+    const size_t fetched = trail_size;
+    const bool idle = offered == fetched;
     while (cursor < size && beam[cursor].expanded()) ++cursor;
-    if (cursor >= size) break;
-    beam[cursor].set_expanded();
-    make_room();
-    for (const Node neighbor : links.Slots(beam[cursor].node(), level)) {
-      if (neighbor == kAbsent) break;
-      visit(neighbor);
+    if (cursor < size &&
+        (idle || (options.look_ahead && cursor >= kSettledCandidates))) {
+      beam[cursor].set_expanded();
+      make_room();
+      for (const Node neighbor : links.Slots(beam[cursor].node(), level)) {
+        if (neighbor == kAbsent) break;
+        visit(neighbor);
+      }
+      for (size_t i = fetched; i < trail_size; ++i)
+        space.PrefetchCode(trail[i]);
+    } else if (idle) {
+      break;
     }
-    for (size_t i = offered; i < trail_size; ++i) space.PrefetchCode(trail_[i]);
+    if (!idle) offer(offered, fetched);
+    offered = fetched;
   }
 
-  for (size_t i = 0; i < trail_size; ++i) visited[trail_[i] / 64] = 0;
+  for (size_t i = 0; i < trail_size; ++i) visited[trail[i] / 64] = 0;
   beam_size_ = size;
   scored_ += trail_size;
 }

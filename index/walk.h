@@ -28,11 +28,25 @@ class Candidate {
   uint64_t bits_ = 0;
 };
 
+// The walk ends when it has expanded the best `width` candidates, and any of
+// the best `max_width` that lie within `reach` times the `depth`-th one's
+// length.
 struct WalkOptions {
-  size_t width;           // How many candidates to keep.
+  // For the `depth` nearest nodes. One number, from 1 up, sets how hard to try.
+  // Most of the work goes to the reach, so an easy query stops early and a hard
+  // one, with many nodes about as near as its results, goes on.
+  static WalkOptions ForEffort(size_t depth, double effort);
+
+  size_t width;
+  size_t max_width = width;
+  size_t depth = width;  // At most `width`.
+  double reach = 1;
   int level = 0;          // Where to stop descending.
   Node masked = kAbsent;  // A node to treat as missing; not the entry.
   Node seed = kAbsent;    // A further node to start from on that level.
+  // Whether to expand a candidate before the previous one's neighbours are
+  // scored, which hides the wait for memory. Without it the order is Faiss's.
+  bool look_ahead = true;
 };
 
 // Best-first search over a graph. It owns the scratch space, which it clears in

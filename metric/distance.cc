@@ -19,15 +19,33 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
 
+// tanh(t) for t >= 0, several times as fast as hn::Tanh. The coefficients are a
+// minimax fit with a relative error of 2e-8, below a float's own; from 9 on,
+// tanh rounds to 1.
+HWY_INLINE Vector TanhOfMagnitude(Vector t) {
+  const Floats d;
+  const Vector x = hn::Min(t, hn::Set(d, 9.0F));
+  const Vector u = x * x;
+  const auto quartic = [&](float c1, float c2, float c3, float c4) HWY_ATTR {
+    Vector sum = hn::MulAdd(hn::Set(d, c4), u, hn::Set(d, c3));
+    sum = hn::MulAdd(sum, u, hn::Set(d, c2));
+    sum = hn::MulAdd(sum, u, hn::Set(d, c1));
+    return hn::MulAdd(sum, u, hn::Set(d, 1.0F));
+  };
+  return x *
+         quartic(0.133839799F, 3.4989957e-3F, 2.06612567e-5F, 1.34198145e-8F) /
+         quartic(0.467173014F, 2.58902049e-2F, 3.29103777e-4F, 7.8047262e-7F);
+}
+
 // R(t) / B for t >= 0.
 template <Restriction kRestriction>
 HWY_INLINE Vector Restrict(Vector t, float omega) {
   const Floats d;
   const Vector one = hn::Set(d, 1.0F);
   if constexpr (kRestriction == Restriction::kSigmoid) {
-    return hn::Tanh(d, t * hn::Set(d, 0.5F));
+    return TanhOfMagnitude(t * hn::Set(d, 0.5F));
   } else if constexpr (kRestriction == Restriction::kTanh) {
-    return hn::Tanh(d, t);
+    return TanhOfMagnitude(t);
   } else if constexpr (kRestriction == Restriction::kSoftSign) {
     return t / (one + t);
   } else if constexpr (kRestriction == Restriction::kArctan) {

@@ -15,7 +15,7 @@ namespace nearbound {
 namespace {
 
 constexpr double kTargets[] = {0.95, 0.99};
-constexpr int kRounds = 5;
+constexpr int kRounds = 4;
 
 struct Point {
   std::string setting;
@@ -71,11 +71,11 @@ Curve OurCurve(const std::string& name, double build_seconds,
                const std::shared_ptr<const Snapshot>& snapshot,
                const Matrix& queries, const Answers& truth) {
   Curve curve{name, build_seconds};
-  for (size_t width = kTop; width < 8192; width = NextEffort(width)) {
-    const auto run = [snapshot, &queries, width] {
-      return SearchEach(*snapshot, queries, {.beam_width = width});
+  for (double effort = 1; effort < 1000; effort *= 1.4) {
+    const auto run = [snapshot, &queries, effort] {
+      return SearchEach(*snapshot, queries, {.effort = effort});
     };
-    if (curve.Try(absl::StrFormat("width %d", width), truth, run).recall >
+    if (curve.Try(absl::StrFormat("effort %.1f", effort), truth, run).recall >
         0.995)
       break;
   }
@@ -214,6 +214,11 @@ void CompareSpeed(const Workload& workload, const SpeedOptions& options) {
   const Matrix vectors = Embed(*workload.model, workload.items);
   CollapseToHugePages(vectors.values.data(),
                       vectors.values.size() * sizeof(float));
+  std::vector<BuiltPeer> peers;
+  for (const std::string& name : options.peers) {
+    peers.push_back(BuildPeer(name, vectors, options.cache));
+    absl::PrintF("%s is ready\n", name);
+  }
   const auto index = Load(workload.items, workload.model);
   const double build_seconds = SecondsOf([&] { Settle(*index); });
   const Answers truth = SearchEach(*index->Pin(), queries, {.exact = true});
@@ -224,11 +229,9 @@ void CompareSpeed(const Workload& workload, const SpeedOptions& options) {
     curves.push_back(
         RelinkedCurve(workload, options.retrainings, queries, truth));
   }
-  std::vector<BuiltPeer> peers;
-  for (const std::string& name : options.peers) {
-    peers.push_back(BuildPeer(name, vectors, options.cache));
-    curves.push_back(PeerCurve(peers.back(), workload.model->distance(),
-                               vectors, queries, truth));
+  for (const BuiltPeer& peer : peers) {
+    curves.push_back(
+        PeerCurve(peer, workload.model->distance(), vectors, queries, truth));
   }
   // The contenders take turns, and each setting keeps its best time.
   for (int round = 1; round < kRounds; ++round) {

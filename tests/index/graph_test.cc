@@ -1,6 +1,7 @@
 // The graph's own invariants, and our walk against Faiss's.
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "faiss/IndexHNSW.h"
@@ -55,14 +56,25 @@ TEST(WalkTest, FindsWhatFaissFindsOnEveryTarget) {
     reference.search(kQueries, queries.data(), kWidth, expected.data(),
                      nodes.data());
     std::vector<float> scores;
+    std::vector<float> hurried;
     for (size_t i = 0; i < kQueries; ++i) {
       graph.space.codec().Encode(&queries[i * kH], code.data());
+      for (const Candidate found :
+           Walker::Local().Walk(graph.space, graph.links, code.data(),
+                                {.width = kWidth, .look_ahead = false})) {
+        scores.push_back(found.score());
+      }
       for (const Candidate found : Walker::Local().Walk(
                graph.space, graph.links, code.data(), {kWidth})) {
-        scores.push_back(found.score());
+        hurried.push_back(found.score());
       }
     }
     EXPECT_EQ(scores, expected);
+    // Looking ahead changes the path, but seldom for the worse.
+    size_t worse = 0;
+    for (size_t i = 0; i < expected.size(); ++i)
+      worse += hurried.at(i) > expected[i];
+    EXPECT_LE(worse, expected.size() / 50);
   });
 }
 
@@ -110,19 +122,19 @@ TEST(GraphTest, ConnectAllReachesOrphansEvenWhenEveryListIsFull) {
   EXPECT_EQ(Reachable(graph.links).size(), 1000);
 }
 
-TEST(TuningTest, WidthsRiseWithDepthAndRecallAndEndWhereTheMeasurementsDo) {
-  const Tuning tuning{{{10, 200, {0.9, 0.8, 0.1}},
-                       {100, 1500, {0.999, 0.995, 0.9}},
-                       {400, 5000, {0.999, 0.999, 0.995}}}};
-  size_t previous = 0;
-  for (const double k : {1, 3, 10, 30, 100, 1000}) {
-    const size_t width = tuning.WidthFor(k, 0.99).value();
-    EXPECT_GT(width, std::max<size_t>(previous, k));
-    EXPECT_LT(tuning.WidthFor(k, 0.9).value(), width);
-    previous = width;
-  }
-  EXPECT_EQ(tuning.WidthFor(10, 0.9999), std::nullopt);
-  EXPECT_EQ(tuning.WidthFor(10, 1), std::nullopt);
+TEST(TuningTest, PlansInterpolateAndEndWhereTheMeasurementsDo) {
+  Tuning tuning;
+  tuning.ladders[0] = {{1, 200, 0.92}, {4, 800, 0.9992}};
+  tuning.ladders[1] = {{1, 2000, 0.995}};
+  const Tuning::Step plan = tuning.Plan(10, 0.99).value();
+  EXPECT_NEAR(plan.effort, 2, 1e-3);
+  EXPECT_NEAR(plan.scored, 400, 0.1);
+  EXPECT_NEAR(plan.recall, 0.992, 1e-5);
+  EXPECT_EQ(tuning.Plan(1, 0.5)->effort, 1);
+  EXPECT_NEAR(tuning.Plan(std::sqrt(1000), 0.99)->effort, std::sqrt(2), 1e-3);
+  EXPECT_GT(tuning.Plan(1000, 0.99)->scored, 10000);
+  EXPECT_FALSE(tuning.Plan(100, 0.999).has_value());
+  EXPECT_FALSE(tuning.Plan(10, 1).has_value());
 }
 
 }  // namespace

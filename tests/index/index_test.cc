@@ -246,10 +246,10 @@ TEST(IndexTest, RelinkingAgainAndAgainIsAsGoodAsBuilding) {
     ASSERT_OK(twin.index().Relink(*old, {}));
     EXPECT_FALSE(twin.index().NeedsMaintenance());
   }
-  const double relinked = twin.Recall(Queries(200), {.beam_width = 12});
+  const double relinked = twin.Recall(Queries(200), {.effort = 1});
   twin.Reload(model);
   twin.Settle();
-  EXPECT_GE(relinked, twin.Recall(Queries(200), {.beam_width = 12}) - 0.015);
+  EXPECT_GE(relinked, twin.Recall(Queries(200), {.effort = 1}) - 0.015);
 }
 
 TEST(IndexTest, RandomOperationsAgreeWithABruteForceTwin) {
