@@ -13,8 +13,9 @@ namespace {
 
 constexpr int kLargestDifference = 127;
 
-// A quarter beyond the end of the range.
-constexpr float kFarOutside = 160;
+// In steps: beyond the end of the range by far more than rounding moves a
+// value.
+constexpr float kFarOutside = 136;
 
 // Covers the rounding of the float distance, with a wide margin.
 constexpr double kFloatError = 1e-4;

@@ -108,11 +108,14 @@ void Reorder(std::span<const Node> order, Graph& graph) {
   graph.first_row = std::move(first_row);
 }
 
-// For each node of the predecessor, the node that now has one of its items.
+// For each node of the predecessor, the node that now has one of its items. A
+// node whose code misrepresented its vector has wrong links, and no successor.
 std::vector<Node> FindSuccessors(const Predecessor& old, const Table& table,
                                  const Graph& graph) {
   std::vector<Node> successors(old.graph->space.size(), kAbsent);
   std::vector<bool> taken(graph.space.size());
+  const Codec& old_codec = old.graph->space.codec();
+  std::vector<uint8_t> code(old_codec.code_size());
   for (Row old_row = 0; old_row < old.graph->row_count(); ++old_row) {
     const Node old_node = old.graph->node_of[old_row];
     if (old_node == kAbsent || successors[old_node] != kAbsent) continue;
@@ -122,7 +125,10 @@ std::vector<Node> FindSuccessors(const Predecessor& old, const Table& table,
         old.same_model
             ? std::ranges::equal(table.values(row), old.table->values(old_row))
             : old.table->IsLive(old_row);
-    if (!unchanged) continue;
+    if (!unchanged ||
+        (old.same_model && !old_codec.Encode(table.vector(row), code.data()))) {
+      continue;
+    }
     successors[old_node] = graph.node_of[row];
     taken[graph.node_of[row]] = true;
   }
