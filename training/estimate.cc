@@ -17,6 +17,7 @@ constexpr std::array kStudent = {6.314, 2.920, 2.353, 2.132, 2.015, 1.943,
 
 Estimate Combine(Estimate a, double weight_a, const Estimate& b,
                  double weight_b) {
+  a.allowance = std::hypot(weight_a * a.allowance, weight_b * b.allowance);
   a.value = weight_a * a.value + weight_b * b.value;
   for (size_t i = 0; i < a.replicates.size(); ++i) {
     a.replicates[i] = weight_a * a.replicates[i] + weight_b * b.replicates[i];
@@ -35,7 +36,7 @@ double Estimate::StandardError() const {
   for (const double replicate : replicates) {
     squares += (replicate - mean) * (replicate - mean);
   }
-  return std::sqrt(squares * (folds - 1) / folds);
+  return std::sqrt(squares * (folds - 1) / folds + allowance * allowance);
 }
 
 Interval Estimate::ToInterval(double lowest) const {

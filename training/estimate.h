@@ -15,6 +15,8 @@ struct Estimate {
   // The value again with each fold of anchors left out. Empty if there is but
   // one anchor.
   std::vector<double> replicates;
+  // The deviation of errors that more anchors would not average out.
+  double allowance = 0;
 
   // Infinite without replicates.
   double StandardError() const;

@@ -20,7 +20,7 @@ constexpr size_t kMinAnchors = 6;
 constexpr double kMargin = 1.3;
 // Less is asked of an estimated gain over model 0, as the estimate errs low,
 // and a candidate that tells its labels apart is seldom worse than no training.
-constexpr double kFirstMargin = 0.5;
+constexpr double kFirstMargin = 0.4;
 // A smaller gain is not worth indexing the collection again.
 constexpr double kMinGain = 0.002;
 // If a gain this large is ruled out, more evidence would not help.
@@ -112,11 +112,13 @@ std::string Explain(const TrainingReport& report, const Interval& live,
   if (report.verdict == Verdict::kBetter) {
     return "The new model is better: " + figures;
   }
-  return absl::StrFormat("%s: %s %s",
-                         report.verdict == Verdict::kNotBetter
-                             ? "Nothing improved"
-                             : "There is not enough evidence of a gain",
-                         figures, Advice(report));
+  const char* finding = "Nothing improved";
+  if (report.verdict == Verdict::kNotEnoughEvidence) {
+    finding = gain.value < kMinGain
+                  ? "Nothing improved, as far as the evidence goes"
+                  : "There is not enough evidence of a gain";
+  }
+  return absl::StrFormat("%s: %s %s", finding, figures, Advice(report));
 }
 
 }  // namespace

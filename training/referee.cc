@@ -19,6 +19,22 @@ constexpr size_t kTop = 10;
 constexpr size_t kResultDepth = 50;
 constexpr size_t kMaxJudgedPerAnchor = 100;
 
+// How far a challenger's estimate may be off if it shares no result with the
+// live model. The error is taken to grow with the square of their disagreement,
+// as the results to predict are then both more and farther from those judged.
+constexpr double kPredictionError = 0.07;
+
+// The share of the candidate's results that the live model does not return.
+double Disagreement(const std::vector<RankedResults>& anchors) {
+  double count = 0;
+  for (const RankedResults& anchor : anchors) {
+    for (const size_t result : anchor.top[kCandidate]) {
+      count += std::ranges::count(anchor.top[kLive], result) == 0;
+    }
+  }
+  return count / static_cast<double>(kTop * anchors.size());
+}
+
 // An order that has nothing to do with labels or the time of insertion.
 void SortByKey(const Examples& examples, std::vector<uint32_t>& rows) {
   std::ranges::sort(rows, {}, [&](uint32_t row) {
@@ -309,6 +325,8 @@ Assessment Referee::ByRegression(const Ranking& candidate) const {
   // stays close to the proposer, which the precision makes up for.
   assessment.merit =
       Blend(assessment.scores[kCandidate], *assessment.auc, 0.75);
+  assessment.scores[kCandidate].allowance =
+      kPredictionError * std::pow(Disagreement(ranked), 2);
   if (!judged_are_results_) return assessment;
   if (thinly_sampled()) {
     // The sample's nearest rows are farther than the collection's would be.

@@ -193,9 +193,7 @@ void SimulateGate(const Arguments& arguments) {
   std::vector<Outcome> outcomes;
   for (const std::filesystem::path& path : arguments.paths) {
     for (uint64_t seed = 0; seed < arguments.seeds; ++seed) {
-      Simulation(ReadDataSet(path), seed + outcomes.size(), arguments.verbose,
-                 outcomes)
-          .Run();
+      Simulation(ReadDataSet(path), seed, arguments.verbose, outcomes).Run();
     }
   }
   PrintTable(outcomes, false);

@@ -1,0 +1,242 @@
+// Splits, groups, measures, the gate and suggestions.
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "tests/support/support.h"
+#include "tests/training/scene.h"
+#include "training/calibrate.h"
+#include "training/estimate.h"
+#include "training/evaluate.h"
+#include "training/features.h"
+#include "training/gate.h"
+#include "training/groups.h"
+#include "training/suggest.h"
+
+namespace nearbound::learner {
+namespace {
+
+using testing::Optional;
+
+TEST(EvaluateTest, ScoresResultsAsWorkedByHand) {
+  // The second query's vote is tied, and goes to its nearest result.
+  const std::vector<LabelledResults> queries = {
+      {0, {0, 1, 1, 0}}, {1, {1, 2, -1}}, {2, {0}}, {3, {-1, -1, 3}}};
+  const Evaluation evaluation = Evaluate(queries, 3, {});
+  EXPECT_THAT(evaluation.precision_at_k, Optional(3.0 / 12));
+  EXPECT_THAT(evaluation.recall_at_k, Optional(0.75));
+  EXPECT_THAT(evaluation.knn_error, Optional(0.5));
+  EXPECT_EQ(evaluation.auc, std::nullopt);
+}
+
+TEST(EvaluateTest, AucEqualsCountingEveryTwoPairs) {
+  Random random(1);
+  std::vector<ScoredPair> pairs;
+  for (int i = 0; i < 300; ++i) {
+    const bool similar = random() % 3 == 0;
+    pairs.push_back(
+        {static_cast<float>(random() % 200 + (similar ? 0 : 50)), similar});
+  }
+  double wins = 0;
+  double games = 0;
+  for (const ScoredPair& a : pairs) {
+    for (const ScoredPair& b : pairs) {
+      if (!a.similar || b.similar) continue;
+      wins += (a.distance < b.distance) + 0.5 * (a.distance == b.distance);
+      ++games;
+    }
+  }
+  const ModelScore score = DescribePairs(pairs);
+  EXPECT_THAT(score.auc, Optional(testing::DoubleEq(wins / games)));
+  EXPECT_EQ(score.roc.back().true_positive_rate, 1);
+  EXPECT_EQ(score.roc.back().false_positive_rate, 1);
+  const std::vector<int32_t>& bins = score.histogram.similar;
+  EXPECT_EQ(std::accumulate(bins.begin(), bins.end(), 0),
+            Evaluate({}, 0, pairs).similar_pair_count);
+}
+
+TEST(EstimateTest, IntervalsCoverTheTruthNineTimesInTen) {
+  int covered = 0;
+  for (uint32_t seed = 0; seed < 1000; ++seed) {
+    const std::vector<float> noise = GaussianValues(5 + seed % 40, seed, 0.1F);
+    const Interval interval =
+        MeanEstimate(std::vector<double>(noise.begin(), noise.end()))
+            .ToInterval(-1);
+    covered += interval.low < 0 && interval.high > 0;
+  }
+  EXPECT_NEAR(covered, 900, 30);
+}
+
+TEST(CalibrateTest, RecoversAKnownCurveAndNeedsEnoughNeighbors) {
+  Random random(1);
+  std::uniform_real_distribution<float> uniform;
+  std::vector<Retrieved> neighbors;
+  for (int i = 0; i < 8000; ++i) {
+    const float distance = uniform(random);
+    neighbors.push_back({distance, uniform(random) > distance ? 1.0 : 0.0});
+  }
+  const Calibration calibration = Calibrate(neighbors);
+  ASSERT_OK(calibration.Validate());
+  for (const float distance : {0.1F, 0.5F, 0.9F, 1.0F}) {
+    EXPECT_NEAR(calibration.Probability(distance), 1 - distance, 0.05);
+  }
+  EXPECT_TRUE(Calibrate({neighbors.begin(), neighbors.begin() + 50}).empty());
+  EXPECT_OK(Calibrate(std::vector<Retrieved>(500, {0.5F, 1})).Validate());
+}
+
+TEST(GroupsTest, WrongLabelsDoNotChainClassesTogether) {
+  Random random(1);
+  Supervision supervision;
+  size_t wrong = 0;
+  for (uint32_t a = 0; a < 90; ++a) {
+    for (uint32_t b = 0; b < a; ++b) {
+      if (random() % 3 != 0) continue;
+      const bool flip = random() % 50 == 0;
+      wrong += flip;
+      supervision.pairs.push_back({a, b, (a % 3 == b % 3) != flip});
+    }
+  }
+  const std::vector<uint32_t> groups = FindGroups(90, supervision);
+  size_t misplaced = 0;
+  for (uint32_t row = 0; row < 90; ++row) {
+    size_t classmates = 0;
+    for (uint32_t other = row % 3; other < 90; other += 3)
+      classmates += groups[other] == groups[row];
+    misplaced +=
+        classmates < 15 || std::ranges::count(groups, groups[row]) > 40;
+  }
+  EXPECT_LE(misplaced, 9);
+  EXPECT_GE(CountContradictions(groups, supervision), wrong);
+}
+
+TEST(GroupsTest, PairsExtendAClassButNeverJoinTwo) {
+  const std::vector<uint32_t> groups =
+      FindGroups(4, {.pairs = {{0, 2, true}, {3, 1, true}},
+                     .labelled = {{0, 7}, {1, 7}, {2, 8}}});
+  EXPECT_EQ(groups[3], groups[0]);
+  EXPECT_NE(groups[2], groups[0]);
+}
+
+TEST(HoldOutTest,
+     AnchorsStayHeldOutAsJudgementsArriveAndTrainingNeverSeesThem) {
+  Scene scene(500);
+  std::set<uint32_t> held;
+  for (uint32_t round = 0; round < 3; ++round) {
+    scene.JudgeResults(*scene.baselines.raw, 100 * round, 100 * (round + 1));
+    const auto [kept, withheld] =
+        HoldOut(scene.examples, UsableSupervision(scene.examples));
+    for (const JudgedPair& pair : withheld.pairs) held.insert(pair.anchor);
+    EXPECT_NEAR(held.size(), 20 * (round + 1), 15);
+    for (const JudgedPair& pair : kept.pairs) {
+      ASSERT_FALSE(held.contains(pair.anchor) || held.contains(pair.other));
+    }
+    for (const uint32_t row : kept.rows) ASSERT_FALSE(held.contains(row));
+  }
+}
+
+class GateTest : public testing::Test {
+ protected:
+  // The Euclidean distance, with the first columns and the noise weighted.
+  static std::shared_ptr<const Model> Weighted(std::vector<float> scale,
+                                               float noise) {
+    scale.resize(12, noise);
+    return Model::Create({.input_dimension = 12,
+                          .scale = scale,
+                          .distance = {Restriction::kNone}})
+        .value();
+  }
+
+  TrainingReport Judge(const Model& candidate) {
+    TrainingReport report;
+    EXPECT_OK(RunGate(scene_.examples, scene_.baselines,
+                      UsableSupervision(scene_.examples), candidate, {},
+                      report));
+    return report;
+  }
+
+  Scene scene_{2000};
+  const std::shared_ptr<const Model> good_ = Weighted({1, 1, 1}, 0.3F);
+};
+
+TEST_F(GateTest, PromotesABetterModelThoughFewOfItsResultsWereJudged) {
+  scene_.JudgeResults(*scene_.baselines.raw, 0, 150);
+  const TrainingReport report = Judge(*good_);
+  EXPECT_EQ(report.verdict, Verdict::kBetter);
+  // The estimate is cautious about results that nobody judged.
+  const double truth =
+      scene_.Precision(*good_) - scene_.Precision(*scene_.baselines.raw);
+  EXPECT_THAT(report.gain.value_or(Interval()).value,
+              testing::AllOf(testing::Gt(truth / 2), testing::Lt(truth)));
+}
+
+TEST_F(GateTest, RefusesAWorseModelThatTheAucPrefers) {
+  // It sheds noise, but confuses classes that the live model keeps apart.
+  const auto worse = Weighted({1, 1, 0.15F}, 0.1F);
+  scene_.baselines.live = good_;
+  scene_.JudgeResults(*good_, 0, 300);
+  ASSERT_LT(scene_.Precision(*worse), scene_.Precision(*good_) - 0.03);
+  const TrainingReport report = Judge(*worse);
+  EXPECT_GT(report.candidate.auc, report.live.auc);
+  EXPECT_NE(report.verdict, Verdict::kBetter) << report.explanation;
+}
+
+TEST_F(GateTest, AllowsForACollectionLargerThanItsSample) {
+  scene_.JudgeResults(*scene_.baselines.raw, 0, 40);
+  Examples& examples = scene_.examples;
+  examples.item_count = 100;  // The others remain only where judged.
+  EXPECT_EQ(Judge(*good_).verdict, Verdict::kBetter);
+  EXPECT_NE(Judge(*Weighted({0.3F, 0.3F, 0.3F}, 1)).verdict, Verdict::kBetter);
+}
+
+TEST_F(GateTest, ClicksOnTheLiveResultsCanPromoteAChallenger) {
+  scene_.JudgeResults(*scene_.baselines.raw, 0, 150);
+  std::erase_if(scene_.examples.pairs,
+                [](const JudgedPair& pair) { return !pair.similar; });
+  EXPECT_EQ(Judge(*good_).verdict, Verdict::kBetter);
+  EXPECT_NE(Judge(*Weighted({0, 0, 0}, 0)).verdict, Verdict::kBetter);
+}
+
+TEST_F(GateTest, SaysWhatWouldHelpWhenFewAnchorsAreHeldOut) {
+  scene_.JudgeResults(*scene_.baselines.raw, 0, 3);
+  const TrainingReport report = Judge(*good_);
+  EXPECT_EQ(report.verdict, Verdict::kNotEnoughEvidence);
+  EXPECT_THAT(report.explanation, testing::HasSubstr("more queries"));
+}
+
+TEST(SuggestTest, NeverRepeatsAPairAndTeachesTheLearner) {
+  Scene scene(1000);
+  const MatrixView vectors = VectorsOf(scene.examples);
+  std::set<std::pair<uint32_t, uint32_t>> seen;
+  for (uint64_t round = 0; round < 4; ++round) {
+    const auto suggestions =
+        SuggestPairs(scene.examples, scene.baselines, 200, 0, {}).value();
+    ASSERT_EQ(suggestions.size(), 200);
+    for (const auto& [a, b, distance] : suggestions) {
+      ASSERT_TRUE(a != b && seen.insert(std::minmax(a, b)).second);
+      ASSERT_EQ(distance,
+                scene.baselines.raw->distance()(vectors[a], vectors[b]));
+      scene.examples.pairs.push_back(
+          {a, b, scene.classes[a] == scene.classes[b]});
+    }
+  }
+  EXPECT_GT(scene.Precision(*scene.Train(QuickOptions()).value().model),
+            scene.Precision(*scene.baselines.raw) + 0.2);
+}
+
+TEST(SuggestTest, ASmallCollectionGivesEveryPairThatIsLeft) {
+  for (const size_t items : {0, 1, 2, 6}) {
+    Scene scene(items);
+    if (items > 2) scene.examples.pairs = {{3, 1, true}};
+    EXPECT_EQ(SuggestPairs(scene.examples, scene.baselines, 100, 0, {})
+                  .value()
+                  .size(),
+              items * (items - 1) / 2 - scene.examples.pairs.size());
+    EXPECT_TRUE(
+        FailsWith(SuggestPairs(scene.examples, scene.baselines, 0, 0, {}),
+                  absl::StatusCode::kInvalidArgument, "1 to 10000"));
+  }
+}
+
+}  // namespace
+}  // namespace nearbound::learner
