@@ -141,7 +141,8 @@ def test_judgements_of_ids_and_of_vectors(collection, data):
 
     suggested = judgements.suggest(5).to_frame()
     assert judgements.add_pairs(suggested.assign(similar=suggested["a.label"] == suggested["b.label"])).added_count == 5
-    assert judgements.clear() == 8
+    assert judgements.delete_pairs([4], [2]) == 1
+    assert judgements.clear() == 7
 
 
 def test_training_improves_search(trained, data):

@@ -69,6 +69,14 @@ class Judgements(Scope):
         wanted = arrays.as_ids(ids, "ids")
         return int(self._call("DeleteJudgements", ids=wanted).deleted_count) if wanted else 0
 
+    def delete_pairs(self, a: Any, b: Any) -> int:
+        """Withdraws the judgements on these pairs, whatever their labels. If one has none, none is deleted."""
+        pairs = Pairs(a, b, True)
+        request = messages.DeleteJudgementsRequest(collection=self.name)
+        for row in range(len(pairs)):
+            pairs.write(row, request.judgements.add().pair)
+        return int(self._connection.call("DeleteJudgements", request).deleted_count) if len(pairs) else 0
+
     def clear(self) -> int:
         """Deletes them all, and returns how many there were."""
         return int(self._call("DeleteJudgements", all=True).deleted_count)

@@ -143,7 +143,7 @@ class TrainingCounts(_message.Message):
     def __init__(self, items: _Optional[int] = ..., pairs: _Optional[int] = ..., triplets: _Optional[int] = ..., labelled_items: _Optional[int] = ..., held_out_anchors: _Optional[int] = ..., held_out_judgements: _Optional[int] = ..., skipped_judgements: _Optional[int] = ..., contradictory_judgements: _Optional[int] = ...) -> None: ...
 
 class TrainingOptions(_message.Message):
-    __slots__ = ["batch_negative_weight", "batch_size", "deviation", "dissimilar_margin", "head", "hidden_units", "input_noise", "learning_rate", "loss", "merge_groups", "neighbor_share", "normalize", "omega", "output_dimension", "p", "regularization", "restriction", "scale_columns", "seed", "sharpness", "similar_margin", "start", "steps"]
+    __slots__ = ["batch_negative_weight", "batch_size", "deviation", "dissimilar_margin", "head", "hidden_units", "input_noise", "label_doubt", "learning_rate", "loss", "merge_groups", "neighbor_share", "normalize", "omega", "output_dimension", "p", "regularization", "restriction", "scale_columns", "seed", "sharpness", "similar_margin", "start", "steps"]
     BATCH_NEGATIVE_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     DEVIATION_FIELD_NUMBER: _ClassVar[int]
@@ -151,6 +151,7 @@ class TrainingOptions(_message.Message):
     HEAD_FIELD_NUMBER: _ClassVar[int]
     HIDDEN_UNITS_FIELD_NUMBER: _ClassVar[int]
     INPUT_NOISE_FIELD_NUMBER: _ClassVar[int]
+    LABEL_DOUBT_FIELD_NUMBER: _ClassVar[int]
     LEARNING_RATE_FIELD_NUMBER: _ClassVar[int]
     LOSS_FIELD_NUMBER: _ClassVar[int]
     MERGE_GROUPS_FIELD_NUMBER: _ClassVar[int]
@@ -174,6 +175,7 @@ class TrainingOptions(_message.Message):
     head: Head
     hidden_units: int
     input_noise: float
+    label_doubt: float
     learning_rate: float
     loss: Loss
     merge_groups: bool
@@ -190,7 +192,7 @@ class TrainingOptions(_message.Message):
     similar_margin: float
     start: Start
     steps: int
-    def __init__(self, seed: _Optional[int] = ..., loss: _Optional[_Union[Loss, str]] = ..., restriction: _Optional[_Union[Restriction, str]] = ..., p: _Optional[int] = ..., omega: _Optional[float] = ..., head: _Optional[_Union[Head, str]] = ..., output_dimension: _Optional[int] = ..., hidden_units: _Optional[int] = ..., start: _Optional[_Union[Start, str]] = ..., scale_columns: bool = ..., normalize: bool = ..., deviation: _Optional[float] = ..., similar_margin: _Optional[float] = ..., dissimilar_margin: _Optional[float] = ..., sharpness: _Optional[float] = ..., regularization: _Optional[float] = ..., learning_rate: _Optional[float] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., merge_groups: bool = ..., batch_negative_weight: _Optional[float] = ..., neighbor_share: _Optional[float] = ..., input_noise: _Optional[float] = ...) -> None: ...
+    def __init__(self, seed: _Optional[int] = ..., loss: _Optional[_Union[Loss, str]] = ..., restriction: _Optional[_Union[Restriction, str]] = ..., p: _Optional[int] = ..., omega: _Optional[float] = ..., head: _Optional[_Union[Head, str]] = ..., output_dimension: _Optional[int] = ..., hidden_units: _Optional[int] = ..., start: _Optional[_Union[Start, str]] = ..., scale_columns: bool = ..., normalize: bool = ..., deviation: _Optional[float] = ..., similar_margin: _Optional[float] = ..., dissimilar_margin: _Optional[float] = ..., sharpness: _Optional[float] = ..., regularization: _Optional[float] = ..., learning_rate: _Optional[float] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., merge_groups: bool = ..., batch_negative_weight: _Optional[float] = ..., neighbor_share: _Optional[float] = ..., input_noise: _Optional[float] = ..., label_doubt: _Optional[float] = ...) -> None: ...
 
 class TrainingReport(_message.Message):
     __slots__ = ["candidate", "counts", "explanation", "gain", "live", "live_version", "loss_curve", "measure", "raw", "recipe", "trials", "verdict"]
