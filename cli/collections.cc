@@ -131,8 +131,7 @@ void AddRestore(Command& command, Session& session) {
   command.Bind("FILE", path, "A backup; - is standard input").Required();
   session.Runs(command, [&]() -> absl::Status {
     // A stream is not retried, so this call waits for the server instead.
-    const absl::Status reached =
-        session.Describe(request.collection()).status();
+    absl::Status reached = session.Describe(request.collection()).status();
     if (absl::IsUnavailable(reached)) return reached;
     return session.Show(Restore(session.client(), request.collection(), path),
                         PrintCollection);

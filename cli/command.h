@@ -66,11 +66,12 @@ struct Command {
 
   // An option that writes to `target`; a flag if that is a bool.
   template <typename T>
-  Option& Bind(std::string option_name, T& target, std::string help) {
-    Option& option = AddOption(std::move(option_name), std::move(help),
-                               [&target](const std::string& text) {
-                                 return ParseValue(text, target);
-                               });
+  Option& Bind(const std::string& option_name, T& target,
+               const std::string& help) {
+    Option& option =
+        AddOption(option_name, help, [&target](const std::string& text) {
+          return ParseValue(text, target);
+        });
     if (std::is_arithmetic_v<T>) option.value_name = "N";
     if (std::is_same_v<T, bool>) option.value_name.clear();
     option.repeated = std::is_same_v<T, std::vector<std::string>>;

@@ -1,5 +1,8 @@
 // `nearbound demo`.
 
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -16,6 +19,7 @@
 #include "cli/signals.h"
 #include "cli/terminal.h"
 #include "cli/upload.h"
+#include "server/endpoint.h"
 #include "server/server.h"
 
 namespace nearbound {
@@ -30,8 +34,8 @@ constexpr int kQueries = 2000;
 struct DemoOptions {
   std::string dataset = "/usr/share/datasets/fashion-mnist";
   int items = 20'000;
-  std::string listen;
-  std::string http;
+  std::string listen = ServerOptions().listen;
+  std::string http = ServerOptions().http;
 };
 
 // Tells the story one step at a time, each with the time that it took.
@@ -50,20 +54,26 @@ class Narrator {
   absl::Time last_ = absl::Now();
 };
 
-// On the default ports if they are free, unless the user chose others.
-absl::StatusOr<std::unique_ptr<Server>> StartServer(const DemoOptions& options,
+// `address`, or any port of its host if that one is taken.
+absl::StatusOr<std::string> FreeAddress(const std::string& address) {
+  ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::Resolve(address));
+  const int probe = socket(endpoint.address.ss_family, SOCK_STREAM, 0);
+  const absl::Cleanup done = [probe] { close(probe); };
+  const int on = 1;
+  setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  if (bind(probe, reinterpret_cast<const sockaddr*>(&endpoint.address),
+           sizeof endpoint.address) == 0) {
+    return address;
+  }
+  return endpoint.WithPort(0);
+}
+
+absl::StatusOr<std::unique_ptr<Server>> StartServer(const DemoOptions& demo,
                                                     const std::string& folder) {
-  const auto start = [&](const std::string& listen, const std::string& http) {
-    return Server::Start(
-        {.data = folder,
-         .listen = options.listen.empty() ? listen : options.listen,
-         .http = options.http.empty() ? http : options.http,
-         .log_level = "error"});
-  };
-  const ServerOptions defaults;
-  auto server = start(defaults.listen, defaults.http);
-  if (server.ok()) return server;
-  return start("127.0.0.1:0", "127.0.0.1:0");
+  ServerOptions options = {.data = folder, .log_level = "error"};
+  ASSIGN_OR_RETURN(options.listen, FreeAddress(demo.listen));
+  ASSIGN_OR_RETURN(options.http, FreeAddress(demo.http));
+  return Server::Start(options);
 }
 
 absl::Status Import(const Client& client, const FashionMnist& items) {
@@ -221,8 +231,9 @@ void AddDemoCommand(Command& program) {
       .Bind("--dataset", options.dataset,
             "Fashion-MNIST's folder (" + options.dataset + ")")
       .Takes("DIR");
-  command.Bind("--listen", options.listen, "As for serve").Takes("HOST:PORT");
-  command.Bind("--http", options.http, "As for serve").Takes("HOST:PORT");
+  command.Bind("--listen", options.listen, "As for serve, if the port is free")
+      .Takes("HOST:PORT");
+  command.Bind("--http", options.http, "Likewise").Takes("HOST:PORT");
   command.run = [&] { return Demo(options); };
 }
 

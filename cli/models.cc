@@ -19,10 +19,22 @@ constexpr size_t kMaxModelBytes = 64 << 20;
 
 void AddList(Command& command, Session& session) {
   auto& request = AddRequest<v1::ListModelsRequest>(command);
-  session.Runs(command, [&] {
+  auto& version = command.Keep<int>();
+  const Option& only = command.Bind("VERSION", version, "Only this model");
+  session.Runs(command, [&]() -> absl::Status {
     // The table shows each score; whole reports would swamp the JSON.
     request.set_include_reports(!session.json());
-    return session.Show(session.client().ListModels(request), PrintModels);
+    ASSIGN_OR_RETURN(v1::ListModelsResponse reply,
+                     session.client().ListModels(request));
+    if (!only.given) return session.Show(reply, PrintModels);
+    for (const v1::Model& model : reply.models()) {
+      if (model.version() != version) continue;
+      v1::ListModelsResponse one;
+      *one.add_models() = model;
+      return session.Show(one, PrintModels);
+    }
+    return NotFound("collection %s has no model %d",
+                    Quoted(request.collection()), version);
   });
 }
 

@@ -3,23 +3,35 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <span>
 
 #include "absl/strings/str_join.h"
 
 namespace nearbound {
 namespace {
 
-// CLI11 gives "[a,b]" and "++" meanings of its own, but they may be ids. A
-// trailing NUL, which no real argument can hold, makes it pass them through.
-std::string Shield(std::string argument) {
-  if (argument.starts_with('[') || argument == "++") argument.push_back('\0');
-  return argument;
+// CLI11 gives "[a,b]" and "++" meanings of its own, and forgets "--" once a
+// list has begun, but any of that text may be an id. A leading NUL, which no
+// real argument can hold, makes it pass an argument through.
+std::vector<std::string> ShieldedInReverse(int argc, const char* const* argv) {
+  std::vector<std::string> arguments;
+  bool literal = false;
+  for (const std::string argument : std::span(argv + 1, argv + argc)) {
+    if (argument == "--" && !std::exchange(literal, true)) continue;
+    const bool shield =
+        literal || argument.starts_with('[') || argument == "++";
+    arguments.push_back(shield ? '\0' + argument : argument);
+  }
+  return {arguments.rbegin(), arguments.rend()};
 }
 
-void Set(Option& option, const std::string& shielded) {
+std::string Unshielded(const std::string& argument) {
+  return argument.substr(argument.starts_with('\0') ? 1 : 0);
+}
+
+void Set(Option& option, const std::string& argument) {
   option.given = true;
-  const absl::Status status =
-      option.set(shielded.substr(0, shielded.find('\0')));
+  const absl::Status status = option.set(Unshielded(argument));
   if (!status.ok()) {
     throw CLI::ValidationError(option.name, std::string(status.message()));
   }
@@ -71,16 +83,14 @@ absl::StatusOr<Command*> ParseCommandLine(Command& program, int argc,
   Command* chosen = nullptr;
   Declare(program, app, chosen);
 
-  std::vector<std::string> reversed;
-  for (int i = argc - 1; i > 0; --i) reversed.push_back(Shield(argv[i]));
   try {
-    app.parse(reversed);
+    app.parse(ShieldedInReverse(argc, argv));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;
   } catch (const CLI::ExtrasError&) {
     // The rest may be the value of a mistaken option, and so a secret.
-    const std::string first = app.remaining(/*recurse=*/true).at(0);
+    const std::string first = Unshielded(app.remaining(/*recurse=*/true).at(0));
     return InvalidArgument("\"%s\" was not expected; see `%s --help`",
                            first.substr(0, first.find('=')), PathOf(app));
   } catch (const CLI::ParseError& error) {

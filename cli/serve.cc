@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "cli/commands.h"
+#include "cli/files/input_file.h"
 #include "cli/parser.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
@@ -102,13 +103,6 @@ void BindSettings(Command& serve, ServerOptions& options) {
              "The form of the log on standard error (text)");
 }
 
-absl::Status SetFrom(const std::string& source, const Option& option,
-                     const std::string& text) {
-  const absl::Status status = option.set(text);
-  if (status.ok()) return status;
-  return InvalidArgument("%s: %s", source, status.message());
-}
-
 // Fills each option that the command line lacks from the environment.
 absl::Status ApplyEnvironment(const Command& serve) {
   for (const Option& option : serve.options) {
@@ -119,7 +113,7 @@ absl::Status ApplyEnvironment(const Command& serve) {
     if (option.given || text == nullptr) continue;
     // An empty variable counts as unset, except that it turns HTTP off.
     if (*text != '\0' || option.name == "--http") {
-      RETURN_IF_ERROR(SetFrom(variable, option, text));
+      RETURN_IF_ERROR(At(variable, option.set(text)));
     }
   }
   return absl::OkStatus();
@@ -137,7 +131,7 @@ absl::Status ApplyFile(const Command& serve, const std::string& path) {
           name);
     }
     if (!option->given) {
-      RETURN_IF_ERROR(SetFrom(absl::StrCat(path, ": ", name), *option, text));
+      RETURN_IF_ERROR(At(path, At(name, option->set(text))));
     }
   }
   return absl::OkStatus();

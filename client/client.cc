@@ -162,8 +162,8 @@ absl::Status Client::CheckHealth() const {
   google::protobuf::Int32Value state;
   constexpr int kServing = 1;
   service.set_value(kService);
-  const absl::Status status = connection_->Call("/grpc.health.v1.Health/Check",
-                                                patience_, service, state);
+  absl::Status status = connection_->Call("/grpc.health.v1.Health/Check",
+                                          patience_, service, state);
   if (!status.ok() && !absl::IsNotFound(status)) return status;
   if (state.value() == kServing) return absl::OkStatus();
   return absl::UnavailableError("the server is up, but not ready for calls");

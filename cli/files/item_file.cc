@@ -102,9 +102,8 @@ absl::Status ItemFile::JoinMetadata(bool has_vector, v1::Item& item) {
     const Part& shorter = found ? vectors_ : metadata_;
     const Part& longer = found ? metadata_ : vectors_;
     return InvalidArgument(
-        "%s has only %d rows, but %s has more; vectors and metadata are "
-        "matched "
-        "by position, so they need equally many",
+        "%s has only %d rows that are not blank, but %s has more; vectors and "
+        "metadata are matched by position, so they need equally many",
         shorter.source->file.name(), next_row_, longer.source->file.name());
   }
   if (!item.id().empty() && !extra.id().empty() && item.id() != extra.id()) {

@@ -68,15 +68,16 @@ TEST_F(ItemFileTest, ReadsATableAsPeopleSaveIt) {
            "id\tx\ty\tlabel\n007\t0.5\t-2\ta, é\n7\t3\t+1000\tb\n",
            "id, x, y, label\n007, 0.5, -2, \"a, é\"\n7, 3, 1e3, b\n",
            " ID ,X, y,label \n007,0.5,-2,\"a, é\"\n7,3,1e3,b\n",
-           "My items,,,\nRows,2,,\n\nid,x,y,label\n007,0.5,-2,\"a, é\"\n,,,\n"
-           " \n7,3,1e3,b\n\n",
+           "Items,,,\nRows,2,,\n\nid,x,y,label\n007,0.5,-2,\"a, é\"\n7,3,1e3,b",
+           "\nid,x,y,label\n007,0.5,-2,\"a, é\"\n,,,\n \n7,3,1e3,b\n\n",
            ",id,x,y,label\n0,007,0.5,-2,\"a, é\"\n1,7,3,1e3,b\n",
            "Unnamed: 0,id,0,1,label\n0,007,0.5,-2,\"a, é\"\n1,7,3,1e3,b\n",
            "id,x,y,label,\n007,0.5,-2,\"a, é\",\nid,x,y,label,\n7,3,1e3,b,\n",
            "label,v1,v0,id\n\"a, é\",-2,0.5,007\nb,1e3,3,7\n",
            "id,embedding,label\n007,\"[0.5, -2]\",\"a, é\"\n7,[3.  1e3],b\n",
-           "{\"id\":\"007\",\"vector\":[0.5,-2],\"label\":\"a, \\u00e9\"}\n\n"
-           "{\"id\":7,\"embedding\":[3,1e3],\"metadata\":{\"label\":\"b\"}}",
+           R"({"id":"007","vector":[0.5,-2],"label":"a, \u00e9"}
+
+              {"id":7,"embedding":[3,1e3],"metadata":{"label":"b"}})",
        }) {
     EXPECT_EQ(Read(saved),
               "{'id':'007','vector':[0.5,-2],'metadata':{'label':'a, é'}}"

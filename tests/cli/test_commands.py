@@ -91,6 +91,7 @@ def test_mistakes_get_a_clear_error(server, refusal, loaded):
         (["train", loaded], "FAILED_PRECONDITION"),
         (["train", loaded, "--loss", "hinge"], "n-pair"),
         (["models", "activate", loaded, 9], "NOT_FOUND"),
+        (["models", "list", loaded, 9], "no model 9"),
         (["pairs"], "nearbound pairs --help"),
         (["describe", loaded, "--jsno"], "--jsno"),
     ]:
@@ -147,6 +148,7 @@ def test_a_matrix_becomes_a_model(server, loaded, data):
     server.cli("models", "export", loaded, "model.safetensors", "--model", 1)
     assert server.cli_json("models", "import", loaded, "model.safetensors")[0]["version"] == 2
     server.cli("models", "activate", loaded, 2)
+    assert [model["live"] for model in server.cli_json("models", "list", loaded, 2)[0]["models"]] == [True]
     server.cli("models", "delete", loaded, 1)
     server.cli("embed", loaded, "--file", "queries.npy", "--output", "embedded.npy")
     np.testing.assert_allclose(np.load("embedded.npy"), data.queries @ matrix, atol=1e-4)

@@ -99,7 +99,7 @@ def test_a_file_must_suit_the_collection(server, refusal, name):
 
 
 def test_ids_are_kept_byte_for_byte(server, name):
-    ids = ["007", "07", "7", "7e0", " 7", "[7]", "-7", "++", "demo"]
+    ids = ["007", "07", "7", "7e0", " 7", "[7]", "-x", "++", "demo"]
     Path("items.csv").write_text("id,x\n" + "".join(f"{id},{row}\n" for row, id in enumerate(ids)))
     Path("pairs.csv").write_text("a,b,similar\n007,7,1\n07,7e0,0\n")
     server.cli("import", name, "items.csv")
@@ -107,7 +107,7 @@ def test_ids_are_kept_byte_for_byte(server, name):
     assert exported(server, name) == {id: {"vector": [row]} for row, id in enumerate(ids)}
     listed = csv.DictReader(server.cli("pairs", "list", name).stdout.splitlines())
     assert sorted((row["a"], row["b"], row["similar"]) for row in listed) == [("007", "7", "1"), ("07", "7e0", "0")]
-    server.cli("delete", name, *ids[4:])
+    server.cli("delete", name, " 7", "[7]", "++", "demo", "--", "-x")
     assert sorted(exported(server, name)) == ids[:4]
 
 

@@ -82,11 +82,12 @@ def test_keys_and_mutual_tls(start_server):
         assert "UNAVAILABLE" in outcome(*flags, NEARBOUND_API_KEY=key).stderr
 
 
-def test_the_demo_exits_when_piped_and_serves_on_a_terminal(tmp_path):
-    demo = ["demo", "--items", "1000", *ANY_PORTS]
-    piped = run(BINARY, *demo, env={"TMPDIR": tmp_path}).stdout
+def test_the_demo_exits_when_piped_and_serves_on_a_terminal(tmp_path, server):
+    taken_ports = ["--listen", server.address, "--http", server.http_address]
+    done = run(BINARY, "demo", "--items", 1000, *taken_ports, env={"TMPDIR": tmp_path})
+    piped = done.stdout + done.stderr
     before, after = map(float, re.search(r"([\d.]+)% before, ([\d.]+)% after", piped).groups())
-    assert 50 < before <= after and "http://" not in piped
+    assert 50 < before <= after and "http://" not in piped and done.stderr == ""
 
     def visit(shown):
         with urllib.request.urlopen(re.search(r"http://\S+", shown)[0]) as page:
