@@ -47,7 +47,7 @@ Segment::Segment(Row begin, Row end, const Segment& earlier,
 void Segment::AddColumn(const std::string& field, Column column) {
   if (column.empty()) return;
   memory_bytes_ += field.size() + column.memory_bytes();
-  columns_.emplace(field, std::move(column));
+  columns_[field] = std::move(column);
 }
 
 RowSet Segment::Select(const Filter::Node& condition, bool wanted) const {
