@@ -23,8 +23,6 @@ struct FeatureSettings {
   // Whether the features are the leading principal components, each divided by
   // the root of its deviation, rather than the columns themselves.
   bool principal = false;
-
-  auto operator<=>(const FeatureSettings&) const = default;
 };
 
 struct Features {

@@ -22,10 +22,11 @@ Ranker RankerOf(const Model& model, const Examples& examples) {
 std::vector<float> ExactDistances(const Model& model, const Examples& examples,
                                   std::span<const RowPair> pairs) {
   // Embedding is fastest in blocks, and pairs share many of their rows.
+  constexpr size_t kBlock = 500;
   absl::flat_hash_map<uint32_t, size_t> places;
   std::vector<uint32_t> rows;
   std::vector<float> distances;
-  for (constexpr size_t kBlock = 500; !pairs.empty();) {
+  while (!pairs.empty()) {
     const auto block = pairs.first(std::min(kBlock, pairs.size()));
     pairs = pairs.subspan(block.size());
     places.clear();

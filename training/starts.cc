@@ -146,16 +146,17 @@ Starts::Starts(const Examples& examples, std::vector<uint32_t> rows,
 
 absl::StatusOr<const Features*> Starts::FeaturesFor(
     const FeatureSettings& settings, const Workers& workers) {
-  if (!features_.contains(settings)) {
+  const std::pair key(settings.scale_columns, settings.principal);
+  if (!features_.contains(key)) {
     Random random(seed_ + 1);
     const auto sample =
         std::span(sample_).first(std::min(sample_.size(), kCovarianceRows));
     ASSIGN_OR_RETURN(
         Features features,
         MakeFeatures(examples_, sample, settings, random, workers));
-    features_.emplace(settings, std::move(features));
+    features_.emplace(key, std::move(features));
   }
-  return &features_.at(settings);
+  return &features_.at(key);
 }
 
 absl::StatusOr<const StartingPoint*> Starts::For(const Recipe& recipe,

@@ -42,7 +42,7 @@ class Starts {
   std::vector<uint32_t> sample_;
   bool normalize_input_;
   uint64_t seed_;
-  std::map<FeatureSettings, Features> features_;
+  std::map<std::pair<bool, bool>, Features> features_;
   std::map<std::tuple<Start, bool, int>, StartingPoint> points_;
 };
 

@@ -27,7 +27,7 @@ std::vector<uint32_t> JudgedAnchors(const Supervision& supervision) {
     anchors.push_back(triplet.anchor);
   }
   std::ranges::sort(anchors);
-  anchors.erase(std::ranges::unique(anchors).begin(), anchors.end());
+  anchors.erase(std::unique(anchors.begin(), anchors.end()), anchors.end());
   return anchors;
 }
 

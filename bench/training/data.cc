@@ -79,10 +79,12 @@ std::vector<uint32_t> RowsToLoad(const Matrix& items,
   }
   Random random(seed);
   std::vector<uint32_t> rows = RandomRows(items.rows, items.rows, random);
-  const auto others = std::ranges::stable_partition(
-      rows, [&](uint32_t row) { return judged[row]; });
-  rows.resize(std::clamp(MaxTrainingRows(items.columns),
-                         rows.size() - others.size(), rows.size()));
+  const size_t named =
+      std::stable_partition(rows.begin(), rows.end(),
+                            [&](uint32_t row) { return judged[row]; }) -
+      rows.begin();
+  rows.resize(
+      std::min(std::max(MaxTrainingRows(items.columns), named), rows.size()));
   std::ranges::sort(rows);
   return rows;
 }
@@ -115,11 +117,6 @@ std::vector<JudgedPair> ReadPairs(const std::filesystem::path& csv) {
 
 LabelledRows ReadTable(const std::filesystem::path& path) {
   Classes classes;
-  if (path.extension() == ".npy") {
-    return ReadLabelled(
-        path, path.parent_path() / (path.stem().string() + "_labels.csv"),
-        classes);
-  }
   const std::vector<Cells> rows = ReadCsv(path);
   LabelledRows table{Matrix(rows.size(), rows.front().size() - 1)};
   for (size_t i = 0; i < rows.size(); ++i) {

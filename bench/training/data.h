@@ -31,7 +31,7 @@ Matrix ReadVectors(const std::filesystem::path& npy);
 // A CSV file with the columns a, b and similar, which holds row numbers.
 std::vector<JudgedPair> ReadPairs(const std::filesystem::path& csv);
 
-// A CSV file with the label last, or NAME.npy beside NAME_labels.csv.
+// A CSV file with the label last.
 LabelledRows ReadTable(const std::filesystem::path& path);
 
 // A random split, with `query_share` of the rows as queries.

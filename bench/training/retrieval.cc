@@ -42,6 +42,7 @@ class Reliability {
 
   void Print() const {
     for (size_t i = 0; i < kBands.size(); ++i) {
+      if (std::isnan(stated_[i].Mean())) continue;
       absl::PrintF("    marked %.2f to %.2f: %.1f%% stated, %.1f%% right\n",
                    kBands[i].first, kBands[i].second, stated_[i].Mean(),
                    observed_[i].Mean());
