@@ -5,6 +5,7 @@ project(nearbound VERSION 0.1.0 LANGUAGES C CXX
 option(NEARBOUND_TESTS "Build the tests" ON)
 option(NEARBOUND_BENCHMARKS "Build the benchmarks" OFF)
 option(NEARBOUND_WERROR "Treat compiler warnings as errors" OFF)
+option(NEARBOUND_FUZZ "Build the fuzzers; needs clang" OFF)
 set(NEARBOUND_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
 
 include(cmake/Toolchain.cmake)

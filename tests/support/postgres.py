@@ -15,9 +15,9 @@ class Postgres:
     Given a `primary`, it is that one's streaming standby.
     """
 
-    def __init__(self, primary=None, **settings):
+    def __init__(self, primary=None, programs=None, **settings):
         self._primary = primary
-        self._programs = Path(run("pg_config", "--bindir").stdout.strip())
+        self._programs = Path(programs or run("pg_config", "--bindir").stdout.strip())
         self._folder = Path(tempfile.mkdtemp(prefix="nearbound-postgres-"))
         self._data = self._folder / "data"
         self._password = primary._password if primary else secrets.token_hex(12)
