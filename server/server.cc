@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -132,10 +133,13 @@ class RunningServer final : public Server {
     catalog_.emplace(*runtime_);
     dispatcher_.emplace(*runtime_, *catalog_, std::move(keys));
 
-    ASSIGN_OR_RETURN(grpc_,
-                     GrpcServer::Start({grpc_endpoint, tls, runtime_->threads,
-                                        !options_.postgres.empty()},
-                                       *dispatcher_));
+    const size_t buffer_bytes =
+        std::clamp(runtime_->memory.limit() / 8, 4 * kMaxRequestBytes,
+                   16 * kMaxRequestBytes);
+    ASSIGN_OR_RETURN(
+        grpc_, GrpcServer::Start({grpc_endpoint, tls, runtime_->threads,
+                                  buffer_bytes, !options_.postgres.empty()},
+                                 *dispatcher_));
     grpc_address_ = grpc_endpoint.WithPort(grpc_->port());
     if (http_endpoint) {
       ASSIGN_OR_RETURN(http_,

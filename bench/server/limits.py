@@ -18,7 +18,7 @@ from tests.support.server import Server
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder), "--memory-limit", "1GB") as server:
         prepare(server.start().client)
-        cases = {"parsed size": ("Search", SWARM)}
+        cases = {"parsed size": ("Search", SWARM), "1.2 GB request": ("UpsertItems", bytes(1200 * 10**6))}
         for name, limit in LIMITS.items():
             server.client.call(limit.method, limit.request(limit.most), retry=False, tokens=False)
             cases[name] = limit.method, as_request(limit.method, limit.request(limit.most + 1)).SerializeToString()

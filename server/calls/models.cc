@@ -54,9 +54,11 @@ absl::Status Activate(Context& context, const v1::ActivateModelRequest& request,
   ASSIGN_OR_RETURN(const bool repeated, mutation.WasMade());
   if (repeated) return absl::OkStatus();
 
-  ASSIGN_OR_RETURN(const Pinned pinned,
-                   PinLatest(context, request.collection()));
-  const store::Head& seen = pinned.view->head;
+  // Needs no view, as another model may be the cure for one that cannot load.
+  ASSIGN_OR_RETURN(
+      const store::Head seen,
+      context.runtime.store.Get(store::FindCollection, request.collection()));
+  ASSIGN_OR_RETURN(const auto collection, context.catalog.Open(seen));
   if (!request.has_version() && seen.previous_model == seen.live_model) {
     return FailedPrecondition(
         "no other model of collection \"%s\" has been live, so there is none "
@@ -81,7 +83,7 @@ absl::Status Activate(Context& context, const v1::ActivateModelRequest& request,
     reply.set_model_token(Token{head.uid, head.activation}.ToString());
     return absl::OkStatus();
   };
-  return pinned.collection->SwitchTo(
+  return collection->SwitchTo(
       model, context.runtime.Background([&] { return context.call.Check(); }),
       [&] { return mutation.WriteVersion(activate, seen.uid); });
 }

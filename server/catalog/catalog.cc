@@ -46,7 +46,9 @@ absl::StatusOr<Pinned> Catalog::Pin(std::string_view name,
 
 absl::Status Catalog::Apply(const store::Head& written) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Collection> collection, Open(written));
-  absl::Status synced = collection->Sync(written.version);
+  // Worth a long wait, since a reader without the token would miss the write.
+  absl::Status synced =
+      collection->Sync(written.version, std::chrono::minutes(1));
   return absl::IsNotFound(synced) ? Refresh().status() : synced;
 }
 

@@ -37,6 +37,9 @@ class Catalog {
   // The same, catching up with the store where needed.
   absl::StatusOr<Pinned> Pin(std::string_view name, const Tokens& tokens);
 
+  // The copy of the very collection that `schema` describes, loaded or not.
+  absl::StatusOr<std::shared_ptr<Collection>> Open(const store::Schema& schema);
+
   // Makes a write that was just committed visible on this server.
   absl::Status Apply(const store::Head& written);
 
@@ -54,8 +57,6 @@ class Catalog {
       std::map<std::string, std::shared_ptr<Collection>, std::less<>>;
 
   std::shared_ptr<Collection> Find(std::string_view name) const;
-  // The copy of the very collection that `schema` describes, loaded or not.
-  absl::StatusOr<std::shared_ptr<Collection>> Open(const store::Schema& schema);
 
   Runtime& runtime_;
   std::mutex refresh_mutex_;  // So that an older list never undoes a newer one.

@@ -88,13 +88,13 @@ Workers Collection::Background(const Follower* while_live) {
   });
 }
 
-absl::Status Collection::Sync(int64_t version) {
+absl::Status Collection::Sync(int64_t version, std::chrono::seconds patience) {
   const auto reached = [&] {
     const auto view = Pin();
     return view != nullptr && view->head.version >= version;
   };
   if (reached()) return absl::OkStatus();
-  const Lock lock = TryLock(sync_mutex_, kCatchUpWait);
+  const Lock lock = TryLock(sync_mutex_, patience);
   if (reached()) return absl::OkStatus();
   if (!lock) return StillBehind(schema_, "the latest writes");
 

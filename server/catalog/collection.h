@@ -52,8 +52,9 @@ class Collection {
 
   // Brings the view up to `version` or beyond, loading the collection afresh if
   // it has none or the store has moved out of reach. Unavailable if another
-  // thread's Sync takes longer than kCatchUpWait.
-  absl::Status Sync(int64_t version = kLatest);
+  // thread's Sync takes longer than `patience`.
+  absl::Status Sync(int64_t version = kLatest,
+                    std::chrono::seconds patience = kCatchUpWait);
 
   // Unavailable if the view has not reached `activation` in kCatchUpWait.
   absl::Status AwaitActivation(int64_t activation) const;

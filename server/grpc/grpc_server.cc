@@ -249,7 +249,9 @@ class QueueServer final : public GrpcServer {
     builder.RegisterService(&front_.service);
     builder.RegisterService(health_.get());
     builder.SetResourceQuota(
-        grpc::ResourceQuota().SetMaxThreads(kMaxHealthAndReflectionThreads));
+        grpc::ResourceQuota()
+            .Resize(options.buffer_bytes)
+            .SetMaxThreads(kMaxHealthAndReflectionThreads));
     builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
 #include "absl/status/statusor.h"
@@ -12,6 +13,8 @@ struct GrpcOptions {
   Endpoint endpoint;
   TlsFiles tls;
   int threads = 1;
+  // For requests on their way in. Past it, gRPC cancels calls.
+  size_t buffer_bytes = 0;
   // Makes clients reconnect now and then, so that a new replica behind a TCP
   // balancer gets its share of them.
   bool recycle_connections = false;

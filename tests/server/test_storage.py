@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from nearbound import ResourceExhaustedError, UnavailableError, messages
+from nearbound import NearboundError, ResourceExhaustedError, UnavailableError, messages
 
 from tests.server.fixtures.write_fixture import observe
-from tests.server.helpers import ENDLESS, QUICK, contents, fails
+from tests.server.helpers import ENDLESS, QUICK, contents, fails, random_model
 from tests.support.data import labelled_data
 from tests.support.system import BINARY, run, wait_until
 
@@ -79,6 +79,22 @@ def test_a_restart_adopts_a_sound_graph_and_rebuilds_a_damaged_one(start_server,
     wait_until(lambda: ("unusable and will be rebuilt" if damage else "adopted a saved graph") in server.log)
     assert collection.describe().unindexed_count == 0
     assert np.mean(collection.search(data.queries).ids == collection.search(data.queries, exact=True).ids) > 0.9
+
+
+def test_a_damaged_model_holds_up_no_other_collection_and_a_rollback_cures_it(start_server, data):
+    server = start_server()
+    sound, damaged = (data.create(server.client, name, pairs=False) for name in ("sound", "damaged"))
+    damaged.models.activate(random_model(damaged, seed=0))
+    server.stop()
+    sql(server, "UPDATE models SET file = substr(file, 2) WHERE version = 1")
+
+    server.start()
+    assert sound.count() == 1000
+    assert "model 1" in server.client.list_collections()[0].problem
+    with fails(NearboundError, "is damaged. Activate another"):
+        damaged.count()
+    damaged.models.roll_back()
+    assert damaged.count() == 1000 and not damaged.describe().problem
 
 
 def test_a_write_that_the_disk_refuses_fails_alone_and_works_later(start_server, data):
