@@ -12,6 +12,6 @@ function(nearbound_test target)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 endfunction()
 
-foreach(folder support base metric index training server client cli)
+foreach(folder support base metric index training server client cli fuzz)
   add_subdirectory(${folder})
 endforeach()
