@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pytest
 
-from tests.server.helpers import QUICK
 from tests.support.system import ROOT, run
 
 
@@ -34,7 +33,7 @@ def test_the_shell_examples_work(start_server, data, tmp_path, pages):
 def test_the_numpy_reader_embeds_as_the_server_does(client, data, tmp_path, monkeypatch, head):
     monkeypatch.chdir(tmp_path)
     collection = data.load(client.create_collection(f"manual-{head}", data.dimension, metric="cosine"))
-    collection.train(options={**QUICK, "head": head}, force=True)
+    collection.train(options={"steps": 30, "head": head}, force=True)
     collection.models.export_file("model.safetensors")
     names = {}
     exec(examples("docs/concepts.md", "python"), names)

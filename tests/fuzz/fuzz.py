@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.server.helpers import QUICK, call, pair
+from tests.server.helpers import call, pair
 from tests.support.data import labelled_data
 from tests.support.server import Server
 
@@ -41,7 +41,7 @@ def write_seeds(build, folder):
         seeds["backup"].append((folder / "seed").read_bytes())
         for head in "linear", "diagonal", "residual":
             sizes = {"linear": {"output_dimension": 3}, "residual": {"output_dimension": 3, "hidden_units": 2}}
-            trained.train(options={**QUICK, "head": head, **sizes.get(head, {})}, force=True)
+            trained.train(options={"steps": 30, "head": head, **sizes.get(head, {})}, force=True)
             seeds["model"].append(call(trained, "ExportModel").file)
     for parser, inputs in seeds.items():
         (folder / parser).mkdir()
