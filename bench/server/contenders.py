@@ -45,12 +45,13 @@ class Nearbound:
         self.server = stack.enter_context(Server(folder, "--threads", threads, "--log-format", "json")).start()
 
     def load(self, vectors: Floats) -> None:
-        self.collection = self.server.connect(progress=False).create_collection("items", vectors.shape[1], metric="cosine")
+        client = self.server.connect(progress=False)
+        self.collection = client.create_collection("items", vectors.shape[1], metric="cosine")
         self.collection.upsert(range(len(vectors)), vectors)
         self.collection.wait_until_indexed()
 
     def searcher(self, effort: float) -> Callable[[Floats], list[list[int]]]:
-        return lambda queries: self.collection.search(queries, K, recall=effort).ids.astype(int).tolist()
+        return lambda queries: list(self.collection.search(queries, K, recall=effort).ids.astype(int).tolist())
 
     def cpu_seconds(self) -> float:
         return cpu_seconds(self.server.process.pid)
@@ -71,15 +72,15 @@ class Pgvector:
 
     def __init__(self, stack: ExitStack, programs: Path, threads: int) -> None:
         postgres = stack.enter_context(Postgres(
-            programs=programs, fsync="on", shared_buffers="3GB", maintenance_work_mem="3GB", max_wal_size="8GB", jit="off",
-            max_parallel_maintenance_workers=threads - 1, min_parallel_table_scan_size=0))
+            programs=programs, fsync="on", shared_buffers="3GB", maintenance_work_mem="3GB", max_wal_size="8GB",
+            jit="off", max_parallel_maintenance_workers=threads - 1, min_parallel_table_scan_size=0))
         connection = psycopg2.connect(postgres.url())
         stack.callback(connection.close)
         connection.autocommit = True
         self.pid = connection.get_backend_pid()
         self.cursor = connection.cursor()
         self.cursor.execute("CREATE EXTENSION vector; SELECT extversion FROM pg_extension WHERE extname = 'vector'")
-        self.name = f"pgvector {self.cursor.fetchone()[0]}"
+        self.name = f"pgvector {self.cursor.fetchall()[0][0]}"
 
     def load(self, vectors: Floats, table: str = "items", operators: str = "vector_ip_ops") -> None:
         self.dimension = vectors.shape[1]
@@ -133,7 +134,7 @@ class Redis:
         self.name = f"Redis {self.client.info()['redis_version']}"
 
     def _pipeline(self, commands: list[tuple[Any, ...]]) -> Any:
-        pipeline = self.client.pipeline(transaction=False)
+        pipeline: Any = self.client.pipeline(transaction=False)
         for command in commands:
             pipeline.execute_command(*command)
         return pipeline.execute()

@@ -93,7 +93,7 @@ def swap(ours: Nearbound, pgvector: Pgvector, items: Floats, queries: Floats, la
     # A linear map of the same size stands in for the model, and costs pgvector's user no more than it would.
     raw = items[:5000]
     weights = np.linalg.lstsq(raw, ours.collection.embed(raw).vectors, rcond=1e-3)[0].astype(np.float32)
-    theirs = timed(lambda: pgvector.change_model(lambda vectors: vectors @ weights))
+    theirs = timed(lambda: pgvector.change_model(lambda vectors: np.asarray(vectors @ weights)))
     for before, taken in zip(("model 0", "a trained model"), seconds):
         print(f"  from the end of training to serving, after {before}: {taken:.1f} s against {theirs:.1f} s: "
               f"{theirs / taken:.1f} times as fast (target: at least 5)")

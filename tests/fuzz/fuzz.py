@@ -23,7 +23,8 @@ def npy(array):
 
 def write_seeds(build, folder):
     seeds = {
-        "filter": [b"brand = 'it''s' AND price < 1e3", b"NOT (a IN (1, 2.5, true) OR 'red' IN tags) OR \"b c\" IS NOT NULL"],
+        "filter": [b"brand = 'it''s' AND price < 1e3",
+                   b"NOT (a IN (1, 2.5, true) OR 'red' IN tags) OR \"b c\" IS NOT NULL"],
         "graph": [bytes(16)],
         "npy": [npy(np.ones((3, 2), kind, order)) for kind in ("<f4", ">f8", "<f2", "i1", ">u8") for order in "CF"],
         "model": [],

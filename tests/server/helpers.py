@@ -36,7 +36,7 @@ def pair(a, b, similar=True):
 def contents(collection):
     """Every item, as {id: (vector, metadata)}."""
     items = collection.items()
-    return {id: (tuple(vector), fields) for id, vector, fields in zip(items.ids, items.vectors.tolist(), items.metadata)}
+    return dict(zip(items.ids, zip(map(tuple, items.vectors.tolist()), items.metadata)))
 
 
 def searchable_ids(collection):

@@ -13,7 +13,8 @@ KEYS = {role: f"secret-{role}-0123456789abcdef" for role in ROLES}
 
 def documented_roles(tmp_path):
     """Each method's role, as the comments of the service's definition promise it."""
-    run("protoc", f"-I{ROOT / 'proto'}", "--include_source_info", f"-o{tmp_path / 'api'}", "nearbound/v1/nearbound.proto")
+    run("protoc", f"-I{ROOT / 'proto'}", "--include_source_info", f"-o{tmp_path / 'api'}",
+        "nearbound/v1/nearbound.proto")
     [file] = descriptor_pb2.FileDescriptorSet.FromString((tmp_path / "api").read_bytes()).file
     comments = {tuple(place.path): place.leading_comments for place in file.source_code_info.location}
     return {method.name: comments[6, 0, 2, index].split("Role:")[1].split()[0].strip(".,")

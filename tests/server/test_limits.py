@@ -78,7 +78,7 @@ def test_a_deadline_ends_a_long_scan(start_server, long_scan):
         server.client.call("Search", long_scan(server.client), timeout=1)
 
     def outcomes():
-        return {name for name, count in server.metrics().items() if "calls_total" in name and "Search" in name and count}
+        return {name for name, count in server.metrics().items() if count and "code=" in name and "Search" in name}
 
     [outcome] = wait_until(outcomes)
     assert "DEADLINE_EXCEEDED" in outcome or "CANCELLED" in outcome

@@ -93,5 +93,6 @@ def test_a_reply_too_large_for_the_client_is_refused_with_the_remedy(client):
         with fails(OutOfRangeError, "4194304 bytes", "max_reply_bytes"):
             call(collection, "Search", **search, **details)
         assert call(collection, "Search", **search, **details, filter="row < 50").ByteSize() < 4 << 20
-        assert len(call(collection, "Search", **search, **details, max_reply_bytes=8 << 20).results[0].neighbors) == 1499
+        [result] = call(collection, "Search", **search, **details, max_reply_bytes=8 << 20).results
+        assert len(result.neighbors) == 1499
     client.delete_collection(collection.name)
