@@ -11,7 +11,7 @@ import pytest
 
 import nearbound
 from tests.cli.terminal import on_terminal
-from tests.support.system import BINARY, free_port, run
+from tests.support.system import BINARY, free_port, make_certificate, run
 
 ANY_PORTS = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
 
@@ -62,8 +62,7 @@ def test_gives_up_on_a_closed_port_and_on_a_silent_one(refusal):
 
 
 def test_keys_and_mutual_tls(start_server):
-    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=t",
-        "-addext", "subjectAltName=DNS:nearbound.test", "-keyout", "key.pem", "-out", "cert.pem")
+    make_certificate("t", "cert.pem", "key.pem", "-addext", "subjectAltName=DNS:nearbound.test")
     key = "0123456789abcdef0123456789abcdef"
     Path("key").write_text(key + "\n")
     server = start_server("--tls-certificate", "cert.pem", "--tls-key", "key.pem", "--tls-client-ca", "cert.pem",

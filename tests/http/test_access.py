@@ -7,7 +7,7 @@ import pytest
 from tests.http.test_calls import METHODS
 from tests.support.http import Http, Response
 from tests.support.server import Server
-from tests.support.system import run, wait_until
+from tests.support.system import make_certificate, wait_until
 
 KEYS = {role: f"{role}-0123456789abcdef0123456789" for role in ("read", "write", "admin")}
 
@@ -103,8 +103,7 @@ def pem(tmp_path_factory):
     for name, extra in {"ca": [], "stranger": [], "client": [*signed, "extendedKeyUsage=clientAuth"],
                         "server": [*signed, "extendedKeyUsage=serverAuth", "-addext", "subjectAltName=IP:127.0.0.1"]
                         }.items():
-        run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj",
-            f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem", *extra, cwd=folder)
+        make_certificate(name, f"{name}.pem", f"{name}.key", *extra, cwd=folder)
     return folder
 
 

@@ -10,7 +10,7 @@ import pytest
 import nearbound
 from nearbound import batches, messages
 from nearbound.connection import SERVICE
-from tests.support.system import ROOT, run
+from tests.support.system import ROOT, make_certificate
 
 RECORDS = [
     {"text": "naïve, \"quoted\"\n", "big": 2**63 - 1, "price": 1.0, "new": False, "tags": ["a", "b"]},
@@ -206,8 +206,7 @@ def test_the_servers_errors_become_exceptions(client, collection):
 
 def test_mutual_tls_and_a_key_from_the_environment(start_server, tmp_path, monkeypatch):
     certificate, private_key, key_file = (tmp_path / name for name in ("certificate.pem", "key.pem", "api-key"))
-    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=t",
-        "-addext", "subjectAltName=DNS:nearbound.test", "-out", certificate, "-keyout", private_key)
+    make_certificate("t", certificate, private_key, "-addext", "subjectAltName=DNS:nearbound.test")
     key_file.write_text("a-key-that-can-only-read\n")
     server = start_server("--tls-certificate", certificate, "--tls-key", private_key, "--tls-client-ca", certificate,
                           env={"NEARBOUND_KEYS": f"read:{key_file.read_text()}"},

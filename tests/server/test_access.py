@@ -5,7 +5,7 @@ from nearbound import NearboundError, PermissionDeniedError, Tls, Unauthenticate
 from nearbound.connection import SERVICE
 
 from tests.server.helpers import fails
-from tests.support.system import BINARY, ROOT, run
+from tests.support.system import BINARY, ROOT, make_certificate, run
 
 ROLES = ["read", "write", "admin"]
 KEYS = {role: f"secret-{role}-0123456789abcdef" for role in ROLES}
@@ -70,9 +70,7 @@ def test_an_unsafe_or_mistaken_setting_stops_the_start(tmp_path, flags, env, phr
 
 def test_tls_and_mutual_tls(start_server, tmp_path):
     for name in "server", "client", "stranger":
-        run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-subj",
-            f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", f"{name}.key", "-out", f"{name}.pem",
-            cwd=tmp_path)
+        make_certificate(name, f"{name}.pem", f"{name}.key", "-addext", "subjectAltName=IP:127.0.0.1", cwd=tmp_path)
 
     def presenting(name=None):
         return Tls(tmp_path / "server.pem", *([tmp_path / f"{name}.pem", tmp_path / f"{name}.key"] if name else []))

@@ -41,3 +41,9 @@ def environment(extra=None):
     """The developer's own NEARBOUND_ settings must not lead a test to a real server or database."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("NEARBOUND_")}
     return inherited | {name: str(value) for name, value in (extra or {}).items()}
+
+
+def make_certificate(name, certificate, key, *options, cwd=None):
+    """Self-signed, unless `options` for `openssl req` name an authority."""
+    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj",
+        f"/CN={name}", "-out", certificate, "-keyout", key, *options, cwd=cwd)
