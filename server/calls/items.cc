@@ -154,7 +154,8 @@ absl::Status DeleteItems(Context& context,
     }
     std::ranges::sort(deletions, {}, &store::ItemRow::id);
     deletions.erase(
-        std::ranges::unique(deletions, {}, &store::ItemRow::id).begin(),
+        std::unique(deletions.begin(), deletions.end(),
+                    [](const auto& a, const auto& b) { return a.id == b.id; }),
         deletions.end());
     reply.set_deleted_count(deletions.size());
     reply.set_consistency_token(ConsistencyToken(head));

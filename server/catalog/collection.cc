@@ -100,7 +100,7 @@ absl::Status Collection::Sync(int64_t version, std::chrono::seconds patience) {
 
   // Not stopped with the call that asked, as the work serves every later call.
   if (const auto follower = live()) {
-    const absl::Status status = follower->CatchUp(
+    absl::Status status = follower->CatchUp(
         Workers(&runtime_.foreground_helpers), &metadata_cache_);
     if (status.ok()) Publish();
     if (!absl::IsAborted(status)) return status;

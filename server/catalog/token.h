@@ -34,6 +34,7 @@ struct Token {
     return absl::StrFormat("%016x%016x", uid, count);
   }
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the default.
   auto operator<=>(const Token&) const = default;
 
   int64_t uid = 0;

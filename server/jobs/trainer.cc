@@ -89,7 +89,7 @@ class Attempt {
         {{"collection", claimed_.name},
          {"job", id},
          {"attempt", lease_->row().fence}});
-    const absl::Status status = CatchExceptions([&] { return Work(); });
+    absl::Status status = CatchExceptions([&] { return Work(); });
     Log(status.ok() ? Level::kInfo : Level::kWarning, "job ended",
         {{"collection", claimed_.name}, {"job", id}, {"outcome", status}});
     if (status.ok() || absl::IsUnavailable(status)) return status;
