@@ -15,3 +15,7 @@ endfunction()
 foreach(folder support base metric index training server client cli fuzz)
   add_subdirectory(${folder})
 endforeach()
+
+# Its test builds it against an installed copy. This tells clang-tidy its flags.
+add_executable(consumer EXCLUDE_FROM_ALL packaging/consumer/main.cc)
+target_link_libraries(consumer PRIVATE nearbound::client)

@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "nearbound/client/client.h"
+#include "client/client.h"
 
 int main(int argc, char** argv) {
   if (argc != 4) return 2;
