@@ -143,7 +143,7 @@ TEST_F(ClientTest, WaitsOutARestartForAsLongAsItIsTold) {
 
 TEST_F(ClientTest, HonoursItsDeadline) {
   EXPECT_EQ(client()
-                .With({.timeout = absl::Nanoseconds(1)})
+                .With({.timeout = absl::Seconds(-1)})
                 .ListCollections()
                 .status()
                 .code(),
