@@ -18,7 +18,9 @@ namespace nearbound {
 namespace {
 
 // The learner keeps scaled and embedded copies of the rows beside the raw ones.
-constexpr size_t kCopiesOfEachRow = 3;
+constexpr size_t kCopiesOfEachRow = 4;
+// And what the gate takes to rank them under each model.
+constexpr size_t kGateBytesPerRow = 4 << 10;
 
 Provenance ProvenanceOf(const store::JudgementRow& row) {
   switch (row.source) {
@@ -176,7 +178,9 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
   std::ranges::sort(ids);
 
   const size_t rows = ids.size() + queries.size();
-  const size_t bytes = kCopiesOfEachRow * rows * head.dimension * sizeof(float);
+  const size_t bytes =
+      rows *
+      (kCopiesOfEachRow * head.dimension * sizeof(float) + kGateBytesPerRow);
   RETURN_IF_ERROR(runtime.memory.Admit(bytes, "learning from the collection"));
   memory.Resize(bytes);
 
