@@ -1,3 +1,10 @@
+# Debian's Faiss expects GNU OpenMP's locks, and LLVM's runtime aborts on them.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  set(OpenMP_CXX_FLAGS -fopenmp=libgomp)
+  set(OpenMP_CXX_LIB_NAMES gomp)
+  set(OpenMP_gomp_LIBRARY gomp)
+endif()
+
 # Faiss's target names OpenMP's without finding it.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(faiss CONFIG REQUIRED)

@@ -89,7 +89,7 @@ HWY_INLINE SumVector AddTerms(ByteVector query, const uint8_t* code,
 
 // Adds up a vector's 128-bit blocks.
 template <typename Tag>
-HWY_INLINE auto FoldBlocks(Tag d, hn::Vec<Tag> sums) {
+HWY_INLINE auto FoldBlocks(Tag, hn::Vec<Tag> sums) {
   if constexpr (hn::MaxLanes(Tag()) == 4) {
     return sums;
   } else {

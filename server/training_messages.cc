@@ -69,17 +69,16 @@ absl::StatusOr<std::optional<Ours>> Decode(
 }
 
 // Applies `X` to each setting that is an optional number or flag on both sides.
-#define NEARBOUND_PLAIN_SETTINGS(X)                                       \
-  X(p)                                                                    \
-  X(omega)                                                                \
-  X(output_dimension)                                                     \
-  X(hidden_units)                                                         \
-  X(scale_columns)                                                        \
-  X(normalize)                                                            \
-  X(deviation) X(similar_margin) X(dissimilar_margin) X(sharpness)        \
-      X(label_doubt) X(regularization) X(input_noise) X(learning_rate)    \
-          X(steps) X(batch_size) X(merge_groups) X(batch_negative_weight) \
-              X(neighbor_share)
+// clang-format off
+#define NEARBOUND_PLAIN_SETTINGS(X) \
+  X(p) X(omega) X(output_dimension) \
+  X(hidden_units) X(scale_columns) X(normalize) \
+  X(deviation) X(similar_margin) X(dissimilar_margin) \
+  X(sharpness) X(label_doubt) X(regularization) \
+  X(input_noise) X(learning_rate) X(steps) \
+  X(batch_size) X(merge_groups) X(batch_negative_weight) \
+  X(neighbor_share)
+// clang-format on
 
 v1::TrainingOptions ToProto(const Recipe& recipe, uint64_t seed) {
   v1::TrainingOptions message;

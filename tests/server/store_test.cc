@@ -137,6 +137,7 @@ TEST_F(StoreTest, RivalWritersTakeConsecutiveVersionsAndAFollowerMissesNone) {
   constexpr int kWriters = 4;
   constexpr int kWrites = 15;
   std::vector<std::jthread> writers;
+  writers.reserve(kWriters);
   for (int writer = 0; writer < kWriters; ++writer) {
     writers.emplace_back([this, writer] {
       for (int i = 0; i < kWrites; ++i) {
@@ -189,9 +190,9 @@ TEST_F(StoreTest, AVersionWrittenAgainAfterARestoreIsNoticed) {
 
 TEST_F(StoreTest, OfSimultaneousRetriesOneMakesTheChange) {
   std::atomic<int> made = 0;
-  std::vector<std::jthread> retries;
-  for (int i = 0; i < 6; ++i) {
-    retries.emplace_back([&] {
+  std::vector<std::jthread> retries(6);
+  for (std::jthread& retry : retries) {
+    retry = std::jthread([&] {
       EXPECT_OK(store_->Write([&](Connection& db) -> absl::Status {
         ASSIGN_OR_RETURN(const auto earlier, ClaimRequest(db, "id"));
         if (earlier) {
