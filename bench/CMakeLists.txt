@@ -1,3 +1,3 @@
-foreach(folder support index training)
+foreach(folder support index server training)
   add_subdirectory(${folder})
 endforeach()

@@ -20,7 +20,7 @@ install(TARGETS nearbound_client nearbound_proto EXPORT nearbound COMPONENT dev
 install(FILES client/client.h client/options.h DESTINATION ${include_dir}/client COMPONENT dev)
 install(DIRECTORY proto/nearbound/v1 ${PROJECT_BINARY_DIR}/proto/nearbound/v1
   DESTINATION ${include_dir} COMPONENT dev
-  FILES_MATCHING PATTERN *.proto PATTERN *.pb.h PATTERN *.grpc.pb.h EXCLUDE)
+  FILES_MATCHING PATTERN *.proto PATTERN *.pb.h)
 
 install(EXPORT nearbound NAMESPACE nearbound:: FILE nearbound-targets.cmake
   DESTINATION ${config_dir} COMPONENT dev)

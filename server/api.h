@@ -19,6 +19,9 @@ namespace nearbound {
 using Message = google::protobuf::Message;
 
 inline constexpr size_t kMaxRequestBytes = size_t{64} << 20;
+// No larger request is run on a front end's thread. It holds one query of the
+// greatest dimension, also as JSON.
+inline constexpr size_t kQuickRequestBytes = 96 << 10;
 
 // Each includes those before it.
 enum class Role { kRead, kWrite, kAdmin };
@@ -34,6 +37,9 @@ class Call {
 
   // The memory that the call holds while it waits its turn.
   virtual size_t request_bytes() const = 0;
+
+  // Whether even a quick call had better leave the front end's thread free.
+  virtual bool others_wait() const { return false; }
 
   // Cancelled or DeadlineExceeded once nobody waits for the reply. Cheap.
   virtual absl::Status Check() const = 0;

@@ -14,8 +14,6 @@ namespace {
 
 using google::protobuf::MethodDescriptor;
 
-// Holds one query of the greatest dimension, also as JSON.
-constexpr size_t kQuickRequestBytes = 96 << 10;
 // gRPC sends the message as a header, and clients refuse 8 KB of those. One
 // byte can take three there.
 constexpr size_t kMaxErrorBytes = 2000;
@@ -93,7 +91,8 @@ Dispatcher::Dispatcher(Runtime& runtime, Catalog& catalog, Keys keys)
       lanes_{ThreadPool(runtime.threads + 2, Priority::kForeground, 256),
              ThreadPool(4, Priority::kForeground, 256),
              ThreadPool(4, Priority::kBackground, 16),
-             ThreadPool(32, Priority::kForeground, 32)} {}
+             ThreadPool(32, Priority::kForeground, 32),
+             ThreadPool(runtime.threads, Priority::kForeground, 256)} {}
 
 void Dispatcher::Dispatch(const MethodDescriptor& method, Call& call) {
   auto exchange =
@@ -103,9 +102,15 @@ void Dispatcher::Dispatch(const MethodDescriptor& method, Call& call) {
     const auto is_quick = exchange->method.is_quick;
     if (is_quick != nullptr && call.request_bytes() <= kQuickRequestBytes) {
       RETURN_IF_ERROR(exchange->ReadRequest());
-      if (is_quick(catalog_, *exchange->request)) return Handle(*exchange);
+      if (is_quick(catalog_, *exchange->request)) {
+        if (call.others_wait() && TryEnqueue(exchange, Lane::kQuick)) {
+          return absl::OkStatus();
+        }
+        return Handle(*exchange);
+      }
     }
-    return Enqueue(exchange);
+    return TryEnqueue(exchange, exchange->method.lane) ? absl::OkStatus()
+                                                       : Overloaded();
   });
   if (exchange != nullptr) Finish(*exchange, status);
 }
@@ -131,7 +136,7 @@ absl::Status Dispatcher::Admit(Exchange& exchange) {
   }
 }
 
-absl::Status Dispatcher::Enqueue(std::unique_ptr<Exchange>& exchange) {
+bool Dispatcher::TryEnqueue(std::unique_ptr<Exchange>& exchange, Lane lane) {
   // Small requests are bounded by the queues, and never wait for large ones.
   size_t bytes = exchange->call.request_bytes();
   if (bytes <= kQuickRequestBytes) bytes = 0;
@@ -144,12 +149,12 @@ absl::Status Dispatcher::Enqueue(std::unique_ptr<Exchange>& exchange) {
     Finish(*queued, status);
   };
   if ((bytes == 0 || ahead == 0 || ahead + bytes <= max_queued_bytes_) &&
-      lanes_[static_cast<int>(exchange->method.lane)].TryPost(run)) {
+      lanes_[static_cast<int>(lane)].TryPost(run)) {
     std::ignore = exchange.release();
-    return absl::OkStatus();
+    return true;
   }
   queued_bytes_ -= bytes;
-  return Overloaded();
+  return false;
 }
 
 absl::Status Dispatcher::Handle(Exchange& exchange) {

@@ -47,7 +47,8 @@ class Dispatcher final : public Api {
   struct Exchange;
 
   absl::Status Admit(Exchange& exchange);
-  absl::Status Enqueue(std::unique_ptr<Exchange>& exchange);
+  // Takes `exchange`, unless the lane is full.
+  bool TryEnqueue(std::unique_ptr<Exchange>& exchange, Lane lane);
   absl::Status Handle(Exchange& exchange);
   void Finish(Exchange& exchange, const absl::Status& status);
 
@@ -60,7 +61,7 @@ class Dispatcher final : public Api {
   std::atomic<Phase> phase_ = Phase::kLoading;
   const size_t max_queued_bytes_;
   std::atomic<size_t> queued_bytes_ = 0;
-  ThreadPool lanes_[4];  // By Lane.
+  ThreadPool lanes_[5];  // By Lane.
 };
 
 }  // namespace nearbound

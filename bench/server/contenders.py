@@ -2,7 +2,6 @@
 
 import io
 import subprocess
-import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -150,9 +149,3 @@ class Redis:
 
     def cpu_seconds(self) -> float:
         return cpu_seconds(self.process.pid)
-
-
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start

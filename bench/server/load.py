@@ -13,6 +13,12 @@ import numpy as np
 SEARCH = "/nearbound.v1.Nearbound/Search"
 
 
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
 def cpu_seconds(pid: int) -> float:
     """The time that the living threads of a process have run, in user and kernel code."""
     return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9

@@ -19,8 +19,8 @@ from pathlib import Path
 import numpy as np
 import pandas
 
-from bench.server.contenders import K, Contender, Floats, Nearbound, Pgvector, Redis, timed
-from bench.server.load import closed_loop_rate, offer
+from bench.server.contenders import K, Contender, Floats, Nearbound, Pgvector, Redis
+from bench.server.load import closed_loop_rate, offer, timed
 from bench.server.soak import soak
 from nearbound import messages
 from tests.support.system import wait_until

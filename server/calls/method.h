@@ -15,6 +15,7 @@ enum class Lane {
   kWrite,
   kLong,   // Seconds or minutes of work.
   kWatch,  // Mostly waiting.
+  kQuick,  // Quick calls for which their front end has no time.
 };
 
 // How one method of the service is served. A handler of a stream uses

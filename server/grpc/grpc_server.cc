@@ -1,317 +1,258 @@
-// Built on a completion queue, gRPC's cheapest interface: a quick search is
-// read, run and answered on one thread. The methods are registered from the
-// service's descriptor with raw bytes for messages, so one class serves them
-// all.
+// Each thread has an event loop and a share of the connections, so a quick
+// search is read, run and answered on one thread, in a few system calls.
 #include "server/grpc/grpc_server.h"
 
-#include <google/protobuf/descriptor.h>
-#include <google/protobuf/message.h>
-#include <grpc/grpc.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/grpcpp.h>
-#include <grpcpp/impl/codegen/proto_utils.h>
-#include <grpcpp/resource_quota.h>
-#include <grpcpp/support/async_stream.h>
+#include <netinet/tcp.h>
 
+#include <algorithm>
+#include <asio/ip/v6_only.hpp>
+#include <asio/ssl/context.hpp>
+#include <asio/steady_timer.hpp>
 #include <atomic>
 #include <deque>
 #include <future>
-#include <mutex>
-#include <optional>
+#include <random>
 #include <thread>
 
-#include "absl/synchronization/mutex.h"
 #include "base/status.h"
-#include "server/grpc/health.h"
-#include "server/grpc/pollers.h"
+#include "server/grpc/socket_connection.h"
+#include "server/runtime/machine.h"
 
 namespace nearbound {
 namespace {
 
-using google::protobuf::MethodDescriptor;
-using Stream =
-    grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
-using Codec = grpc::SerializationTraits<Message>;
+using Clock = SocketConnection::Clock;
 
+constexpr std::chrono::milliseconds kTickPeriod{100};
 constexpr std::chrono::seconds kShutdownGrace{10};
-constexpr std::chrono::milliseconds kAcknowledgementWait{100};
-// With the lanes' queues, this bounds what an overloaded server holds: further
-// calls wait in their clients.
-constexpr int kMaxCallsPerConnection = 128;
-constexpr int kMaxHealthAndReflectionThreads = 320;
-constexpr int kConnectionAgeMillis = 5 * 60 * 1000;
-constexpr int kShortestPingMillis = 10'000;
-constexpr int kKeepaliveMillis = 60'000;
+// An idle client may not read its socket for seconds, so it is not waited for.
+constexpr std::chrono::milliseconds kShutdownPatience{50};
+constexpr int kConnectionAgeSeconds = 300;
+// A vanished client is noticed after the silence and nine probes.
+constexpr int kSilenceSeconds = 60;
+constexpr int kProbeSeconds = 3;
 
-class RawService final : public grpc::Service {
+// A thread and its connections.
+class Loop {
  public:
-  explicit RawService(std::span<const MethodDescriptor* const> methods) {
-    using Kind = grpc::internal::RpcMethod;
-    for (const MethodDescriptor* method : methods) {
-      paths_.push_back(absl::StrFormat("/%s/%s", method->service()->full_name(),
-                                       method->name()));
-      AddMethod(new grpc::internal::RpcServiceMethod(
-          paths_.back().c_str(),
-          method->client_streaming()   ? Kind::CLIENT_STREAMING
-          : method->server_streaming() ? Kind::SERVER_STREAMING
-                                       : Kind::NORMAL_RPC,
-          nullptr));
-      MarkMethodRaw(method->index());
-    }
+  Loop() : thread_([this] { context_.run(); }) {}
+
+  // Must come before the destruction of anything that the loop uses.
+  void Stop() {
+    context_.stop();
+    thread_.join();
   }
 
-  using Service::RequestAsyncClientStreaming;
-  using Service::RequestAsyncUnary;
+  Executor executor() { return context_.get_executor(); }
+  int connections() const { return count_; }
 
- private:
-  std::deque<std::string> paths_;
-};
-
-// What the calls of one server share.
-struct Front {
-  Api& api;
-  RawService service{api.methods()};
-  std::unique_ptr<grpc::ServerCompletionQueue> queue;
-  std::atomic<int> calls = 0;  // Including those that wait for a client.
-};
-
-// Waits for a call of one method, serves it, and deletes itself.
-class GrpcCall final : public Call {
- public:
-  GrpcCall(Front& front, const MethodDescriptor& method)
-      : front_(front), method_(method) {
-    ++front_.calls;
-    context_.AsyncNotifyWhenDone(&closed_);
-    grpc::ServerCompletionQueue* const queue = front.queue.get();
-    if (method.client_streaming()) {
-      front.service.RequestAsyncClientStreaming(
-          method.index(), &context_, &stream_, queue, queue, &arrived_);
-    } else {
-      front.service.RequestAsyncUnary(method.index(), &context_, &request_,
-                                      &stream_, queue, queue, &arrived_);
-    }
+  // Runs `work` on the loop's thread, and waits for it.
+  void Run(std::function<void()> work) {
+    const auto task =
+        std::make_shared<std::packaged_task<void()>>(std::move(work));
+    std::future<void> done = task->get_future();
+    asio::post(context_, [task] { (*task)(); });
+    done.get();
   }
 
-  ~GrpcCall() override { --front_.calls; }
-
-  std::string_view authorization() const override {
-    // Without keys, gRPC is spared from building its map of the headers.
-    if (!front_.api.requires_keys()) return {};
-    const auto& headers = context_.client_metadata();
-    const auto found = headers.find("authorization");
-    if (found == headers.end()) return {};
-    return {found->second.data(), found->second.size()};
+  // `connection` must be on this loop's executor.
+  void Adopt(std::shared_ptr<SocketConnection> connection) {
+    ++count_;
+    asio::post(context_, [this, connection = std::move(connection)] {
+      if (connections_.empty()) Tick();
+      connections_.push_back(connection);
+      connection->Start();
+    });
   }
 
-  size_t request_bytes() const override { return request_.Length(); }
-
-  absl::Status Check() const override {
-    if (std::chrono::system_clock::now() > deadline_) {
-      return absl::DeadlineExceededError("the call's deadline has passed");
-    }
-    return is_closed_ ? Gone() : absl::OkStatus();
-  }
-
-  absl::StatusOr<bool> Read(Message& request) override {
-    if (method_.client_streaming() &&
-        !Await([&] { stream_.Read(&request_, &moved_); })) {
-      return false;
-    }
-    if (Codec::Deserialize(&request_, &request).ok()) return true;
-    return InvalidArgument(
-        "the request is not a valid %s. Check that its strings are UTF-8.",
-        request.GetTypeName());
-  }
-
-  absl::Status Write(const Message& reply) override {
-    const grpc::ByteBuffer bytes = Encode(reply);
-    return Await([&] { stream_.Write(bytes, &moved_); }) ? absl::OkStatus()
-                                                         : Gone();
-  }
-
-  void Finish(const absl::Status& status, const Message* reply) override {
-    if (reply != nullptr) {
-      stream_.WriteAndFinish(Encode(*reply), {}, grpc::Status::OK, &finished_);
-    } else {
-      stream_.Finish({static_cast<grpc::StatusCode>(status.code()),
-                      std::string(status.message())},
-                     &finished_);
-    }
+  void ForEach(const std::function<void(SocketConnection&)>& visit) {
+    Run([&] {
+      for (const auto& connection : connections_) visit(*connection);
+    });
   }
 
  private:
-  class Event final : public QueueEvent {
-   public:
-    using Handler = void (GrpcCall::*)(bool ok);
-
-    Event(GrpcCall* call, Handler handler) : call_(call), handler_(handler) {}
-    void Happen(bool ok) override { (call_->*handler_)(ok); }
-
-   private:
-    GrpcCall* call_;
-    Handler handler_;
-  };
-
-  static absl::Status Gone() {
-    return absl::CancelledError("the call was cancelled");
+  // One timer serves all connections, as setting one takes a system call.
+  void Tick() {
+    timer_.expires_after(kTickPeriod);
+    timer_.async_wait([this](asio::error_code) {
+      const Clock::time_point now = Clock::now();
+      count_ -= std::erase_if(connections_, [&](const auto& connection) {
+        return !connection->Tick(now);
+      });
+      if (!connections_.empty()) Tick();
+    });
   }
 
-  static grpc::ByteBuffer Encode(const Message& message) {
-    grpc::Slice slice(message.ByteSizeLong());
-    message.SerializeWithCachedSizesToArray(
-        const_cast<uint8_t*>(slice.begin()));
-    return {&slice, 1};
-  }
-
-  // Starts an operation on the stream, and tells whether it succeeded.
-  bool Await(absl::FunctionRef<void()> start) {
-    std::future<bool> outcome = outcome_.emplace().get_future();
-    start();
-    return outcome.get();
-  }
-
-  void OnMoved(bool ok) {
-    // Taken first, since the waiter may start the next operation at once.
-    std::promise<bool> outcome = *std::move(outcome_);
-    outcome.set_value(ok);
-  }
-
-  void OnArrived(bool ok) {
-    if (!ok) {  // The server is shutting down, and no other event will come.
-      delete this;
-      return;
-    }
-    deadline_ = context_.deadline();
-    front_.api.Dispatch(method_, *this);
-    new GrpcCall(front_, method_);  // After the reply, which need not wait.
-    OnEnded(ok);
-  }
-
-  void OnClosed(bool ok) {
-    is_closed_ = true;
-    OnEnded(ok);
-  }
-
-  void OnEnded(bool) {
-    if (--endings_ == 0) delete this;
-  }
-
-  Front& front_;
-  const MethodDescriptor& method_;
-  grpc::ServerContext context_;
-  grpc::ByteBuffer request_;
-  Stream stream_{&context_};
-  std::chrono::system_clock::time_point deadline_;
-  std::optional<std::promise<bool>> outcome_;
-  std::atomic<bool> is_closed_ = false;
-  std::atomic<int> endings_ = 3;  // Arrival handled, finished and closed.
-  Event arrived_{this, &GrpcCall::OnArrived};
-  Event moved_{this, &GrpcCall::OnMoved};
-  Event finished_{this, &GrpcCall::OnEnded};
-  Event closed_{this, &GrpcCall::OnClosed};
+  asio::io_context context_{1};
+  asio::executor_work_guard<Executor> work_{context_.get_executor()};
+  asio::steady_timer timer_{context_};
+  std::vector<std::shared_ptr<SocketConnection>> connections_;
+  std::atomic<int> count_ = 0;
+  std::thread thread_;
 };
 
-std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const TlsFiles& tls) {
-  if (tls.certificate.empty()) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions options(
-      tls.client_ca.empty()
-          ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-          : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = tls.client_ca;
-  options.pem_key_cert_pairs.push_back({tls.key, tls.certificate});
-  return grpc::SslServerCredentials(options);
+int ChooseHttp2(SSL*, const unsigned char** chosen, unsigned char* chosen_size,
+                const unsigned char* offered, unsigned int offered_size,
+                void*) {
+  static constexpr unsigned char kOurs[] = {2, 'h', '2'};
+  return SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size,
+                               kOurs, sizeof(kOurs), offered,
+                               offered_size) == OPENSSL_NPN_NEGOTIATED
+             ? SSL_TLSEXT_ERR_OK
+             : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
-class QueueServer final : public GrpcServer {
- public:
-  explicit QueueServer(Api& api) : front_{api} {}
+absl::StatusOr<asio::ssl::context> TlsContext(const TlsFiles& files) try {
+  asio::ssl::context tls(asio::ssl::context::tls_server);
+  SSL_CTX* const native = tls.native_handle();
+  // What HTTP/2 demands of TLS. Connections are long, so none is resumed.
+  SSL_CTX_set_min_proto_version(native, TLS1_2_VERSION);
+  SSL_CTX_set_cipher_list(native, "ECDHE+AESGCM:ECDHE+CHACHA20");
+  SSL_CTX_set_options(native, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+  SSL_CTX_set_session_cache_mode(native, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_num_tickets(native, 0);
+  SSL_CTX_set_alpn_select_cb(native, ChooseHttp2, nullptr);
+  // Without this, an encrypted key makes OpenSSL ask at the terminal.
+  tls.set_password_callback([](size_t, auto) { return std::string(); });
+  tls.use_certificate_chain(asio::buffer(files.certificate));
+  tls.use_private_key(asio::buffer(files.key), asio::ssl::context::pem);
+  if (SSL_CTX_check_private_key(native) != 1) {
+    return InvalidArgument("the TLS key does not match its certificate");
+  }
+  if (!files.client_ca.empty()) {
+    tls.add_certificate_authority(asio::buffer(files.client_ca));
+    tls.set_verify_mode(asio::ssl::verify_peer |
+                        asio::ssl::verify_fail_if_no_peer_cert);
+  }
+  return tls;
+} catch (const asio::system_error& error) {
+  return InvalidArgument(
+      "cannot use the TLS files (%s). They must be PEM, and the key must be "
+      "unencrypted and match its certificate.",
+      error.what());
+}
 
-  ~QueueServer() override {
-    if (server_ != nullptr) Drain();
-    // No operation may start on a queue that was shut down.
-    while (front_.calls > 0) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+void Tune(Socket& socket) {
+  const auto set = [&](int level, int option, int value) {
+    setsockopt(socket.native_handle(), level, option, &value, sizeof(value));
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, kSilenceSeconds);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, kProbeSeconds);
+}
+
+class LoopServer final : public GrpcServer {
+ public:
+  LoopServer(const GrpcOptions& options, Api& api)
+      : front_{api, Traffic(options.buffer_bytes), options.threads > 1},
+        recycle_connections_(options.recycle_connections),
+        loops_(options.threads) {}
+
+  ~LoopServer() override {
+    loops_.front().Run([this] {
+      asio::error_code ignored;
+      acceptor_.close(ignored);
+      accept_pause_.cancel();
+    });
+    for (Loop& loop : loops_) {
+      loop.ForEach([](SocketConnection& it) { it.Retire(kShutdownPatience); });
     }
-    pollers_.reset();
+    const Clock::time_point give_up = Clock::now() + kShutdownGrace;
+    while (Connections() > 0 && Clock::now() < give_up) {
+      std::this_thread::sleep_for(kShutdownPatience / 10);
+    }
+    for (Loop& loop : loops_) loop.ForEach(&SocketConnection::Close);
+    front_.traffic.Stop();
+    // One more turn ends the operations that closing aborted.
+    for (Loop& loop : loops_) loop.Run([] {});
+    for (Loop& loop : loops_) loop.Stop();
   }
 
-  absl::Status Listen(const GrpcOptions& options) {
-    static std::once_flag once;
-    std::call_once(once, [] {
-      // Debian's Abseil checks each lock in gRPC for cycles, at a tenth of a
-      // call's cost.
-      absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-      grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    });
-    grpc::ServerBuilder builder;
-    builder.AddListeningPort(options.endpoint.ToString(),
-                             CredentialsFor(options.tls), &port_);
-    builder.RegisterService(&front_.service);
-    builder.RegisterService(health_.get());
-    builder.SetResourceQuota(
-        grpc::ResourceQuota()
-            .Resize(options.buffer_bytes)
-            .SetMaxThreads(kMaxHealthAndReflectionThreads));
-    builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
-    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
-                               kMaxCallsPerConnection);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMillis);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-    builder.AddChannelArgument(
-        GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
-        kShortestPingMillis);
-    if (options.recycle_connections) {
-      builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
-                                 kConnectionAgeMillis);
+  absl::Status Listen(const GrpcOptions& options) try {
+    if (!options.tls.certificate.empty()) {
+      ASSIGN_OR_RETURN(tls_, TlsContext(options.tls));
     }
-    front_.queue = builder.AddCompletionQueue();
-    server_ = builder.BuildAndStart();
-    pollers_.emplace(*front_.queue, options.threads);
-    if (server_ != nullptr) {
-      for (const MethodDescriptor* method : front_.api.methods()) {
-        for (int i = 0; i < options.threads; ++i) new GrpcCall(front_, *method);
-      }
-      return absl::OkStatus();
+    asio::ip::tcp::endpoint endpoint;
+    std::memcpy(endpoint.data(), &options.endpoint.address,
+                endpoint.capacity());
+    acceptor_.open(endpoint.protocol());
+    acceptor_.set_option(Socket::reuse_address(true));
+    if (endpoint.address().is_v6()) {
+      acceptor_.set_option(asio::ip::v6_only(false));
     }
+    acceptor_.bind(endpoint);
+    acceptor_.listen();
+    port_ = acceptor_.local_endpoint().port();
+    loops_.front().Run([this] { Accept(); });
+    return absl::OkStatus();
+  } catch (const asio::system_error& error) {
     return FailedPrecondition(
-        "cannot listen on %s: the address is in use or not this machine's%s. "
-        "Stop the other server, or choose another --listen.",
-        options.endpoint.ToString(),
-        options.tls.certificate.empty()
-            ? ""
-            : ", or the TLS key does not match its certificate");
+        "cannot listen on %s: %s. If the address is in use, stop the other "
+        "server, or choose another --listen.",
+        options.endpoint.ToString(), error.code().message());
   }
 
   int port() const override { return port_; }
 
  private:
-  // Shutdown also waits for each client to acknowledge it, which an idle one
-  // may not do for seconds. Once no call is left, their connections are just
-  // closed.
-  void Drain() {
-    const std::future<void> shutdown = std::async(std::launch::async, [this] {
-      server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
-    });
-    while (shutdown.wait_for(kAcknowledgementWait) !=
-           std::future_status::ready) {
-      if (front_.calls == 0) grpc_server_cancel_all_calls(server_->c_server());
+  int Connections() const {
+    int count = 0;
+    for (const Loop& loop : loops_) count += loop.connections();
+    return count;
+  }
+
+  void Accept() {
+    if (!acceptor_.is_open()) return;
+    Loop& loop = *std::ranges::min_element(loops_, {}, &Loop::connections);
+    acceptor_.async_accept(
+        loop.executor(), [this, &loop](asio::error_code error, Socket socket) {
+          if (!error && Adopt(loop, std::move(socket))) return Accept();
+          accept_pause_.expires_after(kTickPeriod);
+          accept_pause_.async_wait([this](asio::error_code) { Accept(); });
+        });
+  }
+
+  // False if there is no room for another connection.
+  bool Adopt(Loop& loop, Socket socket) try {
+    if (!acceptor_.is_open() || Connections() >= max_connections_) return false;
+    Tune(socket);
+    // With jitter, so that clients which came together do not leave together.
+    const Clock::time_point retire_at =
+        recycle_connections_
+            ? Clock::now() + std::chrono::seconds(std::uniform_int_distribution(
+                                 kConnectionAgeSeconds * 9 / 10,
+                                 kConnectionAgeSeconds * 11 / 10)(random_))
+            : Clock::time_point::max();
+    if (tls_) {
+      loop.Adopt(std::make_shared<StreamConnection<TlsSocket>>(
+          front_, TlsSocket(std::move(socket), *tls_), retire_at));
+    } else {
+      loop.Adopt(std::make_shared<StreamConnection<Socket>>(
+          front_, std::move(socket), retire_at));
     }
+    return true;
+  } catch (const std::exception&) {
+    return false;
   }
 
   Front front_;
+  const bool recycle_connections_;
+  const int max_connections_ = ConnectionLimit();
+  std::optional<asio::ssl::context> tls_;
+  std::minstd_rand random_{std::random_device()()};
   int port_ = 0;
-  std::unique_ptr<grpc::Service> health_ = MakeHealthService(front_.api);
-  std::unique_ptr<grpc::Server> server_;
-  std::optional<Pollers> pollers_;
+  std::deque<Loop> loops_;
+  asio::ip::tcp::acceptor acceptor_{loops_.front().executor()};
+  asio::steady_timer accept_pause_{loops_.front().executor()};
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(
     const GrpcOptions& options, Api& api) {
-  auto server = std::make_unique<QueueServer>(api);
+  auto server = std::make_unique<LoopServer>(options, api);
   RETURN_IF_ERROR(server->Listen(options));
   return server;
 }

@@ -13,7 +13,7 @@ struct GrpcOptions {
   Endpoint endpoint;
   TlsFiles tls;
   int threads = 1;
-  // For requests on their way in. Past it, gRPC cancels calls.
+  // For requests on their way in. Past it, large ones are refused.
   size_t buffer_bytes = 0;
   // Makes clients reconnect now and then, so that a new replica behind a TCP
   // balancer gets its share of them.

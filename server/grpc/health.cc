@@ -1,10 +1,8 @@
 #include "server/grpc/health.h"
 
-#include <atomic>
-#include <thread>
+#include <optional>
 
-#include "absl/cleanup/cleanup.h"
-#include "grpc/health.grpc.pb.h"
+#include "grpc/health.pb.h"
 
 namespace nearbound {
 namespace {
@@ -12,55 +10,46 @@ namespace {
 using Request = grpc::health::v1::HealthCheckRequest;
 using Reply = grpc::health::v1::HealthCheckResponse;
 
-// Each watch holds a thread, and needs no key.
-constexpr int kMaxWatches = 256;
-constexpr std::chrono::milliseconds kWatchPeriod{100};
-
-class HealthService final : public grpc::health::v1::Health::Service {
- public:
-  explicit HealthService(const Api& api) : api_(api) {}
-
-  grpc::Status Check(grpc::ServerContext*, const Request* request,
-                     Reply* reply) override {
-    reply->set_status(StatusOf(*request));
-    if (reply->status() != Reply::SERVICE_UNKNOWN) return grpc::Status::OK;
-    return {grpc::StatusCode::NOT_FOUND, "this server has no such service"};
+Reply ReplyTo(const Request& request, const Api& api) {
+  Reply reply;
+  if (!request.service().empty() &&
+      request.service() != api.methods()[0]->service()->full_name()) {
+    reply.set_status(Reply::SERVICE_UNKNOWN);
+  } else {
+    reply.set_status(api.ready() ? Reply::SERVING : Reply::NOT_SERVING);
   }
-
-  grpc::Status Watch(grpc::ServerContext* context, const Request* request,
-                     grpc::ServerWriter<Reply>* stream) override {
-    const absl::Cleanup leave = [this] { --watches_; };
-    if (++watches_ > kMaxWatches) {
-      return {grpc::StatusCode::RESOURCE_EXHAUSTED,
-              "too many clients watch this server's health; use Check"};
-    }
-    for (Reply sent; !context->IsCancelled();
-         std::this_thread::sleep_for(kWatchPeriod)) {
-      const Reply::ServingStatus status = StatusOf(*request);
-      if (status == sent.status()) continue;
-      sent.set_status(status);
-      stream->Write(sent);
-    }
-    return grpc::Status::CANCELLED;
-  }
-
- private:
-  Reply::ServingStatus StatusOf(const Request& request) const {
-    if (!request.service().empty() &&
-        request.service() != api_.methods()[0]->service()->full_name()) {
-      return Reply::SERVICE_UNKNOWN;
-    }
-    return api_.ready() ? Reply::SERVING : Reply::NOT_SERVING;
-  }
-
-  const Api& api_;
-  std::atomic<int> watches_ = 0;
-};
+  return reply;
+}
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeHealthService(const Api& api) {
-  return std::make_unique<HealthService>(api);
+Responder HealthCheck(const Api& api) {
+  return [&api](GrpcCall& call) {
+    Request request;
+    if (const auto read = call.Read(request); !read.ok()) {
+      return call.Finish(read.status(), nullptr);
+    }
+    const Reply reply = ReplyTo(request, api);
+    if (reply.status() == Reply::SERVICE_UNKNOWN) {
+      return call.Finish(absl::NotFoundError("this server has no such service"),
+                         nullptr);
+    }
+    call.Finish(absl::OkStatus(), &reply);
+  };
+}
+
+Responder HealthWatch(const Api& api) {
+  return [&api, request = std::optional<Request>(),
+          sent = Reply::UNKNOWN](GrpcCall& call) mutable {
+    absl::Status status = call.Check();
+    if (!request) status.Update(call.Read(request.emplace()).status());
+    if (const Reply reply = ReplyTo(*request, api);
+        status.ok() && reply.status() != sent && call.writable()) {
+      sent = reply.status();
+      status = call.Write(reply);
+    }
+    if (!status.ok()) call.Finish(status, nullptr);
+  };
 }
 
 }  // namespace nearbound

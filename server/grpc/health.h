@@ -1,17 +1,12 @@
+// gRPC's health service, which reports Api::ready.
 #pragma once
 
-#include <memory>
-
 #include "server/api.h"
-
-namespace grpc {
-class Service;
-}  // namespace grpc
+#include "server/grpc/responder.h"
 
 namespace nearbound {
 
-// Reports Api::ready. gRPC's own health service starts threads that compete for
-// every socket event, which nearly doubles the CPU that a search costs.
-std::unique_ptr<grpc::Service> MakeHealthService(const Api& api);
+Responder HealthCheck(const Api& api);
+Responder HealthWatch(const Api& api);
 
 }  // namespace nearbound

@@ -5,6 +5,6 @@ pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET GLOBAL gnutls)
 add_subdirectory(../web ${PROJECT_BINARY_DIR}/server/web)
 
 target_sources(nearbound_server PRIVATE
-  guards.cc http_call.cc http_server.cc json_codec.cc reply.cc router.cc traffic.cc)
+  guards.cc http_call.cc http_server.cc json_codec.cc reply.cc router.cc)
 target_link_libraries(nearbound_server PRIVATE
   nearbound_web nlohmann_json::nlohmann_json PkgConfig::gnutls PkgConfig::microhttpd)

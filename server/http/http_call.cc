@@ -13,31 +13,8 @@
 namespace nearbound {
 namespace {
 
-// A body up to this size, such as one query, needs no claim, so that large
-// uploads cannot crowd it out.
-constexpr size_t kSmallBytes = 32 << 10;
-
 // How often a waiting call looks for a hang-up or a shutdown.
 constexpr std::chrono::milliseconds kProbeInterval(50);
-
-absl::Status Busy() {
-  return absl::ResourceExhaustedError(
-      "the server is taking in too many large requests; nothing was changed. "
-      "Try again shortly, or send smaller batches.");
-}
-
-absl::Status Stopping() {
-  return absl::UnavailableError("the server is stopping. Try again shortly.");
-}
-
-Reply TooLarge() {
-  return Reply::Failure(
-      Error(absl::StatusCode::kResourceExhausted,
-            "a request may take %d MiB; nothing was changed. Send smaller "
-            "batches.",
-            kMaxRequestBytes >> 20),
-      MHD_HTTP_CONTENT_TOO_LARGE);
-}
 
 bool IsBlank(std::string_view text) {
   return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
@@ -172,13 +149,16 @@ void HttpCall::Finish(const absl::Status& status, const Message* reply) {
 
 // Makes `input_` able to hold `bytes`, or refuses the call.
 bool HttpCall::MakeRoom(size_t bytes) {
-  if (bytes <= std::max(kSmallBytes, claimed_bytes_)) return true;
+  if (bytes <= std::max(Traffic::kSmallBytes, claimed_bytes_)) return true;
   const size_t claim =
       std::max(bytes, std::min(2 * claimed_bytes_, kMaxRequestBytes));
   if (bytes > kMaxRequestBytes) {
-    reply_ = TooLarge();
-  } else if (!traffic_.Claim(claim - claimed_bytes_)) {
-    reply_ = Reply::Failure(Busy());
+    reply_ = Reply::Failure(RequestTooLarge(kMaxRequestBytes),
+                            MHD_HTTP_CONTENT_TOO_LARGE);
+  } else if (const absl::Status claimed =
+                 traffic_.Claim(claim - claimed_bytes_);
+             !claimed.ok()) {
+    reply_ = Reply::Failure(claimed);
   } else {
     claimed_bytes_ = claim;
     input_.reserve(claim);
@@ -209,7 +189,7 @@ absl::Status HttpCall::CheckLocked() const {
   if (reply_) return absl::CancelledError("the request was refused.");
   // A stream can last for ever, so a shutdown does not wait for its end.
   const bool streams = method_.client_streaming() || method_.server_streaming();
-  return streams && traffic_.stopping() ? Stopping() : absl::OkStatus();
+  return streams && traffic_.stopping() ? ServerStopping() : absl::OkStatus();
 }
 
 template <typename Condition>
@@ -225,7 +205,7 @@ void HttpCall::Dispatch() {
   {
     const Lock lock(mutex_);
     if (!traffic_.Run()) {
-      reply_ = Reply::Failure(Stopping());
+      reply_ = Reply::Failure(ServerStopping());
       return;
     }
     running_ = shared_from_this();

@@ -12,7 +12,7 @@
 
 #include "server/api.h"
 #include "server/http/reply.h"
-#include "server/http/traffic.h"
+#include "server/traffic.h"
 
 namespace nearbound {
 

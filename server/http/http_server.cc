@@ -1,7 +1,6 @@
 #include "server/http/http_server.h"
 
 #include <microhttpd.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cstdarg>
@@ -17,13 +16,14 @@
 #include "server/http/http_call.h"
 #include "server/http/reply.h"
 #include "server/http/router.h"
-#include "server/http/traffic.h"
+#include "server/runtime/machine.h"
+#include "server/traffic.h"
 
 namespace nearbound {
 namespace {
 
 constexpr int kIdleSeconds = 60;
-constexpr rlim_t kMaxConnections = 4096;
+constexpr int kMaxConnections = 4096;
 // Holds a request's headers, and the body as it passes through.
 constexpr int kConnectionBufferBytes = 64 << 10;
 // A refused body up to this size is read anyway, which keeps the connection.
@@ -37,16 +37,6 @@ thread_local char last_library_message[256];
 void KeepLibraryMessage(void*, const char* format, va_list arguments) {
   std::vsnprintf(last_library_message, sizeof last_library_message, format,
                  arguments);
-}
-
-// Raises the limit on open files from the customary 1,024, and leaves half of
-// it to gRPC and the store.
-int ConnectionLimit() {
-  rlimit files = {};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-  return static_cast<int>(std::min(kMaxConnections, files.rlim_cur / 2));
 }
 
 // One request and its response: a call, or else a reply.
@@ -103,7 +93,8 @@ class Daemon final : public HttpServer {
   std::vector<MHD_OptionItem> Options() {
     std::vector<MHD_OptionItem> options = {
         {MHD_OPTION_SOCK_ADDR, 0, &endpoint_.address},
-        {MHD_OPTION_CONNECTION_LIMIT, ConnectionLimit()},
+        {MHD_OPTION_CONNECTION_LIMIT,
+         std::min(kMaxConnections, ConnectionLimit())},
         {MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, kConnectionBufferBytes}};
     if (threads_ > 1) {
@@ -172,7 +163,7 @@ class Daemon final : public HttpServer {
   TlsFiles tls_;
   const Router router_;
   const int threads_;
-  Traffic traffic_;
+  Traffic traffic_{3 * kMaxRequestBytes};
   MHD_Daemon* daemon_ = nullptr;
 };
 

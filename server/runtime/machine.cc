@@ -1,6 +1,7 @@
 #include "server/runtime/machine.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -70,6 +71,14 @@ size_t ResidentBytes() {
   return pages.size() < 2
              ? 0
              : static_cast<size_t>(pages[1]) * sysconf(_SC_PAGESIZE);
+}
+
+int ConnectionLimit() {
+  rlimit files = {};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  return static_cast<int>(std::min<rlim_t>(files.rlim_cur / 3, 1 << 20));
 }
 
 }  // namespace nearbound

@@ -17,4 +17,8 @@ MachineLimits ReadMachineLimits(const std::filesystem::path& root = "/");
 
 size_t ResidentBytes();
 
+// Raises the limit on open files from the customary 1,024, and gives one front
+// end's share of it. That leaves a third to the store.
+int ConnectionLimit();
+
 }  // namespace nearbound

@@ -55,7 +55,7 @@ LIMITS = {
     "filter length": Limit("Search", lambda n: search(filter="f = '".ljust(n - 1, "x") + "'"), 4096, "4096"),
     "filter depth": Limit("Search", lambda n: search(filter="(" * n + "f = 1" + ")" * n), 32, "32"),
     "judgements": Limit("AddJudgements", judgements, 100_000, "100000"),
-    "request": Limit("UpsertItems", request_of, 64 * MIB, "67108864"),
+    "request": Limit("UpsertItems", request_of, 64 * MIB, "64 MiB"),
 }
 
 # Thirty million empty queries: within the limit in bytes, but gigabytes once parsed.

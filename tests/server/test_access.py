@@ -1,6 +1,5 @@
-import grpc
 import pytest
-from google.protobuf import descriptor_pb2, wrappers_pb2
+from google.protobuf import descriptor_pb2
 from nearbound import NearboundError, PermissionDeniedError, Tls, UnauthenticatedError, UnavailableError
 from nearbound.connection import SERVICE
 
@@ -88,13 +87,3 @@ def test_tls_and_mutual_tls(start_server, tmp_path):
     assert mutual.client.list_collections() == []
     refuses(mutual, presenting())
     refuses(mutual, presenting("stranger"))
-
-
-def test_reflection_describes_the_service(start_server):
-    with grpc.insecure_channel(start_server().address) as channel:
-        ask = channel.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
-        # Field 7 lists the services, and field 4 asks for the file that defines a symbol.
-        symbol = b"\x22" + wrappers_pb2.StringValue(value=SERVICE.full_name).SerializeToString()[1:]
-        services, files = ask(iter([b"\x3a\x00", symbol]))
-    assert SERVICE.full_name.encode() in services
-    assert b"SearchRequest" in files

@@ -5,13 +5,25 @@
 #include <cstddef>
 #include <mutex>
 
+#include "absl/status/status.h"
+
 namespace nearbound {
 
-// What the calls of one HTTP server hold between them. Thread-safe.
+absl::Status RequestTooLarge(size_t limit);
+absl::Status ServerStopping();
+
+// What the calls of one front end hold between them. Thread-safe.
 class Traffic {
  public:
-  // Claims memory for a request's body. False if too much is claimed already.
-  bool Claim(size_t bytes);
+  // A request up to this size, such as one query, needs no claim, so that large
+  // uploads cannot crowd it out.
+  static constexpr size_t kSmallBytes = 32 << 10;
+
+  // `budget` is for the bytes of requests that are not yet parsed.
+  explicit Traffic(size_t budget) : budget_(budget) {}
+
+  // ResourceExhausted if too much of the budget is claimed already.
+  absl::Status Claim(size_t bytes);
   void Release(size_t bytes);
 
   // A call is open until its reply has left, and running until the Api has
@@ -29,6 +41,7 @@ class Traffic {
  private:
   void Decrement(int& count);
 
+  const size_t budget_;
   std::mutex mutex_;
   std::condition_variable changed_;
   size_t claimed_bytes_ = 0;

@@ -1,25 +1,42 @@
-#include "server/http/traffic.h"
+#include "server/traffic.h"
 
 #include <chrono>
 
-#include "server/api.h"
+#include "base/status.h"
 
 namespace nearbound {
 namespace {
 
-constexpr size_t kBodyBudget = 3 * kMaxRequestBytes;
 constexpr std::chrono::seconds kReplyGrace(2);
 
 }  // namespace
 
-bool Traffic::Claim(size_t bytes) {
+absl::Status RequestTooLarge(size_t limit) {
+  const bool mebibytes = limit >= 1 << 20;
+  return Error(absl::StatusCode::kResourceExhausted,
+               "a request may take %d %s; nothing was changed. Send smaller "
+               "batches.",
+               mebibytes ? limit >> 20 : limit, mebibytes ? "MiB" : "bytes");
+}
+
+absl::Status ServerStopping() {
+  return absl::UnavailableError("the server is stopping. Try again shortly.");
+}
+
+absl::Status Traffic::Claim(size_t bytes) {
+  if (bytes == 0) return absl::OkStatus();
   const std::lock_guard lock(mutex_);
-  if (bytes > kBodyBudget - claimed_bytes_) return false;
+  if (bytes > budget_ - claimed_bytes_) {
+    return absl::ResourceExhaustedError(
+        "the server is taking in too many large requests; nothing was changed. "
+        "Try again shortly, or send smaller batches.");
+  }
   claimed_bytes_ += bytes;
-  return true;
+  return absl::OkStatus();
 }
 
 void Traffic::Release(size_t bytes) {
+  if (bytes == 0) return;
   const std::lock_guard lock(mutex_);
   claimed_bytes_ -= bytes;
 }

@@ -1,0 +1,2 @@
+add_executable(call_bench call_bench.cc)
+target_link_libraries(call_bench PRIVATE bench_support nearbound_client)
