@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <future>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
 #include "cli/fields.h"
@@ -115,32 +114,6 @@ void PrintNeighbors(const std::vector<std::string>& queries,
   PrintFilledColumns(std::move(table), "No items match.");
 }
 
-// Protobuf's printer takes far longer than the search itself, so results with
-// nothing to escape are written here, in the same form.
-absl::Status PrintJson(const v1::SearchResult& result) {
-  const auto is_plain = [](char c) {
-    return absl::ascii_isprint(c) && c != '"' && c != '\\';
-  };
-  std::string line = absl::StrCat(R"({"model_version":)",
-                                  result.model_version(), R"(,"neighbors":[)");
-  for (const v1::Neighbor& neighbor : result.neighbors()) {
-    if (!neighbor.metadata().empty() || !neighbor.vector().empty() ||
-        !std::ranges::all_of(neighbor.id(), is_plain)) {
-      return Session::PrintJson(result);
-    }
-    absl::StrAppend(&line, line.back() == '[' ? "" : ",", R"({"id":")",
-                    neighbor.id(), R"(","distance":)",
-                    ShortestText(neighbor.distance()));
-    if (neighbor.has_match_probability()) {
-      absl::StrAppend(&line, R"(,"match_probability":)",
-                      ShortestText(neighbor.match_probability()));
-    }
-    line += R"(,"metadata":{},"vector":[]})";
-  }
-  std::puts((line + "]}").c_str());
-  return absl::OkStatus();
-}
-
 absl::Status PrintResults(bool json, const std::vector<std::string>& queries,
                           const v1::SearchResponse& reply) {
   if (reply.details_missing()) {
@@ -152,7 +125,7 @@ absl::Status PrintResults(bool json, const std::vector<std::string>& queries,
     return absl::OkStatus();
   }
   for (const v1::SearchResult& result : reply.results()) {
-    RETURN_IF_ERROR(PrintJson(result));
+    RETURN_IF_ERROR(Session::PrintJson(result));
   }
   return absl::OkStatus();
 }

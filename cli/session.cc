@@ -1,13 +1,11 @@
 #include "cli/session.h"
 
-#include <google/protobuf/util/json_util.h>
-
 #include <cstdio>
 #include <cstdlib>
 
-#include "base/json_options.h"
 #include "cli/files/cells.h"
 #include "cli/files/input_file.h"
+#include "server/http/json_printer.h"
 
 namespace nearbound {
 namespace {
@@ -108,12 +106,7 @@ absl::StatusOr<v1::Collection> Session::Describe(
 }
 
 absl::Status Session::PrintJson(const google::protobuf::Message& message) {
-  const auto options = JsonForm<google::protobuf::util::JsonPrintOptions>();
-  std::string json;
-  const auto status =
-      google::protobuf::util::MessageToJsonString(message, &json, options);
-  if (!status.ok()) return absl::InternalError(std::string(status.message()));
-  std::puts(json.c_str());
+  std::fputs(JsonLine(message).c_str(), stdout);
   return absl::OkStatus();
 }
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.server.interfaces import Call
-from nearbound import Client
+from nearbound import Client, messages
 from tests.server.helpers import ENDLESS, pair, point
 
 NAME = "items"
@@ -54,7 +54,7 @@ class Scene:
         return [str(row) for row in self.random.choice(self.size, count, replace=False)]
 
     def file(self, content: NDArray[Any] | str) -> Path:
-        path = self.folder / self.name()
+        path = self.folder / (self.name() + (".csv" if isinstance(content, str) else ".npy"))
         with path.open("wb") as file:
             file.write(content.encode()) if isinstance(content, str) else np.save(file, content)
         return path
@@ -94,7 +94,7 @@ def upsert_cases(scene: Scene) -> Iterator[Case]:
             table = "id,label\n" + "".join(f"{id},{label}\n" for id, label in zip(ids, labels))
             return on_items(
                 "import", NAME, scene.file(vectors), "--metadata", scene.file(table), "--no-wait",
-                items=[{"id": id, "vector": vector, "metadata": {"label": {"int_value": label}}}
+                items=[{"id": id, "vector": vector, "metadata": {"label": messages.Value(int_value=label)}}
                        for id, vector, label in zip(ids, vectors.tolist(), labels.tolist())])
         return make
 

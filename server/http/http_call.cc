@@ -8,7 +8,8 @@
 
 #include "base/status.h"
 #include "server/http/guards.h"
-#include "server/http/json_codec.h"
+#include "server/http/json_parser.h"
+#include "server/http/json_printer.h"
 
 namespace nearbound {
 namespace {
@@ -105,12 +106,13 @@ absl::StatusOr<bool> HttpCall::Read(Message& request) {
     const Lock lock(mutex_);
     json.swap(input_);
   }
-  RETURN_IF_ERROR(ParseJson(IsBlank(json) ? "{}" : std::move(json), request));
+  RETURN_IF_ERROR(
+      ParseJson(IsBlank(json) ? "{}" : std::string_view(json), request));
   return true;
 }
 
 absl::Status HttpCall::Write(const Message& reply) {
-  ASSIGN_OR_RETURN(std::string line, JsonLine(reply));
+  std::string line = JsonLine(reply);
   Lock lock(mutex_);
   RETURN_IF_ERROR(Await(lock, [this] { return sent_ == output_.size(); }));
   output_ = std::move(line);
@@ -121,9 +123,7 @@ absl::Status HttpCall::Write(const Message& reply) {
 }
 
 void HttpCall::Finish(const absl::Status& status, const Message* reply) {
-  absl::StatusOr<std::string> body = std::string();
-  if (!status.ok()) body = status;
-  if (reply != nullptr) body = JsonLine(*reply);
+  std::string body = reply != nullptr ? JsonLine(*reply) : "";
 
   Traffic& traffic = traffic_;
   std::shared_ptr<HttpCall> self;
@@ -131,13 +131,13 @@ void HttpCall::Finish(const absl::Status& status, const Message* reply) {
     const Lock lock(mutex_);
     if (streaming_) {
       // The status has gone out, so an error becomes the last line.
-      if (!body.ok()) output_ += ErrorLine(body.status());
+      if (!status.ok()) output_ += ErrorLine(status);
     } else if (!reply_) {
-      reply_ = body.ok() ? Reply{.content_type = method_.server_streaming()
-                                                     ? kJsonLinesType
-                                                     : kJsonType,
-                                 .body = *std::move(body)}
-                         : Reply::Failure(body.status());
+      reply_ = status.ok() ? Reply{.content_type = method_.server_streaming()
+                                                       ? kJsonLinesType
+                                                       : kJsonType,
+                                   .body = std::move(body)}
+                           : Reply::Failure(status);
     }
     self.swap(running_);
     Resume();

@@ -1,6 +1,6 @@
 #include "server/http/reply.h"
 
-#include "server/http/json_codec.h"
+#include "server/http/json_printer.h"
 
 namespace nearbound {
 namespace {

@@ -1,6 +1,6 @@
 # libFuzzer comes with clang. Otherwise the targets are only declared, so that
 # clang-tidy can check them.
-foreach(parser backup filter graph model npy)
+foreach(parser backup filter graph model npy request)
   if(NEARBOUND_FUZZ)
     add_executable(${parser}_fuzz ${parser}_fuzz.cc)
     target_link_options(${parser}_fuzz PRIVATE -fsanitize=fuzzer)
@@ -14,3 +14,4 @@ target_link_libraries(filter_fuzz PRIVATE nearbound_index)
 target_link_libraries(graph_fuzz PRIVATE nearbound_index)
 target_link_libraries(model_fuzz PRIVATE nearbound_metric)
 target_link_libraries(npy_fuzz PRIVATE nearbound_files)
+target_link_libraries(request_fuzz PRIVATE nearbound_proto nearbound_server)

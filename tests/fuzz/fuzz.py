@@ -3,6 +3,7 @@
 Their corpora, logs and findings stay in BUILD/fuzz.
 """
 
+import gzip
 import io
 import subprocess
 import sys
@@ -27,6 +28,10 @@ def write_seeds(build, folder):
                    b"NOT (a IN (1, 2.5, true) OR 'red' IN tags) OR \"b c\" IS NOT NULL"],
         "graph": [bytes(16)],
         "npy": [npy(np.ones((3, 2), kind, order)) for kind in ("<f4", ">f8", "<f2", "i1", ">u8") for order in "CF"],
+        "request": [b'{"collection": "c", "items": [{"id": "a", "vector": [1.5, "2"], '
+                    b'"metadata": {"f": {"int_value": 1}, "g": {"list_value": {"values": ["\\u00e9"]}}}}]}',
+                    b'{"force": true, "options": {"loss": "TRIPLET", "seed": "7", "learningRate": 1e-2}}',
+                    b'{"data": "AAEC"}', b"\0\0\0\0\3\n\1c", b"\1\0\0\0\x17" + gzip.compress(b"\n\1c"), b"100m"],
         "model": [],
         "backup": [],
     }
@@ -57,7 +62,7 @@ def main(build, seconds, *parsers):
         folder.mkdir(exist_ok=True)
         write_seeds(build, folder)
     running = {}
-    for parser in parsers or ("backup", "filter", "graph", "model", "npy"):
+    for parser in parsers or ("backup", "filter", "graph", "model", "npy", "request"):
         with open(folder / f"{parser}.log", "w") as log:
             running[parser] = subprocess.Popen(
                 [build / f"{parser}_fuzz", parser, f"-max_total_time={seconds}", f"-artifact_prefix={parser}-"],

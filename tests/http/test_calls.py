@@ -59,9 +59,9 @@ def test_other_spellings_of_a_request(http, body):
 
 @pytest.mark.parametrize("item, complaint", [
     ('{"id": "a", "vector": [1, null, 2]}', "items[1].vector[1] is null"),
-    ('{"id": "a", "vector": [[1], [2]]}', "items[1].vector[0] must be a single value"),
+    ('{"id": "a", "vector": [[1], [2]]}', "items[1].vector[0] must be a single float"),
     ('{"id": "a", "vector": [1], "vector": [2]}', "items[1].vector is given twice"),
-    ('{"id": "a", "vector": 1}', "items[1].vector must be a list"),
+    ('{"id": "a", "vector": 1}', "items[1].vector is 1, but must be a list"),
     ('{"id": "a", "vector": [1, "NaN"]}', "items[1]"),
     ('{"id": "a", "vector": [1, 1e300]}', "vector"),
     ('{"id": "a", "vector": [1, "two"]}', "two"),
@@ -69,7 +69,7 @@ def test_other_spellings_of_a_request(http, body):
     ('{"id": "a", "vector": [1, 2,]}', "not valid JSON"),
     ('{"id": "\udcff", "vector": [1, 2]}', "not valid JSON"),
     ("null", "items[1] is null"),
-    pytest.param("[" * 100_000, "items[1] must be an object", id="deep"),
+    pytest.param("[" * 100_000, "not valid JSON", id="deep"),
     pytest.param('{"' + "x" * 100_000 + '": 1}', "is not a field", id="long name"),
 ])
 def test_a_malformed_item_is_refused_by_place(http, client, item, complaint):

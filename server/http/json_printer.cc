@@ -1,0 +1,164 @@
+#include "server/http/json_printer.h"
+
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/message.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/escaping.h"
+
+namespace nearbound {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Reflection;
+using Json = nlohmann::json;
+
+// All ASCII, so that no control character of any range reaches a terminal.
+std::string Dump(const Json& json) {
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+// One value of a message: a singular field if `index` is negative.
+struct Slot {
+  const Message& message;
+  const FieldDescriptor& field;
+  int index = -1;
+
+  template <typename Single, typename Repeated>
+  decltype(auto) Get(Single single, Repeated repeated) const {
+    const Reflection& reflection = *message.GetReflection();
+    return index < 0 ? (reflection.*single)(message, &field)
+                     : (reflection.*repeated)(message, &field, index);
+  }
+
+  const Message& GetMessage() const {
+    const Reflection& reflection = *message.GetReflection();
+    return index < 0 ? reflection.GetMessage(message, &field)
+                     : reflection.GetRepeatedMessage(message, &field, index);
+  }
+};
+
+class Printer {
+ public:
+  std::string Line(const Message& message) && {
+    Object(message);
+    text_ += '\n';
+    return std::move(text_);
+  }
+
+ private:
+  void Object(const Message& message) {
+    const auto& type = *message.GetDescriptor();
+    const Reflection& reflection = *message.GetReflection();
+    text_ += '{';
+    for (int i = 0; i < type.field_count(); ++i) {
+      const FieldDescriptor& field = *type.field(i);
+      if (field.has_presence() && !reflection.HasField(message, &field))
+        continue;
+      text_.append("\"").append(field.name()).append("\":");
+      field.is_repeated() ? Entries(message, field) : Value({message, field});
+      text_ += ',';
+    }
+    Close('}');
+  }
+
+  // The API's maps all have strings for keys.
+  void Entries(const Message& message, const FieldDescriptor& field) {
+    const int count = message.GetReflection()->FieldSize(message, &field);
+    text_ += field.is_map() ? '{' : '[';
+    for (int i = 0; i < count; ++i) {
+      if (const Slot slot = {message, field, i}; field.is_map()) {
+        Value({slot.GetMessage(), *field.message_type()->map_key()});
+        text_ += ':';
+        Value({slot.GetMessage(), *field.message_type()->map_value()});
+      } else {
+        Value(slot);
+      }
+      text_ += ',';
+    }
+    Close(field.is_map() ? '}' : ']');
+  }
+
+  void Value(const Slot& slot) {
+    using R = Reflection;
+    switch (slot.field.cpp_type()) {
+      case FieldDescriptor::CPPTYPE_INT32:
+        return Number(slot.Get(&R::GetInt32, &R::GetRepeatedInt32));
+      case FieldDescriptor::CPPTYPE_UINT32:
+        return Number(slot.Get(&R::GetUInt32, &R::GetRepeatedUInt32));
+      case FieldDescriptor::CPPTYPE_INT64:
+        return Text(
+            std::to_string(slot.Get(&R::GetInt64, &R::GetRepeatedInt64)));
+      case FieldDescriptor::CPPTYPE_UINT64:
+        return Text(
+            std::to_string(slot.Get(&R::GetUInt64, &R::GetRepeatedUInt64)));
+      case FieldDescriptor::CPPTYPE_FLOAT:
+        return Number(slot.Get(&R::GetFloat, &R::GetRepeatedFloat));
+      case FieldDescriptor::CPPTYPE_DOUBLE:
+        return Number(slot.Get(&R::GetDouble, &R::GetRepeatedDouble));
+      case FieldDescriptor::CPPTYPE_BOOL:
+        text_ += slot.Get(&R::GetBool, &R::GetRepeatedBool) ? "true" : "false";
+        return;
+      case FieldDescriptor::CPPTYPE_ENUM: {
+        const int number = slot.Get(&R::GetEnumValue, &R::GetRepeatedEnumValue);
+        const auto* known = slot.field.enum_type()->FindValueByNumber(number);
+        return known != nullptr ? Text(known->name()) : Number(number);
+      }
+      case FieldDescriptor::CPPTYPE_STRING: {
+        const std::string value =
+            slot.Get(&R::GetString, &R::GetRepeatedString);
+        return slot.field.type() == FieldDescriptor::TYPE_BYTES
+                   ? Plain(absl::Base64Escape(value))
+                   : Text(value);
+      }
+      case FieldDescriptor::CPPTYPE_MESSAGE:
+        return Object(slot.GetMessage());
+    }
+  }
+
+  // In the fewest digits that read back as the same value.
+  template <typename T>
+  void Number(T value) {
+    if (std::isnan(value)) return Plain("NaN");
+    if (std::isinf(value)) return Plain(value > 0 ? "Infinity" : "-Infinity");
+    char digits[32];
+    text_.append(digits, std::to_chars(digits, std::end(digits), value).ptr);
+  }
+
+  void Text(std::string_view value) {
+    const auto plain = [](char c) {
+      return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+    };
+    if (std::ranges::all_of(value, plain)) return Plain(value);
+    text_ += Dump(value);
+  }
+
+  void Plain(std::string_view value) {
+    text_.append("\"").append(value).append("\"");
+  }
+
+  // In place of the last entry's comma.
+  void Close(char bracket) {
+    if (text_.back() == ',') text_.pop_back();
+    text_ += bracket;
+  }
+
+  std::string text_;
+};
+
+}  // namespace
+
+std::string JsonLine(const Message& message) { return Printer().Line(message); }
+
+std::string ErrorLine(const absl::Status& status) {
+  Json json;
+  json["error"]["code"] = absl::StatusCodeToString(status.code());
+  json["error"]["message"] = std::string(status.message());
+  return Dump(json) + '\n';
+}
+
+}  // namespace nearbound
