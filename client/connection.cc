@@ -105,7 +105,7 @@ grpc::ChannelArguments ArgumentsFor(const ClientOptions& options) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(128 << 20);
   arguments.SetLoadBalancingPolicyName("round_robin");
-  // The server hangs up on clients that ping more often.
+  // Notices a server that vanishes during a long call.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // Despite its name, the minimum is the time allowed for each connect.

@@ -10,6 +10,10 @@ namespace nearbound {
 // Codes are padded with zeros to a multiple of the widest vector.
 inline constexpr size_t kCodeAlignment = 64;
 
+// How much of a code to prefetch before scoring it. A kernel fetches longer
+// codes ahead by itself.
+inline constexpr size_t kPrefetchedBytes = 256;
+
 // How a kernel turns d = min(|a - b|, 127), the difference of two signed bytes,
 // into r, which stands for the restricted difference. A vector instruction can
 // look up only 16 entries, so each regime of R has a shape of its own.

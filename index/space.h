@@ -33,9 +33,8 @@ class Space {
     return {code(node), codec_.code_size()};
   }
 
-  // The processor streams the rest of a long code by itself.
   void PrefetchCode(Node node) const {
-    Prefetch(code(node), std::min(codec_.code_size(), 4 * kCacheLine));
+    Prefetch(code(node), std::min(codec_.code_size(), kPrefetchedBytes));
   }
 
   void Score(const uint8_t* query, std::span<const Node> nodes,

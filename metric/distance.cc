@@ -70,9 +70,12 @@ void SumTermsAs(const Distance& distance, std::span<const float> query,
     return squared ? hn::MulAdd(r, r, sum) : sum + r;
   };
   HWY_ALIGN float tail[hn::MaxLanes(d)] = {};
-  for (const float* row : rows) {
+  for (size_t r = 0; r < rows.size(); ++r) {
+    const float* const row = rows[r];
+    const float* const next = rows[std::min(r + 1, rows.size() - 1)];
     Vector sum = hn::Zero(d);
     for (size_t i = 0; i < whole; i += lanes) {
+      __builtin_prefetch(next + i);
       sum = add(hn::LoadU(d, &query[i]) - hn::LoadU(d, row + i), sum);
     }
     if (whole < query.size()) {

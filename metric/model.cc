@@ -164,11 +164,14 @@ void Model::EmbedBlock(std::span<const float> rows, float* out) const {
   const size_t count = rows.size() / d;
   const std::span<float> embedded(out, count * h);
 
-  std::vector<float> scaled(rows.begin(), rows.end());
-  ScaleInput(model, scaled);
+  std::vector<float> scaled;
   if (model.weights.empty()) {
-    std::ranges::copy(scaled, out);
+    std::ranges::copy(rows, out);
+    ScaleInput(model, embedded);
+    if (!model.hidden.empty()) scaled.assign(embedded.begin(), embedded.end());
   } else {
+    scaled.assign(rows.begin(), rows.end());
+    ScaleInput(model, scaled);
     std::ranges::fill(embedded, 0.0F);
     AddMatrixProduct(scaled.data(), model.weights.data(), count, d, h, out);
   }

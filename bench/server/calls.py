@@ -74,8 +74,8 @@ def main(size: int, dimension: int, on_postgres: bool, heavy: bool) -> None:
         scene.judge()
         print(f"training until it serves: {timed(lambda: scene.collection.train(force=True)):.2f} s", flush=True)
         table = Table(server)
-        others = [cases.judgement_cases, cases.model_cases, cases.item_cases, cases.backup_cases, cases.job_cases,
-                  cases.collection_cases]
+        others = [cases.judgement_cases, cases.model_cases, cases.item_cases, cases.job_cases,
+                  cases.collection_cases, cases.backup_cases]
         for area in [cases.search_cases, cases.upsert_cases, *([] if heavy else others)]:
             table.add(area(scene))
 

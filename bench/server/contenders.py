@@ -38,7 +38,7 @@ class Contender(Protocol):
 
 class Nearbound:
     name = "Nearbound"
-    efforts: Sequence[float] = (0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99)
+    efforts: Sequence[float] = [step / 200 for step in range(180, 199)]
 
     def __init__(self, stack: ExitStack, folder: Path, threads: int) -> None:
         self.server = stack.enter_context(Server(folder, "--threads", threads, "--log-format", "json")).start()

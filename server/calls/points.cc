@@ -7,8 +7,7 @@ namespace nearbound {
 absl::Status EmbeddedPoints::Add(const v1::Point& point, const Place& place) {
   RETURN_IF_ERROR(CheckPoint(schema_, point, place));
   if (point.has_vector()) {
-    const std::span<const float> values = ValuesOf(point.vector());
-    raw_.insert(raw_.end(), values.begin(), values.end());
+    raw_.push_back(point.vector().values().data());
     queries_.emplace_back();
     return absl::OkStatus();
   }
@@ -20,15 +19,21 @@ absl::Status EmbeddedPoints::Add(const v1::Point& point, const Place& place) {
 
 absl::StatusOr<std::span<const Query>> EmbeddedPoints::Embed(
     const Workers& workers) {
-  constexpr size_t kRowsPerTask = 48;
+  constexpr size_t kRowsPerTask = 12;
   const Model& model = snapshot_.model();
   const size_t d = model.input_dimension();
   const size_t h = model.output_dimension();
-  embedded_.resize(raw_.size() / d * h);
+  embedded_ = std::make_unique_for_overwrite<float[]>(raw_.size() * h);
   RETURN_IF_ERROR(workers.ParallelFor(
-      raw_.size() / d, kRowsPerTask, [&](size_t begin, size_t end, int) {
-        model.Embed({&raw_[begin * d], (end - begin) * d},
-                    &embedded_[begin * h]);
+      raw_.size(), kRowsPerTask, [&](size_t begin, size_t end, int) {
+        if (end == begin + 1)
+          return model.Embed({raw_[begin], d}, &embedded_[begin * h]);
+        std::vector<float> rows;
+        rows.reserve((end - begin) * d);
+        for (size_t row = begin; row < end; ++row) {
+          rows.insert(rows.end(), raw_[row], raw_[row] + d);
+        }
+        model.Embed(rows, &embedded_[begin * h]);
       }));
   for (size_t row = 0; Query & query : queries_) {
     if (query.embedded.empty()) query.embedded = {&embedded_[h * row++], h};

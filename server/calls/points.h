@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -38,8 +39,8 @@ class EmbeddedPoints {
   const store::Schema& schema_;
   const Snapshot& snapshot_;
   std::vector<Query> queries_;
-  std::vector<float> raw_;
-  std::vector<float> embedded_;
+  std::vector<const float*> raw_;
+  std::unique_ptr<float[]> embedded_;
 };
 
 }  // namespace nearbound

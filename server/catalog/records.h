@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/hash.h"
 #include "index/metadata.h"
 #include "nearbound/v1/items.pb.h"
 #include "server/store/items.h"
@@ -17,8 +18,7 @@ namespace nearbound {
 
 template <typename Floats>
 std::string_view VectorBytes(const Floats& floats) {
-  return {reinterpret_cast<const char*>(floats.data()),
-          floats.size() * sizeof(float)};
+  return AsBytes(std::span<const float>(floats.data(), floats.size()));
 }
 
 void AppendVector(std::string_view bytes, std::vector<float>& floats);

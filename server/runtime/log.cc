@@ -1,5 +1,6 @@
 #include "server/runtime/log.h"
 
+#include <google/protobuf/stubs/common.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
@@ -7,6 +8,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/status.h"
+
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+#include <google/protobuf/stubs/logging.h>
+#define NEARBOUND_PROTOBUF_HAS_LOG_HANDLER
+#endif
 
 namespace nearbound {
 namespace {
@@ -28,6 +34,10 @@ absl::Status ConfigureLog(const std::string& level, LogFormat format) {
         "--log-level is \"%s\"; choose debug, info, warning, error or off",
         level);
   }
+#ifdef NEARBOUND_PROTOBUF_HAS_LOG_HANDLER
+  // It would write a plain line of its own for each request that is not UTF-8.
+  google::protobuf::SetLogHandler(nullptr);
+#endif
   as_json = format == LogFormat::kJson;
   Logger().set_level(threshold);
   Logger().set_pattern(

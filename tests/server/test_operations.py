@@ -3,6 +3,7 @@ import signal
 import urllib.error
 import urllib.request
 
+import grpc
 from nearbound import NotFoundError, UnavailableError
 
 from tests.server.helpers import QUICK, fails
@@ -42,6 +43,8 @@ def test_each_line_of_the_json_log_is_one_object(start_server):
     server.client.create_collection(name, 1)
     with fails(NotFoundError):
         server.client.collection("two\nlines").count()
+    with grpc.insecure_channel(server.address) as channel, fails(grpc.RpcError, "UTF-8"):
+        channel.unary_unary("/nearbound.v1.Nearbound/CountItems")(b"\x0a\x01\xff")
     server.stop()
     events = [json.loads(line) for line in server.log.splitlines()]
     assert {"level": "info", "event": "serving", "collection": name}.items() <= next(
