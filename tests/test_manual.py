@@ -5,23 +5,16 @@ import re
 import numpy as np
 import pytest
 
-from tests.support.system import ROOT, run
-
-
-def examples(page, language):
-    found = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
-    # ./run is what runs this test.
-    found = [example for example in found if not example.startswith("./run")]
-    assert found
-    return "".join(found)
+from tests.support.manual import examples, run_against
+from tests.support.system import ROOT
 
 
 @pytest.mark.parametrize("pages", [["docs/tutorial.md"], ["README.md", "docs/operations.md"]], ids=str)
 def test_the_shell_examples_work(start_server, data, tmp_path, pages):
     server = start_server()
-    script = "".join(examples(page, "sh") for page in pages)
-    run("bash", "-euo", "pipefail", "-c", f'nearbound() {{ "$0" "$@"; }}\n{script}', *server.program,
-        env={"NEARBOUND_SERVER": server.address}, cwd=data.save(tmp_path))
+    # ./run is what runs this test.
+    script = "".join(each for page in pages for each in examples(page, "sh") if not each.startswith("./run"))
+    run_against(server, script, cwd=data.save(tmp_path))
     assert all(len(list(server.client.collection(each.name).models.list())) == 2
                for each in server.client.list_collections())
     if "docs/operations.md" in pages:
@@ -36,8 +29,25 @@ def test_the_numpy_reader_embeds_as_the_server_does(client, data, tmp_path, monk
     collection.train(options={"steps": 30, "head": head}, force=True)
     collection.models.export_file("model.safetensors")
     names = {}
-    exec(examples("docs/concepts.md", "python"), names)
+    exec(*examples("docs/concepts.md", "python"), names)
     np.testing.assert_allclose(names["embed"](data.queries), collection.embed(data.queries).vectors, atol=1e-4)
+
+
+def test_the_filters_and_the_json_line_are_accepted(server, client, tmp_path):
+    (tmp_path / "items.jsonl").write_text(*examples("docs/files.md", "json"))
+    server.cli("import", "manual-filters", tmp_path / "items.jsonl")
+    collection = client.collection("manual-filters")
+    collection.upsert(["sale"], [[1, 2]], [{"brand": "acme", "price": 12, "tags": ["sale"]}])
+    assert collection.items(*examples("docs/search.md", "sql")).ids.tolist() == ["sale"]
+    rows = re.findall(r"^\|.*\| (`.*`) \|$", (ROOT / "docs/search.md").read_text().partition("## Filters")[2], re.M)
+    counts = {text: collection.count(text) for text in re.findall(r"`(.*?)`", "".join(rows))}
+    assert len(counts) > 10 and counts["'red' IN tags"] == counts["price IS NULL"] == 1
+
+
+def test_every_script_that_the_manual_names_exists():
+    text = "".join(page.read_text() for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+    scripts = set(re.findall(r"\b(?:bench|client|tests)/[\w/]+\.(?:py|sh)\b", text))
+    assert scripts and [script for script in scripts if not (ROOT / script).exists()] == []
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

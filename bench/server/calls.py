@@ -28,7 +28,11 @@ COMMAND_CALLS = 3
 
 def disk_sync_seconds(folder: Path) -> float:
     with (folder / "synced").open("wb", buffering=0) as file:
-        return median(timed(lambda: (file.write(bytes(4096)), os.fdatasync(file.fileno()))) for _ in range(50))
+        def append() -> None:
+            file.write(bytes(4096))
+            os.fdatasync(file.fileno())
+
+        return median(timed(append) for _ in range(50))
 
 
 class Table:

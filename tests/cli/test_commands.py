@@ -10,7 +10,7 @@ import pytest
 
 from nearbound import messages
 from tests.cli.terminal import on_terminal
-from tests.support.system import ROOT, run
+from tests.support.manual import examples, run_against
 
 
 def neighbor_ids(results):
@@ -206,8 +206,4 @@ def test_the_manuals_examples(start_server, data, tmp_path, page):
     data.save(tmp_path)
     np.save("matrix.npy", np.eye(16)[:, :4])
     Path("queries.csv").write_text("label\n" + "\n".join(map(str, data.query_labels)))
-    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
-    assert "nearbound" in script
-    server = start_server()
-    run("bash", "-euo", "pipefail", "-c", f'nearbound() {{ "$0" "$@"; }}\n{script}', *server.program,
-        env={"NEARBOUND_SERVER": server.address})
+    run_against(start_server(), "".join(examples(f"docs/{page}", "sh")))

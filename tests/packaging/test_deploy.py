@@ -8,12 +8,16 @@ import urllib.request
 import pytest
 import yaml
 
+from tests.support.manual import examples, run_shell
 from tests.support.system import BINARY, PATIENCE, ROOT, run
 
 CHART = ROOT / "deploy/helm/nearbound"
 
 needs_helm = pytest.mark.skipif(not shutil.which("helm"), reason="needs helm")
 needs_compose = pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
+
+# The manual's examples. They run up to the point where Docker or a cluster would be needed.
+IMAGE, COMPOSE, KUBERNETES = examples("docs/deployment.md", "sh")
 
 
 def render(values, **options):
@@ -68,3 +72,31 @@ def test_servers_set_up_as_the_charts_pods_pass_their_probes_and_train(start_ser
 
     assert data.create(servers["serve"].client).train().activated
     assert "job started" in servers["train"].log and "job started" not in servers["serve"].log
+
+
+def test_the_manuals_container_gets_a_key_that_its_client_has(start_server):
+    docker = 'docker() { if [[ $1 == build ]]; then test -f "$3"; else echo "$4" "${!4}" "$NEARBOUND_API_KEY"; fi; }\n'
+    variable, keys, key = run_shell(docker + IMAGE, cwd=ROOT).stdout.split()
+    assert start_server(env={variable: keys}, key=key).client.create_collection("items", 1).count() == 0
+
+
+@needs_compose
+def test_the_manuals_secrets_complete_the_compose_file(tmp_path):
+    shutil.copytree(ROOT / "deploy", tmp_path / "deploy")
+    shown = run_shell('docker() { docker-compose "$2" "$3" config; }\n' + COMPOSE, cwd=tmp_path).stdout
+    secrets = re.findall(r"[0-9a-f]{48}", (tmp_path / "deploy/.env").read_text())
+    assert len(secrets) == 2 and all(secret in shown for secret in secrets)
+
+
+@needs_helm
+@pytest.mark.skipif(not shutil.which("kubectl"), reason="needs kubectl")
+def test_the_manuals_secret_is_the_one_that_the_chart_reads():
+    offline = '''kubectl() { command kubectl "$@" --dry-run=client --output yaml; echo ---; }
+                 helm() { command helm template "${@:2}"; }\n'''
+    secret, *objects = filter(None, yaml.safe_load_all(
+        run_shell(offline + KUBERNETES, cwd=ROOT, env={"KUBECONFIG": "/dev/null"}).stdout))
+    [pod] = [found["spec"]["template"]["spec"] for found in objects if found["kind"] == "Deployment"]
+    read = [entry["valueFrom"]["secretKeyRef"] for entry in pod["containers"][0]["env"]
+            if "secretKeyRef" in entry.get("valueFrom", {})]
+    assert {(each["name"], each["key"]) for each in read} == {
+        (secret["metadata"]["name"], key) for key in secret["data"]}

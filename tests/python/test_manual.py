@@ -1,8 +1,6 @@
-import re
-
 import pytest
 
-from tests.support.system import ROOT
+from tests.support.manual import examples
 
 
 @pytest.mark.parametrize("parquet", [False, True])
@@ -11,7 +9,7 @@ def test_the_manuals_examples_run_in_order(start_server, monkeypatch, tmp_path, 
         pytest.importorskip("pyarrow")
     monkeypatch.setenv("NEARBOUND_SERVER", start_server().address)
     monkeypatch.chdir(tmp_path)
-    first, *others = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.M | re.S)
+    first, *others = examples("docs/python.md", "python")
     names = {}
     exec(first, names)
     assert len(first.splitlines()) <= 10 and names["items"].describe().model_version == 1

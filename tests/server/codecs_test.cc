@@ -1,5 +1,6 @@
 // Holds the front ends' encodings against protobuf's own, on random messages.
 
+#include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/util/json_util.h>
 #include <google/protobuf/util/message_differencer.h>
 #include <gtest/gtest.h>
@@ -71,7 +72,8 @@ void Fill(Message& message, Random& random) {
   const auto& type = *message.GetDescriptor();
   for (int i = 0; i < type.field_count(); ++i) {
     // One entry for a map, whose keys must differ, and both halves of that.
-    const int most = type.field(i)->is_map() ? 1 : 2;
+    const int most =
+        type.field(i)->is_repeated() && !type.field(i)->is_map() ? 2 : 1;
     int count = type.options().map_entry() ? 1 : random() % (most + 1);
     while (count-- > 0) AddValue(message, type.field(i), random);
   }

@@ -17,7 +17,7 @@ _CHANNEL_OPTIONS = [
     # Spreads calls over every address that the name resolves to.
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
-    # Notices a vanished server during a long call. The server hangs up on clients that ping more often.
+    # Notices a vanished server during a long call.
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.http2.max_pings_without_data", 0),
     # A web proxy in the environment is not meant for one's own database.
