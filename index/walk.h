@@ -25,7 +25,7 @@ class Candidate {
   void set_expanded() { bits_ |= 1; }
 
  private:
-  uint64_t bits_ = 0;
+  uint64_t bits_;  // Unset by default, so that a scratch array costs nothing.
 };
 
 // The walk ends when it has expanded the best `width` candidates, and any of

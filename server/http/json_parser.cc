@@ -260,7 +260,9 @@ absl::Status ReadMessage(Element json, Message& message, const Place& place) {
 // simdjson says what is wrong, but not where.
 std::string Diagnose(std::string_view json, simdjson::error_code error) try {
   std::ignore = nlohmann::json::parse(json, [](auto&&...) { return false; });
-  return simdjson::error_message(error);
+  return error == simdjson::NUMBER_ERROR
+             ? "a whole number beyond 64 bits needs an exponent or quotes"
+             : simdjson::error_message(error);
 } catch (const nlohmann::json::exception& exception) {
   const std::string_view what = exception.what();  // "[its name] the reason"
   return Shortened(what.substr(what.find(' ') + 1), 300);

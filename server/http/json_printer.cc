@@ -126,7 +126,16 @@ class Printer {
     if (std::isnan(value)) return Plain("NaN");
     if (std::isinf(value)) return Plain(value > 0 ? "Infinity" : "-Infinity");
     char digits[32];
-    text_.append(digits, std::to_chars(digits, std::end(digits), value).ptr);
+    char* end = std::to_chars(digits, std::end(digits), value).ptr;
+    if constexpr (std::is_floating_point_v<T>) {
+      // Some readers refuse a whole number that passes 64 bits.
+      if (std::abs(value) >= 1e18) {
+        end = std::to_chars(digits, std::end(digits), value,
+                            std::chars_format::scientific)
+                  .ptr;
+      }
+    }
+    text_.append(digits, end);
   }
 
   void Text(std::string_view value) {

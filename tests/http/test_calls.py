@@ -68,6 +68,7 @@ def test_other_spellings_of_a_request(http, body):
     ('{"id": "a", "vector": [1, 2], "metadata": {"brand": "acme"}}', "string_value"),
     ('{"id": "a", "vector": [1, 2,]}', "not valid JSON"),
     ('{"id": "\udcff", "vector": [1, 2]}', "not valid JSON"),
+    ('{"id": "a", "vector": [1, 100000000000000000000]}', "not valid JSON"),
     ("null", "items[1] is null"),
     pytest.param("[" * 100_000, "not valid JSON", id="deep"),
     pytest.param('{"' + "x" * 100_000 + '": 1}', "is not a field", id="long name"),
