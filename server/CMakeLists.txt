@@ -1,6 +1,7 @@
 find_package(OpenSSL REQUIRED COMPONENTS Crypto SSL)
 find_package(PostgreSQL REQUIRED)
 find_package(SQLite3 REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
@@ -26,7 +27,7 @@ nearbound_library(nearbound_server
   PUBLIC nearbound_base
   PRIVATE nearbound_index nearbound_metric nearbound_proto nearbound_training
           absl::node_hash_map absl::synchronization nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::nghttp2
-          PostgreSQL::PostgreSQL prometheus-cpp::core spdlog::spdlog SQLite::SQLite3)
+          PostgreSQL::PostgreSQL prometheus-cpp::core spdlog::spdlog SQLite::SQLite3 ZLIB::ZLIB)
 
 protobuf_generate(TARGET nearbound_server
   PROTOS backup/backup_record.proto grpc/health.proto grpc/reflection.proto

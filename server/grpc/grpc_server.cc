@@ -28,9 +28,9 @@ constexpr std::chrono::seconds kShutdownGrace{10};
 // An idle client may not read its socket for seconds, so it is not waited for.
 constexpr std::chrono::milliseconds kShutdownPatience{50};
 constexpr int kConnectionAgeSeconds = 300;
-// A vanished client is noticed after the silence and nine probes.
-constexpr int kSilenceSeconds = 60;
-constexpr int kProbeSeconds = 3;
+// A client that has vanished, or reads nothing, is dropped after this long.
+constexpr int kUnresponsiveSeconds = 90;
+constexpr int kProbeSeconds = 30;
 
 // A thread and its connections.
 class Loop {
@@ -139,8 +139,9 @@ void Tune(Socket& socket) {
   };
   set(IPPROTO_TCP, TCP_NODELAY, 1);
   set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, kSilenceSeconds);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, kProbeSeconds);
   set(IPPROTO_TCP, TCP_KEEPINTVL, kProbeSeconds);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, kUnresponsiveSeconds * 1000);
 }
 
 class LoopServer final : public GrpcServer {

@@ -18,6 +18,9 @@ namespace {
 constexpr uint32_t kMaxCalls = 128;
 constexpr uint32_t kStreamWindowBytes = 4 << 20;
 constexpr uint32_t kMaxFrameBytes = 1 << 20;
+constexpr uint32_t kMaxHeaderBytes = 16 << 10;
+// Only a client that goes on asking while it reads nothing gets this many.
+constexpr size_t kMaxUnsentFrames = 4096;
 constexpr size_t kWriteBytes = 256 << 10;
 
 // A balancer's connection carries the cancellations of all its clients, and a
@@ -32,6 +35,9 @@ constexpr size_t kMaxOpenMessages = 64;
 constexpr std::chrono::microseconds kTurn{200};
 // How long past its deadline a call has, to report that itself.
 constexpr std::chrono::seconds kDeadlineGrace{1};
+
+// How long an upload may stall, holding its share of the memory for requests.
+constexpr std::chrono::seconds kLongestStall{60};
 
 constexpr std::string_view kContentType = "application/grpc";
 
@@ -68,17 +74,31 @@ struct Http2Session::Callbacks {
   using Bytes = const uint8_t*;
 
   static void BeginHeaders(Http2Session& self, Frame frame) {
+    self.header_bytes_ = 0;
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST) return;
     self.streams_.try_emplace(frame->hd.stream_id);
   }
 
-  static void Header(Http2Session& self, Frame frame, Bytes name,
-                     size_t name_size, Bytes value, size_t value_size,
-                     uint8_t) {
-    if (frame->headers.cat != NGHTTP2_HCAT_REQUEST) return;
-    if (Stream* stream = self.Find(frame->hd.stream_id)) {
-      self.OnHeader(*stream, Text(name, name_size), Text(value, value_size));
+  static int Header(nghttp2_session* http2, Frame frame, Bytes name,
+                    size_t name_size, Bytes value, size_t value_size, uint8_t,
+                    void* session) {
+    // Counted as HTTP/2 does. One byte can stand for a field of thousands.
+    size_t& total = static_cast<Http2Session*>(session)->header_bytes_;
+    total += name_size + value_size + 32;
+    if (total > kMaxHeaderBytes) {
+      nghttp2_submit_rst_stream(http2, 0, frame->hd.stream_id,
+                                NGHTTP2_ENHANCE_YOUR_CALM);
+      return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     }
+    return Callback<RequestHeader, Frame, std::string_view, std::string_view>(
+        http2, frame, Text(name, name_size), Text(value, value_size), session);
+  }
+
+  static void RequestHeader(Http2Session& self, Frame frame,
+                            std::string_view name, std::string_view value) {
+    if (frame->headers.cat != NGHTTP2_HCAT_REQUEST) return;
+    if (Stream* stream = self.Find(frame->hd.stream_id))
+      self.OnHeader(*stream, name, value);
   }
 
   static void Data(Http2Session& self, uint8_t, int32_t id, Bytes data,
@@ -122,6 +142,7 @@ struct Http2Session::Callbacks {
   }
 
   static void Closed(Http2Session& self, int32_t id, uint32_t) {
+    self.moved_.erase(id);
     const auto closed = self.streams_.extract(id);
     if (closed && closed.mapped().call) closed.mapped().call->Cancel();
   }
@@ -140,7 +161,7 @@ struct Http2Session::Callbacks {
     } else if (size == 0) {
       return NGHTTP2_ERR_DEFERRED;
     } else if (stream.responder) {
-      self.moved_.push_back(id);
+      self.moved_.insert(id);
     }
     return size;
   } catch (const std::exception&) {
@@ -150,8 +171,7 @@ struct Http2Session::Callbacks {
   static void Install(nghttp2_session_callbacks* to) {
     nghttp2_session_callbacks_set_on_begin_headers_callback(
         to, Callback<BeginHeaders, Frame>);
-    nghttp2_session_callbacks_set_on_header_callback(
-        to, Callback<Header, Frame, Bytes, size_t, Bytes, size_t, uint8_t>);
+    nghttp2_session_callbacks_set_on_header_callback(to, Header);
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(
         to, Callback<Data, uint8_t, int32_t, Bytes, size_t>);
     nghttp2_session_callbacks_set_on_frame_recv_callback(
@@ -186,6 +206,7 @@ Http2Session::Http2Session(Front& front, Waker waker)
   const nghttp2_settings_entry settings[] = {
       {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, kMaxCalls},
       {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, kStreamWindowBytes},
+      {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, kMaxHeaderBytes},
       {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, kMaxFrameBytes}};
   nghttp2_submit_settings(http2_, 0, settings, std::size(settings));
   nghttp2_session_set_local_window_size(http2_, 0, 0,
@@ -199,21 +220,31 @@ Http2Session::~Http2Session() {
   }
 }
 
-void Http2Session::Receive(std::string_view bytes) {
-  broken_ =
-      broken_ || nghttp2_session_mem_recv(
-                     http2_, reinterpret_cast<const uint8_t*>(bytes.data()),
-                     bytes.size()) < 0;
-  if (!broken_) StartCalls();
+bool Http2Session::Receive(std::string_view bytes) {
+  if (broken_ ||
+      nghttp2_session_mem_recv(http2_,
+                               reinterpret_cast<const uint8_t*>(bytes.data()),
+                               bytes.size()) < 0 ||
+      nghttp2_session_get_outbound_queue_size(http2_) > kMaxUnsentFrames) {
+    return false;
+  }
+  StartCalls();
+  return true;
 }
 
-void Http2Session::Resume(int32_t stream) { moved_.push_back(stream); }
+void Http2Session::Resume(int32_t stream) {
+  if (Find(stream) != nullptr) moved_.insert(stream);
+}
 
 void Http2Session::Tick(Clock::time_point now) {
   if (last_call_by_ && now >= *last_call_by_) RefuseFurtherCalls();
   for (auto& [id, stream] : streams_) {
     if (stream.call == nullptr) continue;
-    if (now - kDeadlineGrace > stream.call->deadline()) {
+    const bool awaits_client =
+        !stream.started || (!stream.responder && !stream.call->readable());
+    if (!awaits_client || !stream.stalled_since) stream.stalled_since = now;
+    if (now - kDeadlineGrace > stream.call->deadline() ||
+        now - *stream.stalled_since > kLongestStall) {
       nghttp2_submit_rst_stream(http2_, 0, id, NGHTTP2_CANCEL);
       stream.call->Cancel();
     } else if (stream.responder) {
@@ -222,7 +253,7 @@ void Http2Session::Tick(Clock::time_point now) {
         stream.responder = nullptr;
         stream.call->Finish(ServerStopping(), nullptr);
       }
-      moved_.push_back(id);
+      moved_.insert(id);
     }
   }
 }
@@ -277,6 +308,12 @@ void Http2Session::OnHeader(Stream& stream, std::string_view name,
 }
 
 void Http2Session::Open(int32_t id, Stream& stream) {
+  // The client is told that this call did not run, and nghttp2 lets it through
+  // until that has been sent.
+  if (refusing_) {
+    nghttp2_submit_rst_stream(http2_, 0, id, NGHTTP2_REFUSED_STREAM);
+    return;
+  }
   if (!stream.is_post || !stream.is_grpc) {
     const nghttp2_nv refusal = Field(":status", stream.is_post ? "415" : "405");
     nghttp2_submit_response(http2_, id, &refusal, 1, nullptr);
@@ -295,13 +332,14 @@ void Http2Session::Open(int32_t id, Stream& stream) {
   // The Api refuses a stranger without the request, which is so never held.
   if (!route.responder &&
       !front_.api.Authenticate(stream.terms.authorization).ok()) {
-    stream.terms.max_message_bytes = 0;
+    stream.terms.max_unread_messages = 0;
   }
   stream.call = std::make_shared<GrpcCall>(front_.traffic,
                                            std::move(stream.terms), waker_(id));
 }
 
 void Http2Session::OnInput(int32_t id, Stream& stream, bool ended) {
+  stream.stalled_since.reset();
   if (ended) stream.call->EndInput();
   if (!stream.started && (ended || stream.call->failed() ||
                           stream.route->method->client_streaming())) {
@@ -309,7 +347,7 @@ void Http2Session::OnInput(int32_t id, Stream& stream, bool ended) {
     stream.responder = stream.route->responder;
     if (!stream.responder) startable_.push_back(id);
   }
-  if (moved_.empty() || moved_.back() != id) moved_.push_back(id);
+  moved_.insert(id);
 }
 
 // Handing a quick call to another thread costs about as much as running it. But

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/container/node_hash_map.h"
 #include "server/api.h"
 #include "server/grpc/grpc_call.h"
@@ -40,7 +41,8 @@ class Http2Session {
   Http2Session(Front& front, Waker waker);
   ~Http2Session();
 
-  void Receive(std::string_view bytes);
+  // False if the client has broken the protocol, and should be hung up on.
+  bool Receive(std::string_view bytes);
   void Resume(int32_t stream);
   // To be called about ten times a second.
   void Tick(Clock::time_point now);
@@ -70,6 +72,7 @@ class Http2Session {
     Responder responder;
     bool started = false;
     bool responding = false;
+    std::optional<Clock::time_point> stalled_since;
   };
 
   Stream* Find(int32_t id);
@@ -85,10 +88,11 @@ class Http2Session {
   const Waker waker_;
   nghttp2_session* http2_ = nullptr;
   absl::node_hash_map<int32_t, Stream> streams_;
-  std::vector<int32_t> startable_;  // Calls for the Api.
-  std::vector<int32_t> moved_;      // Streams for Advance.
-  Clock::duration call_time_{};     // What a call lately took of this thread.
+  std::vector<int32_t> startable_;      // Calls for the Api.
+  absl::flat_hash_set<int32_t> moved_;  // Streams for Advance.
+  Clock::duration call_time_{};  // What a call lately took of this thread.
   std::optional<Clock::time_point> last_call_by_;
+  size_t header_bytes_ = 0;  // Of the block that is arriving.
   bool greeted_ = false;
   bool refusing_ = false;
   bool broken_ = false;

@@ -1,6 +1,9 @@
 // Carries a Http2Session's bytes over a socket, with or without TLS.
 #pragma once
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
 #include <asio/post.hpp>
@@ -61,7 +64,7 @@ class StreamConnection final
 
   bool Tick(Clock::time_point now) override {
     if (session_ && !session_->greeted() && now > greet_by_) Close();
-    if (session_ && close_at_ && now >= *close_at_) Close();
+    if (session_ && close_at_ && now >= *close_at_ && Delivered()) Close();
     if (!session_) return false;
     Then([&](size_t) {
       if (now > retire_at_) session_->Retire(patience_);
@@ -115,17 +118,25 @@ class StreamConnection final
         };
   }
 
+  // Whether the client's machine has all that was written.
+  bool Delivered() {
+    int unacknowledged = 0;
+    ioctl(stream_.lowest_layer().native_handle(), SIOCOUTQ, &unacknowledged);
+    return unacknowledged == 0;
+  }
+
   void Read() {
     stream_.async_read_some(asio::buffer(input_.get(), kReadBytes),
                             Then([this](size_t bytes) {
-                              session_->Receive({input_.get(), bytes});
+                              if (!session_->Receive({input_.get(), bytes}))
+                                return Close();
                               Write();  // The reply need not wait for Read.
                               Read();
                             }));
   }
 
   void Write() {
-    if (!may_write_) return;
+    if (!session_ || !may_write_) return;
     session_->Produce(output_);
     if (!output_.empty()) {
       may_write_ = false;

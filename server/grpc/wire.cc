@@ -1,21 +1,19 @@
 #include "server/grpc/wire.h"
 
 #include <arpa/inet.h>
-#include <google/protobuf/io/gzip_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/message.h>
+#include <zlib.h>
 
 #include <cstring>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "base/status.h"
 #include "server/traffic.h"
 
 namespace nearbound::wire {
 namespace {
-
-namespace io = google::protobuf::io;
 
 // A flag for compression, then the size, big-endian.
 constexpr size_t kPrefixBytes = 5;
@@ -28,10 +26,27 @@ bool Fill(std::string& to, size_t size, std::string_view& data) {
   return to.size() == size;
 }
 
-absl::Status Invalid(const Message& message) {
-  return InvalidArgument(
-      "the request is not a valid %s. Check that its strings are UTF-8.",
-      message.GetTypeName());
+// Protobuf's GzipInputStream would take data that is cut short for whole.
+absl::StatusOr<std::string> Inflate(const std::string& packed, size_t limit) {
+  constexpr int kEitherFormat = MAX_WBITS + 32;
+  z_stream stream = {
+      .next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data())),
+      .avail_in = static_cast<uInt>(packed.size())};
+  int result = inflateInit2(&stream, kEitherFormat);
+  const absl::Cleanup end = [&] { inflateEnd(&stream); };
+  std::string bytes;
+  while (result == Z_OK) {
+    char piece[16 << 10];
+    stream.next_out = reinterpret_cast<Bytef*>(piece);
+    stream.avail_out = sizeof(piece);
+    result = inflate(&stream, Z_NO_FLUSH);
+    if (stream.total_out > limit) return RequestTooLarge(limit);
+    bytes.append(piece, sizeof(piece) - stream.avail_out);
+  }
+  if (result == Z_STREAM_END && stream.avail_in == 0) return bytes;
+  return absl::UnimplementedError(
+      "the request is compressed, but is not whole gzip or deflate data. Use "
+      "one of those, or no compression.");
 }
 
 }  // namespace
@@ -55,24 +70,15 @@ absl::Status Deframer::Feed(std::string_view data,
 }
 
 absl::Status Decode(const Frame& frame, size_t limit, Message& message) {
-  if (!frame.compressed) {
-    return message.ParseFromString(frame.bytes) ? absl::OkStatus()
-                                                : Invalid(message);
+  std::string inflated;
+  if (frame.compressed) {
+    ASSIGN_OR_RETURN(inflated, Inflate(frame.bytes, limit));
   }
-  io::ArrayInputStream packed(frame.bytes.data(), frame.bytes.size());
-  io::GzipInputStream inflated(&packed);
-  std::string bytes;
-  const void* piece = nullptr;
-  for (int size = 0; inflated.Next(&piece, &size);) {
-    if (bytes.size() + size > limit) return RequestTooLarge(limit);
-    bytes.append(static_cast<const char*>(piece), size);
-  }
-  if (inflated.ZlibErrorCode() != Z_STREAM_END) {
-    return absl::UnimplementedError(
-        "the request is compressed, but is not whole gzip or deflate data. "
-        "Use one of those, or no compression.");
-  }
-  return message.ParseFromString(bytes) ? absl::OkStatus() : Invalid(message);
+  if (message.ParseFromString(frame.compressed ? inflated : frame.bytes))
+    return absl::OkStatus();
+  return InvalidArgument(
+      "the request is not a valid %s. Check that its strings are UTF-8.",
+      message.GetTypeName());
 }
 
 std::string Encode(const Message& message) {

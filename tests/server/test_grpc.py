@@ -1,6 +1,7 @@
 """The gRPC front end, through gRPC's own client and, for what that never sends, through plain HTTP/2."""
 
 import gzip
+import itertools
 import random
 import signal
 import socket
@@ -8,6 +9,7 @@ import struct
 
 import grpc
 import h2.connection
+import h2.errors
 import h2.events
 import numpy as np
 import pytest
@@ -88,6 +90,7 @@ def test_a_request_may_be_cut_anywhere(server, collection):
     (API + "ListCollections", framed(b"\x08\x01")[:-1], "3", "whole request"),
     (API + "ListCollections", framed(b"") * 2, "3", "more requests"),
     (API + "ListCollections", framed(b"not gzip", True), "12", "gzip or deflate"),
+    (API + "ListCollections", framed(gzip.compress(b"\x08\x01", mtime=0)[:-1], True), "12", "gzip or deflate"),
     (API + "Restore", framed(b"")[:3], "3", "whole request"),
     (HEALTH + "Check", framed(bytes(2000)), "8", "1024 bytes"),
     (HEALTH + "Check", framed(gzip.compress(bytes(2000), mtime=0), True), "8", "1024 bytes"),
@@ -109,7 +112,7 @@ def test_an_upload_is_refused_by_its_announced_size_or_its_missing_key(start_ser
     key = "a-key-that-is-long-enough"
     server = start_server(env={"NEARBOUND_KEYS": f"admin:{key}"}, key=key)
     with Http2(server) as http2:
-        for size, headers, code in (2**32 - 1, {"authorization": f"Bearer {key}"}, "8"), (100, {}, "16"):
+        for size, headers, code in (2**32 - 1, {"authorization": f"Bearer {key}"}, "8"), (100, {}, "16"), (0, {}, "16"):
             stream = http2.open(API + "UpsertItems", struct.pack(">?I", False, size), end=False, headers=headers)
             assert http2.outcome(stream)["grpc-status"] == code
             assert http2.await_event(h2.events.StreamReset, stream).error_code == 0
@@ -136,6 +139,24 @@ def test_a_stalled_call_ends_at_its_deadline(server):
         for method in "Search", "Restore":
             stream = http2.open(API + method, end=False, headers={"grpc-timeout": "1m"})
             assert http2.await_event((h2.events.StreamReset, h2.events.StreamEnded), stream)
+
+
+def test_a_call_with_oversized_headers_is_reset_alone(server):
+    with Http2(server) as http2:
+        stream = http2.open(HEALTH + "Check", framed(b""), headers={f"x-{i}": "x" * 4000 for i in range(5)})
+        assert http2.await_event(h2.events.StreamReset, stream).error_code == h2.errors.ErrorCodes.ENHANCE_YOUR_CALM
+        assert http2.outcome(http2.open(HEALTH + "Check", framed(b"")))["body"] == framed(SERVING)
+
+
+def test_a_client_that_asks_on_and_reads_nothing_is_hung_up_on(server):
+    # POST http / with the authority "a", on ever new streams.
+    calls = (b"\0\0\6\1\5" + struct.pack(">I", stream) + b"\x83\x86\x84\1\1a" for stream in range(1, 10**7, 2))
+    host, port = server.address.split(":")
+    with socket.create_connection((host, int(port)), PATIENCE) as client, pytest.raises(ConnectionError):
+        client.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + b"\0\0\0\4\0\0\0\0\0")
+        while some := b"".join(itertools.islice(calls, 10_000)):
+            client.sendall(some)
+    assert server.client.ready()
 
 
 def test_noise_ends_only_its_own_connection(server):
@@ -193,21 +214,26 @@ def test_a_health_watch_follows_the_server_until_it_stops(start_server):
     assert server.wait() == 0
 
 
-def test_a_stopping_server_finishes_the_calls_that_it_has_taken(start_server):
+def test_a_stopping_server_finishes_the_calls_that_it_has_taken_and_runs_no_other(start_server):
     server = start_server()
     with Http2(server) as http2:
-        stream = http2.open(API + "ListCollections", end=False)
+        taken = http2.open(API + "ListCollections", end=False)
         http2.outcome(http2.open(HEALTH + "Check", framed(b"")))
-        http2.state.send_data(stream, framed(b""), end_stream=True)
         server.signal(signal.SIGTERM)
-        assert http2.socket.recv(1 << 16)[3] == 7  # GOAWAY, after which h2 would refuse to go on.
-        http2.socket.sendall(http2.state.data_to_send())
+        # h2 refuses to go on after GOAWAY, so the rest is read by hand.
         with http2.socket.makefile("rb") as replies:
-            frames = []
-            while head := replies.read(9):
-                frames.append((head[3], int.from_bytes(head[5:]), replies.read(int.from_bytes(head[:3]))))
-    assert (0, stream, framed(b"")) in frames
+            def frames():
+                while head := replies.read(9):
+                    yield head[3], int.from_bytes(head[5:]), replies.read(int.from_bytes(head[:3]))
+
+            ping = next(payload for kind, _, payload in frames() if kind == 6)
+            http2.state.send_data(taken, framed(b""), end_stream=True)
+            http2.open(API + "CreateCollection",
+                       framed(messages.CreateCollectionRequest(collection="late", dimension=1).SerializeToString()))
+            http2.socket.sendall(b"\0\0\x08\6\1\0\0\0\0" + ping + http2.state.data_to_send())
+            assert (0, taken, framed(b"")) in list(frames())
     assert server.wait() == 0
+    assert server.start().client.list_collections() == []
 
 
 @pytest.mark.parametrize("version", ["v1", "v1alpha"])
