@@ -1,4 +1,4 @@
-// Every thread of a server at once, but without gRPC, whose own locks
+// Every thread of a server at once, but without gRPC's client, whose own locks
 // ThreadSanitizer cannot see.
 #include <future>
 #include <thread>
