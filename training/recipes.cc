@@ -15,6 +15,9 @@ constexpr size_t kTableWidth = 64;
 // From here, a hidden layer more often helps than overfits.
 constexpr size_t kAmpleEvidence = 4000;
 constexpr float kNeighborShare = 0.6F;
+// Attends to the nearest rivals alone, which pays once most of them are known
+// to be rivals: with labels, or with ample pairs.
+constexpr float kKeenSharpness = 18;
 
 Recipe BaseRecipe(const Situation& situation) {
   const size_t d = situation.dimension;
@@ -27,6 +30,7 @@ Recipe BaseRecipe(const Situation& situation) {
   const bool binary = situation.labelled && situation.classes <= 2;
   recipe.loss = binary ? Loss::kNPair : Loss::kNeighborhood;
   if (!situation.labelled) recipe.label_doubt = 0.4F;
+  if (situation.labelled) recipe.sharpness = kKeenSharpness;
   recipe.output_dimension = static_cast<int>(outputs);
   // As a prior does, the pull weighs less the more evidence there is for each
   // feature.
@@ -116,6 +120,7 @@ std::vector<Challenger> Variations(const Situation& situation,
     challenger.recipe.*setting = value;
     AddUnlessPresent(challenger, situation, challengers);
   };
+  const bool ample = situation.evidence >= kAmpleEvidence;
   if (round == 0) {
     vary(&Recipe::neighbor_share, best.neighbor_share > 0 ? 0 : kNeighborShare);
     vary(&Recipe::loss,
@@ -124,11 +129,15 @@ std::vector<Challenger> Variations(const Situation& situation,
     vary(&Recipe::regularization, best.regularization * 5);
     vary(&Recipe::regularization, best.regularization / 5);
   } else if (round == 2) {
-    vary(&Recipe::head, Head::kResidual,
-         situation.evidence >= kAmpleEvidence ? -1 : 1);
+    vary(&Recipe::head, Head::kResidual, ample ? -1 : 1);
     if (!situation.labelled) vary(&Recipe::merge_groups, false);
   } else if (situation.labelled) {
-    vary(&Recipe::input_noise, 0.6F, 0);
+    if (round == 3) vary(&Recipe::input_noise, 0.6F, 0);
+  } else if (ample && round == 3) {
+    // Its worth shows only in a longer fit.
+    vary(&Recipe::input_noise, 0.3F, -1);
+  } else if (ample) {
+    vary(&Recipe::sharpness, kKeenSharpness, -1);
   }
   challengers.erase(challengers.begin());
   return challengers;

@@ -30,7 +30,7 @@ std::vector<Challenger> OpeningRecipes(const Situation& situation);
 // The longest fit worth trying.
 int MaxSteps(const Situation& situation, const Recipe& recipe);
 
-inline constexpr int kVariationRounds = 4;
+inline constexpr int kVariationRounds = 5;
 
 // Recipes that differ from `best` in one setting that is not pinned.
 std::vector<Challenger> Variations(const Situation& situation,
