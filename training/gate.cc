@@ -14,54 +14,63 @@ namespace {
 // Anchors × corpus rows, which bounds the time and the memory.
 constexpr size_t kMaxDistances = 16'000'000;
 constexpr size_t kMaxAnchors = 1000;
+// Stand-ins are fitted while they bring the anchors to no more than this.
+constexpr size_t kMaxCrossFitted = 700;
 // With fewer, the anchors can agree by luck and give a narrow interval.
 constexpr size_t kMinAnchors = 6;
-// Standard errors by which the gain must exceed zero: nine chances in ten.
-constexpr double kMargin = 1.3;
-// Less is asked of an estimated gain over model 0, as the estimate errs low,
-// and a candidate that tells its labels apart is seldom worse than no training.
-constexpr double kFirstMargin = 0.4;
+// Standard errors by which the gain must exceed zero.
+constexpr double kMargin = 1;
+// Less is asked of the learner's own choice over model 0, as it is seldom worse
+// than no training. Nothing of the kind is known of pinned settings.
+constexpr double kFirstMargin = 0.1;
+// Beyond this share of wrong judgements, their effect cannot be undone.
+constexpr double kMaxErrorRate = 0.35;
 // A smaller gain is not worth indexing the collection again.
 constexpr double kMinGain = 0.002;
 // If a gain this large is ruled out, more evidence would not help.
 constexpr double kUsefulGain = 0.01;
 
-std::vector<float> DistancesOf(const Model& model, const Examples& examples,
-                               std::span<const Outcome> pairs) {
-  std::vector<RowPair> rows;
-  rows.reserve(pairs.size());
-  for (const Outcome& pair : pairs) rows.emplace_back(pair.anchor, pair.other);
-  return ExactDistances(model, examples, rows);
+Referee::Limits LimitsFor(const Examples& examples) {
+  return {std::clamp<size_t>(kMaxDistances / examples.size(), 100, kMaxAnchors),
+          examples.size()};
 }
 
 ModelScore ScoreOf(const Model& model, const Examples& examples,
-                   std::span<const Outcome> pairs, const Estimate& estimate) {
-  const std::vector<float> distances = DistancesOf(model, examples, pairs);
+                   std::span<const JudgedPair> pairs,
+                   const Estimate& estimate) {
+  std::vector<RowPair> rows;
+  rows.reserve(pairs.size());
+  for (const JudgedPair& pair : pairs)
+    rows.emplace_back(pair.anchor, pair.other);
+  const std::vector<float> distances = ExactDistances(model, examples, rows);
   std::vector<ScoredPair> scored;
   scored.reserve(pairs.size());
   for (size_t i = 0; i < pairs.size(); ++i) {
-    scored.push_back({distances[i], pairs[i].chance > 0});
+    scored.push_back({distances[i], pairs[i].similar});
   }
   ModelScore score = DescribePairs(scored);
   score.score = estimate.ToInterval(0);
   return score;
 }
 
-Verdict Decide(const Assessment& assessment, size_t anchors, bool untrained) {
-  if (anchors < kMinAnchors) return Verdict::kNotEnoughEvidence;
+// Flipping a share e of the judgements shrinks every gain by 1 − 2e. The signs
+// of that may also mean a similarity that is not transitive, so the estimate
+// stays as judged, and the interval spans both readings.
+Interval AllowingForErrors(Interval gain, double error_rate) {
+  const double stretch = 1 / (1 - 2 * std::min(error_rate, kMaxErrorRate));
+  return {gain.value, std::clamp(gain.low * stretch, -1.0, gain.low),
+          std::clamp(gain.high * stretch, gain.high, 1.0)};
+}
+
+bool IsBetter(const Assessment& assessment, double margin) {
   const Estimate gain =
       assessment.scores[kCandidate] - assessment.scores[kLive];
   // Labels that the candidate cannot tell from chance are no evidence, whatever
   // is estimated from them.
   const bool informative =
       !assessment.auc || assessment.auc->ToInterval(0).low > 0.5;
-  const double margin = assessment.auc && untrained ? kFirstMargin : kMargin;
-  if (informative && gain.value >= kMinGain &&
-      gain.value > margin * gain.StandardError()) {
-    return Verdict::kBetter;
-  }
-  return gain.ToInterval(-1).high < kUsefulGain ? Verdict::kNotBetter
-                                                : Verdict::kNotEnoughEvidence;
+  return informative && gain.value >= kMinGain &&
+         gain.value > margin * gain.StandardError();
 }
 
 const char* NameOf(Measure measure) {
@@ -123,18 +132,36 @@ std::string Explain(const TrainingReport& report, const Interval& live,
 
 }  // namespace
 
+std::vector<Split> StandInSplits(const Examples& examples,
+                                 const Baselines& baselines,
+                                 const Split& split) {
+  const size_t kept = Anchors(split.kept).size();
+  const size_t anchors = Anchors(split.withheld).size() + kept - kept / 4;
+  if (!baselines.untrained() || kept < kMinAnchors ||
+      anchors > std::min(kMaxCrossFitted, LimitsFor(examples).anchors)) {
+    return {};
+  }
+  return CrossFittingSplits(examples, split.kept);
+}
+
 absl::StatusOr<Calibration> RunGate(const Examples& examples,
                                     const Baselines& baselines,
                                     const Supervision& held_out,
-                                    const Model& candidate,
+                                    const Candidate& candidate,
                                     const Workers& workers,
                                     TrainingReport& report) {
-  const Referee::Limits limits{
-      std::clamp<size_t>(kMaxDistances / examples.size(), 100, kMaxAnchors),
-      examples.size()};
+  Supervision withheld = held_out;
+  std::vector<Ranker> rankers{RankerOf(*candidate.model, examples)};
+  std::vector<size_t> ranker_of_row(examples.size());
+  for (const auto& [model, own] : candidate.stand_ins) {
+    for (const uint32_t row : Anchors(own)) ranker_of_row[row] = rankers.size();
+    rankers.push_back(RankerOf(*model, examples));
+    withheld.Append(own);
+  }
   ASSIGN_OR_RETURN(
       const Referee referee,
-      Referee::Make(examples, baselines, held_out, limits, workers));
+      Referee::Make(examples, baselines, withheld, UsableSupervision(examples),
+                    LimitsFor(examples), workers));
   report.measure = referee.measure();
   report.counts.held_out_anchors = referee.anchor_count();
   if (referee.anchor_count() == 0) {
@@ -146,29 +173,38 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
     return Calibration();
   }
 
+  std::vector<size_t> choices;
+  for (const uint32_t row : referee.anchors())
+    choices.push_back(ranker_of_row[row]);
   ASSIGN_OR_RETURN(const Assessment assessment,
-                   referee.Assess(RankerOf(candidate, examples), workers));
+                   referee.Assess(rankers, choices, workers));
   const PerContender<Estimate>& scores = assessment.scores;
-  const std::vector<Outcome>& known = referee.known_pairs();
+  // The curves describe the candidate itself, on pairs that it never saw.
+  std::vector<JudgedPair> known = referee.known_pairs();
+  std::erase_if(known, [&](const JudgedPair& pair) {
+    return ranker_of_row[pair.anchor] > 0;
+  });
   report.raw = ScoreOf(*baselines.raw, examples, known, scores[kRaw]);
   report.live = ScoreOf(*baselines.live, examples, known, scores[kLive]);
   RETURN_IF_ERROR(workers.Check());
-  report.candidate = ScoreOf(candidate, examples, known, scores[kCandidate]);
-  const Interval gain = (scores[kCandidate] - scores[kLive]).ToInterval(-1);
+  report.candidate =
+      ScoreOf(*candidate.model, examples, known, scores[kCandidate]);
+  const Interval gain =
+      AllowingForErrors((scores[kCandidate] - scores[kLive]).ToInterval(-1),
+                        referee.error_rate());
   report.gain = gain;
-  report.verdict =
-      Decide(assessment, referee.anchor_count(), baselines.untrained());
+  report.verdict = Verdict::kNotEnoughEvidence;
+  if (referee.anchor_count() >= kMinAnchors) {
+    const bool first = candidate.automatic && baselines.untrained();
+    if (IsBetter(assessment, first ? kFirstMargin : kMargin)) {
+      report.verdict = Verdict::kBetter;
+    } else if (gain.high < kUsefulGain) {
+      report.verdict = Verdict::kNotBetter;
+    }
+  }
   report.explanation = Explain(report, scores[kLive].ToInterval(0),
                                scores[kCandidate].ToInterval(0), gain);
-
-  const std::vector<float> distances =
-      DistancesOf(candidate, examples, assessment.retrieved);
-  std::vector<Retrieved> retrieved;
-  retrieved.reserve(distances.size());
-  for (size_t i = 0; i < distances.size(); ++i) {
-    retrieved.push_back({distances[i], assessment.retrieved[i].chance});
-  }
-  return Calibrate(std::move(retrieved));
+  return Calibrate(assessment.retrieved);
 }
 
 }  // namespace nearbound::learner

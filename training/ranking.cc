@@ -74,6 +74,30 @@ absl::StatusOr<Ranking> Ranking::Make(const Ranker& ranker,
   return ranking;
 }
 
+absl::StatusOr<Ranking> Ranking::Make(std::span<const Ranker> rankers,
+                                      std::span<const size_t> choices,
+                                      std::span<const uint32_t> anchors,
+                                      std::span<const uint32_t> corpus,
+                                      const Workers& workers) {
+  if (rankers.size() == 1) return Make(rankers[0], anchors, corpus, workers);
+  Ranking ranking;
+  ranking.distances_.Reset(anchors.size(), corpus.size());
+  for (size_t r = 0; r < rankers.size(); ++r) {
+    std::vector<uint32_t> own;
+    for (size_t i = 0; i < anchors.size(); ++i) {
+      if (choices[i] == r) own.push_back(anchors[i]);
+    }
+    if (own.empty()) continue;
+    ASSIGN_OR_RETURN(const Ranking part,
+                     Make(rankers[r], own, corpus, workers));
+    for (size_t i = 0, next = 0; i < anchors.size(); ++i) {
+      if (choices[i] != r) continue;
+      std::ranges::copy(part.distances_[next++], ranking.distances_[i].begin());
+    }
+  }
+  return ranking;
+}
+
 std::vector<uint32_t> Ranking::Top(size_t anchor, size_t k) const {
   Least least(k);
   least.Offer(distances_[anchor], 0);

@@ -38,6 +38,13 @@ class Ranking {
                                       std::span<const uint32_t> corpus,
                                       const Workers& workers);
 
+  // Likewise, but anchors[i] is searched for by rankers[choices[i]].
+  static absl::StatusOr<Ranking> Make(std::span<const Ranker> rankers,
+                                      std::span<const size_t> choices,
+                                      std::span<const uint32_t> anchors,
+                                      std::span<const uint32_t> corpus,
+                                      const Workers& workers);
+
   // The `k` nearest results, nearest first.
   std::vector<uint32_t> Top(size_t anchor, size_t k) const;
 

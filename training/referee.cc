@@ -8,39 +8,13 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "base/status.h"
-#include "training/evaluate.h"
 
 namespace nearbound::learner {
 namespace {
 
-// The depth at which precision is measured.
-constexpr size_t kTop = 10;
 // A pair that a model ranks within this depth may well have been its result.
 constexpr size_t kResultDepth = 50;
 constexpr size_t kMaxJudgedPerAnchor = 100;
-
-// How far a challenger's estimate may be off if it shares no result with the
-// live model. The error is taken to grow with the square of their disagreement,
-// as the results to predict are then both more and farther from those judged.
-constexpr double kPredictionError = 0.07;
-
-// The share of the candidate's results that the live model does not return.
-double Disagreement(const std::vector<RankedResults>& anchors) {
-  double count = 0;
-  for (const RankedResults& anchor : anchors) {
-    for (const size_t result : anchor.top[kCandidate]) {
-      count += std::ranges::count(anchor.top[kLive], result) == 0;
-    }
-  }
-  return count / static_cast<double>(kTop * anchors.size());
-}
-
-// An order that has nothing to do with labels or the time of insertion.
-void SortByKey(const Examples& examples, std::vector<uint32_t>& rows) {
-  std::ranges::sort(rows, {}, [&](uint32_t row) {
-    return std::pair(examples.keys[row], row);
-  });
-}
 
 // For each anchor, the other rows and whether they are similar. A triplet
 // counts as two pairs.
@@ -66,6 +40,7 @@ std::map<uint32_t, std::map<uint32_t, bool>> JudgementsByAnchor(
 absl::StatusOr<Referee> Referee::Make(const Examples& examples,
                                       const Baselines& baselines,
                                       const Supervision& withheld,
+                                      const Supervision& known,
                                       const Limits& limits,
                                       const Workers& workers) {
   Referee referee;
@@ -87,12 +62,17 @@ absl::StatusOr<Referee> Referee::Make(const Examples& examples,
   }
   if (referee.measure_ == Measure::kPrecision) {
     for (size_t a = 0; a < referee.anchor_count(); ++a) {
-      std::ranges::copy(referee.LabelledTop(referee.raw_, a),
-                        std::back_inserter(referee.known_pairs_));
+      for (const uint32_t result : referee.raw_.Top(a, kTop)) {
+        referee.known_pairs_.push_back({referee.anchors_[a],
+                                        referee.corpus_[result],
+                                        referee.SameLabel(a, result)});
+      }
     }
-  } else {
-    referee.InterpretJudgements();
+    return referee;
   }
+  referee.InterpretJudgements();
+  if (referee.judged_near_top_) referee.AddMentions(known);
+  referee.links_ = Links(examples.size(), known);
   return referee;
 }
 
@@ -144,7 +124,7 @@ void Referee::ChooseJudged(const Examples& examples,
     std::vector<Judged>& judged = judged_.emplace_back();
     for (const auto& [other, similar] : judgements.at(anchor)) {
       judged.push_back({positions.at(other), similar});
-      known_pairs_.push_back({anchor, other, similar ? 1.0 : 0.0});
+      known_pairs_.push_back({anchor, other, similar});
     }
   }
 }
@@ -160,8 +140,8 @@ void Referee::InterpretJudgements() {
     }
   }
   if (!depths[false].empty()) {
-    judged_are_results_ =
-        !depths[true].empty() && Quantile(depths[false], 0.5) <= kResultDepth;
+    judged_both_ways_ = !depths[true].empty();
+    judged_near_top_ = Quantile(depths[false], 0.5) <= kResultDepth;
     return;
   }
   // Similar pairs alone. If they were picked from a baseline's results, as
@@ -173,6 +153,7 @@ void Referee::InterpretJudgements() {
     measure_ = Measure::kSimilarRank;
     return;
   }
+  judged_near_top_ = true;
   for (size_t a = 0; a < anchor_count(); ++a) {
     // The anchor's proposer is the model that has its pairs nearest the top.
     const auto deepest = [&](const Ranking* ranking) {
@@ -190,27 +171,49 @@ void Referee::InterpretJudgements() {
   }
 }
 
+// Two items have one judgement, so where each is a result of the other, it may
+// have been filed under the other. Training never sees such a pair either.
+void Referee::AddMentions(const Supervision& known) {
+  absl::flat_hash_map<uint32_t, size_t> anchor_of_row;
+  absl::flat_hash_map<uint32_t, uint32_t> result_of_row;
+  for (size_t a = 0; a < anchor_count(); ++a) anchor_of_row[anchors_[a]] = a;
+  for (uint32_t i = 0; i < corpus_.size(); ++i) result_of_row[corpus_[i]] = i;
+  for (const JudgedPair& pair : known.pairs) {
+    const auto anchor = anchor_of_row.find(pair.other);
+    const auto result = result_of_row.find(pair.anchor);
+    if (anchor == anchor_of_row.end() || result == result_of_row.end())
+      continue;
+    std::vector<Judged>& judged = judged_[anchor->second];
+    std::erase_if(judged,
+                  [&](Judged other) { return other.result == result->second; });
+    if (judged.size() < kMaxJudgedPerAnchor) {
+      judged.push_back({result->second, pair.similar});
+    }
+  }
+}
+
 PerContender<const Ranking*> Referee::Rankings(const Ranking& candidate) const {
   return {&raw_, live_ ? &*live_ : &raw_, &candidate};
 }
 
 absl::StatusOr<Assessment> Referee::Assess(const Ranker& candidate,
                                            const Workers& workers) const {
-  ASSIGN_OR_RETURN(const Ranking ranking,
-                   Ranking::Make(candidate, anchors_, corpus_, workers));
+  return Assess({&candidate, 1}, std::vector<size_t>(anchor_count()), workers);
+}
+
+absl::StatusOr<Assessment> Referee::Assess(std::span<const Ranker> candidates,
+                                           std::span<const size_t> choices,
+                                           const Workers& workers) const {
+  ASSIGN_OR_RETURN(
+      const Ranking ranking,
+      Ranking::Make(candidates, choices, anchors_, corpus_, workers));
   if (measure_ == Measure::kPrecision) return ByLabels(ranking);
   return measure_ == Measure::kSimilarRank ? BySimilarRank(ranking)
                                            : ByRegression(ranking);
 }
 
-std::vector<Outcome> Referee::LabelledTop(const Ranking& ranking,
-                                          size_t anchor) const {
-  std::vector<Outcome> outcomes;
-  for (const uint32_t result : ranking.Top(anchor, kTop)) {
-    const bool same = labels_[corpus_[result]] == labels_[anchors_[anchor]];
-    outcomes.push_back({anchors_[anchor], corpus_[result], same ? 1.0 : 0.0});
-  }
-  return outcomes;
+bool Referee::SameLabel(size_t anchor, uint32_t result) const {
+  return labels_[corpus_[result]] == labels_[anchors_[anchor]];
 }
 
 Assessment Referee::ByLabels(const Ranking& candidate) const {
@@ -218,9 +221,12 @@ Assessment Referee::ByLabels(const Ranking& candidate) const {
   for (size_t m = 0; m < kContenders; ++m) {
     std::vector<double> precisions(anchor_count());
     for (size_t a = 0; a < anchor_count(); ++a) {
-      for (const Outcome& outcome : LabelledTop(*Rankings(candidate)[m], a)) {
-        precisions[a] += outcome.chance / kTop;
-        if (m == kCandidate) assessment.retrieved.push_back(outcome);
+      for (const uint32_t result : Rankings(candidate)[m]->Top(a, kTop)) {
+        const double chance = SameLabel(a, result);
+        precisions[a] += chance / kTop;
+        if (m != kCandidate) continue;
+        assessment.retrieved.push_back(
+            {candidate.DistanceOf(a, result), chance});
       }
     }
     assessment.scores[m] = MeanEstimate(precisions);
@@ -277,33 +283,22 @@ std::vector<uint32_t> Referee::TopResults(const Ranking& ranking,
   return top;
 }
 
-Estimate Referee::PairAuc(const Ranking& candidate) const {
-  return Jackknife(anchor_count(), [&](const AnchorFilter& use) {
-    std::vector<ScoredPair> pairs;
-    for (size_t a = 0; a < anchor_count(); ++a) {
-      if (!use(a)) continue;
-      for (const auto& [result, similar] : judged_[a]) {
-        pairs.push_back({candidate.DistanceOf(a, result), similar});
-      }
-    }
-    return DescribePairs(pairs).auc.value_or(0.5);
-  });
-}
-
-Assessment Referee::ByRegression(const Ranking& candidate) const {
+std::vector<RankedResults> Referee::RankResults(
+    const Ranking& candidate) const {
   const PerContender<const Ranking*> rankings = Rankings(candidate);
   std::vector<RankedResults> ranked(anchor_count());
-  std::vector<std::vector<uint32_t>> results(anchor_count());
   for (size_t a = 0; a < anchor_count(); ++a) {
+    std::vector<uint32_t> seen;
     const auto position_of = [&](uint32_t result) {
-      const size_t position =
-          std::ranges::find(results[a], result) - results[a].begin();
-      if (position == results[a].size()) {
-        results[a].push_back(result);
-        PerContender<size_t>& ranks = ranked[a].results.emplace_back().ranks;
-        ranks[kRaw] = RankOf(raw_, a, result);
-        ranks[kLive] = live_ ? RankOf(*live_, a, result) : ranks[kRaw];
-        ranks[kCandidate] = RankOf(candidate, a, result);
+      const size_t position = std::ranges::find(seen, result) - seen.begin();
+      if (position == seen.size()) {
+        seen.push_back(result);
+        const size_t raw = RankOf(raw_, a, result);
+        ranked[a].results.push_back(
+            {.ranks = {raw, live_ ? RankOf(*live_, a, result) : raw,
+                       RankOf(candidate, a, result)},
+             .distance = candidate.DistanceOf(a, result),
+             .link = links_.Between(anchors_[a], corpus_[result])});
       }
       return position;
     };
@@ -317,27 +312,33 @@ Assessment Referee::ByRegression(const Ranking& candidate) const {
       }
     }
   }
+  return ranked;
+}
 
-  const Relevance relevance = EstimateRelevance(ranked, !live_);
-  Assessment assessment{.scores = relevance.precision,
-                        .auc = PairAuc(candidate)};
+Assessment Referee::ByRegression(const Ranking& candidate) const {
+  const std::vector<RankedResults> ranked = RankResults(candidate);
+  const Relevance relevance =
+      EstimateRelevance(ranked, {!live_, judged_near_top_});
+  Assessment assessment{.scores = relevance.precision, .auc = relevance.auc};
   // Between challengers the AUC is the steadier guide. It underrates one that
   // stays close to the proposer, which the precision makes up for.
   assessment.merit =
       Blend(assessment.scores[kCandidate], *assessment.auc, 0.75);
-  assessment.scores[kCandidate].allowance =
-      kPredictionError * std::pow(Disagreement(ranked), 2);
-  if (!judged_are_results_) return assessment;
-  if (thinly_sampled()) {
-    // The sample's nearest rows are farther than the collection's would be.
-    assessment.retrieved = known_pairs_;
-    return assessment;
-  }
+  assessment.merit.allowance = 0;
+  if (!judged_near_top_ || !judged_both_ways_) return assessment;
   for (size_t a = 0; a < anchor_count(); ++a) {
-    for (const size_t position : ranked[a].top[kCandidate]) {
-      assessment.retrieved.push_back({anchors_[a],
-                                      corpus_[results[a][position]],
-                                      relevance.chances[a][position]});
+    const auto& [results, top] = ranked[a];
+    if (thinly_sampled()) {
+      // The sample's nearest rows are farther than the collection's would be.
+      for (const auto& [result, similar] : judged_[a]) {
+        assessment.retrieved.push_back(
+            {candidate.DistanceOf(a, result), similar ? 1.0 : 0.0});
+      }
+      continue;
+    }
+    for (size_t i = 0; i < top[kCandidate].size(); ++i) {
+      assessment.retrieved.push_back(
+          {results[top[kCandidate][i]].distance, relevance.chances[a][i]});
     }
   }
   return assessment;

@@ -160,9 +160,10 @@ absl::StatusOr<Selection> SelectRecipe(
       kAnchorCoordinates / usual.output_dimension, 100, 1000);
   const Split split =
       SetAsideForValidation(examples, supervision, anchors, 2 * anchors);
-  ASSIGN_OR_RETURN(const Referee referee,
-                   Referee::Make(examples, baselines, split.withheld,
-                                 {2 * anchors, kCorpusRows}, workers));
+  ASSIGN_OR_RETURN(
+      const Referee referee,
+      Referee::Make(examples, baselines, split.withheld, supervision,
+                    {2 * anchors, kCorpusRows}, workers));
   const BatchSource source(examples.size(), split.kept);
   if (referee.anchor_count() < kMinAnchors || source.empty()) {
     return Selection{usual};

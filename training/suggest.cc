@@ -14,7 +14,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "base/status.h"
 #include "training/fit.h"
-#include "training/groups.h"
+#include "training/links.h"
 #include "training/ranking.h"
 #include "training/recipes.h"
 
@@ -47,11 +47,10 @@ class Suggester {
       : examples_(examples),
         ranker_(std::move(ranker)),
         workers_(workers),
-        groups_(FindGroups(examples.size(), UsableSupervision(examples))),
+        links_(examples.size(), UsableSupervision(examples)),
         judged_(examples.size()) {
     for (const JudgedPair& pair : examples.pairs) {
       taken_.insert(std::minmax(pair.anchor, pair.other));
-      if (!pair.similar) apart_.insert(GroupsOf(pair.anchor, pair.other));
       judged_[pair.anchor] = true;
       judged_[pair.other] = true;
     }
@@ -99,12 +98,12 @@ class Suggester {
 
  private:
   RowPair GroupsOf(uint32_t a, uint32_t b) const {
-    return std::minmax(groups_[a], groups_[b]);
+    return std::minmax({links_.group(a), links_.group(b)});
   }
 
   // Whether the answer follows from what is known.
   bool Settled(uint32_t a, uint32_t b) const {
-    return groups_[a] == groups_[b] || apart_.contains(GroupsOf(a, b));
+    return links_.group(a) == links_.group(b) || links_.Apart(a, b);
   }
 
   absl::StatusOr<std::vector<std::vector<Hit>>> Nearest(
@@ -131,8 +130,8 @@ class Suggester {
   absl::StatusOr<std::vector<Question>> Merges(
       const std::vector<uint32_t>& hubs) const {
     ASSIGN_OR_RETURN(const auto nearest, Nearest(hubs, hubs, 5));
-    std::vector<int> sizes(groups_.size());
-    for (const uint32_t hub : hubs) ++sizes[groups_[hub]];
+    std::vector<int> sizes(examples_.size());
+    for (const uint32_t hub : hubs) ++sizes[links_.group(hub)];
     float farthest = std::numeric_limits<float>::min();
     for (const std::vector<Hit>& hits : nearest) {
       if (!hits.empty()) farthest = std::max(farthest, hits.back().distance);
@@ -166,7 +165,7 @@ class Suggester {
       const std::vector<Hit>& hits = nearest[i];
       if (hits.empty()) continue;
       const auto rival = std::ranges::find_if(hits, [&](const Hit& hit) {
-        return groups_[hit.row] != groups_[hits.front().row];
+        return links_.group(hit.row) != links_.group(hits.front().row);
       });
       const double doubt = rival == hits.end() || rival->distance == 0
                                ? 0
@@ -205,11 +204,9 @@ class Suggester {
   const Examples& examples_;
   const Ranker ranker_;
   const Workers& workers_;
-  const std::vector<uint32_t> groups_;
+  const Links links_;
   std::vector<bool> judged_;
   absl::flat_hash_set<RowPair> taken_;
-  absl::flat_hash_set<RowPair>
-      apart_;  // Groups with a dissimilar pair between.
   std::vector<RowPair> asked_;
 };
 

@@ -1,6 +1,7 @@
 #include "training/supervision.h"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 
 #include "training/features.h"
@@ -65,7 +66,36 @@ Split SplitBy(const Supervision& supervision,
   return split;
 }
 
+std::vector<bool> ValidationRows(const Examples& examples,
+                                 const Supervision& supervision,
+                                 size_t max_judged, size_t max_labelled) {
+  std::vector<bool> withheld(examples.size());
+  const auto withhold = [&](std::vector<uint32_t> rows, size_t limit) {
+    SortByKey(examples, rows);
+    rows.resize(std::min(limit, rows.size() / 4));
+    for (const uint32_t row : rows) withheld[row] = true;
+  };
+  withhold(JudgedAnchors(supervision), max_judged);
+  withhold(LabelledRows(supervision), max_labelled);
+  return withheld;
+}
+
 }  // namespace
+
+void Supervision::Append(const Supervision& other) {
+  pairs.insert(pairs.end(), other.pairs.begin(), other.pairs.end());
+  triplets.insert(triplets.end(), other.triplets.begin(), other.triplets.end());
+  labelled.insert(labelled.end(), other.labelled.begin(), other.labelled.end());
+}
+
+std::vector<uint32_t> Anchors(const Supervision& supervision) {
+  std::vector<uint32_t> labelled = LabelledRows(supervision);
+  std::ranges::sort(labelled);
+  std::vector<uint32_t> rows;
+  std::ranges::set_union(JudgedAnchors(supervision), labelled,
+                         std::back_inserter(rows));
+  return rows;
+}
 
 Supervision UsableSupervision(const Examples& examples) {
   const MatrixView vectors = VectorsOf(examples);
@@ -93,6 +123,12 @@ Supervision UsableSupervision(const Examples& examples) {
   return supervision;
 }
 
+void SortByKey(const Examples& examples, std::vector<uint32_t>& rows) {
+  std::ranges::sort(rows, {}, [&](uint32_t row) {
+    return std::pair(examples.keys[row], row);
+  });
+}
+
 bool WouldBeHeldOut(uint64_t key) { return InShare(key, kHeldOutJudgedShare); }
 
 Split HoldOut(const Examples& examples, const Supervision& supervision) {
@@ -110,17 +146,26 @@ Split HoldOut(const Examples& examples, const Supervision& supervision) {
 Split SetAsideForValidation(const Examples& examples,
                             const Supervision& supervision, size_t max_judged,
                             size_t max_labelled) {
-  std::vector<bool> withheld(examples.size());
-  const auto withhold = [&](std::vector<uint32_t> rows, size_t limit) {
-    std::ranges::sort(rows, {}, [&](uint32_t row) {
-      return std::pair(examples.keys[row], row);
-    });
-    rows.resize(std::min(limit, rows.size() / 4));
-    for (const uint32_t row : rows) withheld[row] = true;
-  };
-  withhold(JudgedAnchors(supervision), max_judged);
-  withhold(LabelledRows(supervision), max_labelled);
-  return SplitBy(supervision, withheld);
+  return SplitBy(supervision, ValidationRows(examples, supervision, max_judged,
+                                             max_labelled));
+}
+
+std::vector<Split> CrossFittingSplits(const Examples& examples,
+                                      const Supervision& supervision) {
+  constexpr size_t kSplits = 3;
+  const std::vector<bool> validating =
+      ValidationRows(examples, supervision, examples.size(), examples.size());
+  std::vector<uint32_t> rows = Anchors(supervision);
+  std::erase_if(rows, [&](uint32_t row) { return validating[row]; });
+  SortByKey(examples, rows);
+  std::vector withheld(kSplits, std::vector<bool>(examples.size()));
+  for (size_t i = 0; i < rows.size(); ++i)
+    withheld[i % kSplits][rows[i]] = true;
+  std::vector<Split> splits;
+  splits.reserve(kSplits);
+  for (const auto& part : withheld)
+    splits.push_back(SplitBy(supervision, part));
+  return splits;
 }
 
 }  // namespace nearbound::learner

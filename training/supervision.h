@@ -22,11 +22,21 @@ struct Supervision {
   std::vector<uint32_t> rows;
 
   size_t judgement_count() const { return pairs.size() + triplets.size(); }
+
+  // Adds the judgements and labels of `other`.
+  void Append(const Supervision& other);
 };
+
+// The rows that anchor a judgement or have a label, in ascending order.
+std::vector<uint32_t> Anchors(const Supervision& supervision);
 
 // All of it but the judgements between equal vectors, which no model can
 // change.
 Supervision UsableSupervision(const Examples& examples);
+
+// Puts rows in an order that has nothing to do with labels or the time of
+// insertion.
+void SortByKey(const Examples& examples, std::vector<uint32_t>& rows);
 
 struct Split {
   Supervision kept;
@@ -46,5 +56,10 @@ bool WouldBeHeldOut(uint64_t key);
 Split SetAsideForValidation(const Examples& examples,
                             const Supervision& supervision, size_t max_judged,
                             size_t max_labelled);
+
+// Splits that each withhold a third of the anchors and labelled rows that
+// validation can never take.
+std::vector<Split> CrossFittingSplits(const Examples& examples,
+                                      const Supervision& supervision);
 
 }  // namespace nearbound::learner

@@ -31,24 +31,34 @@ absl::Status CheckUsable(const Examples& examples, const Supervision& usable,
       "similar pairs or triplets, or labels that several items share");
 }
 
-absl::StatusOr<ModelParameters> FinalFit(const Examples& examples,
-                                         const Supervision& supervision,
-                                         Starts& starts, const Workers& workers,
-                                         const Progress& progress,
-                                         TrainingReport& report) {
+struct Fitted {
+  std::shared_ptr<const Model> model;
+  std::vector<LossPoint> loss_curve;
+};
+
+// `progress` is told the share done.
+absl::StatusOr<Fitted> FitRecipe(const Examples& examples,
+                                 const Supervision& supervision,
+                                 const Recipe& recipe, uint64_t seed,
+                                 Starts& starts, const Workers& workers,
+                                 const std::function<void(double)>& progress) {
   constexpr int kProgressSteps = 100;
-  const Recipe& recipe = report.recipe;
   const BatchSource source(examples.size(), supervision);
   ASSIGN_OR_RETURN(const StartingPoint* start, starts.For(recipe, workers));
-  Fit fit(recipe, *start, source, report.seed);
+  Fit fit(recipe, *start, source, seed);
   for (int done = 0; done < recipe.steps; done += kProgressSteps) {
-    progress(kSelected + (kFitted - kSelected) * done / recipe.steps,
-             "fitting");
+    progress(static_cast<double>(done) / recipe.steps);
     RETURN_IF_ERROR(
         fit.RunUntil(std::min(recipe.steps, done + kProgressSteps), workers));
   }
-  report.loss_curve = fit.LossCurve();
-  return fit.network().Export();
+  const auto model = Model::Create(fit.network().Export());
+  if (!model.ok()) {
+    return FailedPrecondition(
+        "training diverged (%s); lower learning_rate, or leave the training "
+        "options unset",
+        std::string(model.status().message()));
+  }
+  return Fitted{*model, fit.LossCurve()};
 }
 
 absl::StatusOr<TrainingResult> Learn(const Examples& examples,
@@ -61,7 +71,8 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
   const size_t skipped = examples.pairs.size() + examples.triplets.size() -
                          usable.judgement_count();
   RETURN_IF_ERROR(CheckUsable(examples, usable, skipped));
-  const auto [kept, held_out] = HoldOut(examples, usable);
+  const Split split = HoldOut(examples, usable);
+  const Supervision& kept = split.kept;
 
   TrainingResult result;
   TrainingReport& report = result.report;
@@ -77,7 +88,7 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
       .contradictory_judgements =
           CountContradictions(FindGroups(examples.size(), usable), usable)};
 
-  ModelParameters parameters;
+  Candidate candidate{.automatic = options == TrainingOptions{options.seed}};
   {  // The starts' features are the bulk of the memory, and the gate needs
      // none.
     Starts starts(examples, kept.rows.empty() ? usable.rows : kept.rows,
@@ -91,21 +102,33 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
                                   workers, choosing));
     report.recipe = selection.recipe;
     report.trials = std::move(selection.trials);
-    ASSIGN_OR_RETURN(parameters, FinalFit(examples, kept, starts, workers,
-                                          progress, report));
+
+    std::vector<Split> splits = StandInSplits(examples, baselines, split);
+    const double stride =
+        (kFitted - kSelected) / static_cast<double>(splits.size() + 1);
+    const auto fit = [&](const Supervision& supervision, size_t turn) {
+      return FitRecipe(
+          examples, supervision, report.recipe, report.seed, starts, workers,
+          [&](double share) {
+            progress(kSelected + stride * (static_cast<double>(turn) + share),
+                     "fitting");
+          });
+    };
+    ASSIGN_OR_RETURN(Fitted whole, fit(kept, 0));
+    candidate.model = whole.model;
+    report.loss_curve = std::move(whole.loss_curve);
+    for (size_t i = 0; i < splits.size(); ++i) {
+      ASSIGN_OR_RETURN(const Fitted part, fit(splits[i].kept, i + 1));
+      candidate.stand_ins.push_back(
+          {part.model, std::move(splits[i].withheld)});
+    }
   }
 
   progress(kFitted, "checking on held-out data");
-  const auto candidate = Model::Create(parameters);
-  if (!candidate.ok()) {
-    return FailedPrecondition(
-        "training diverged (%s); lower learning_rate, or leave the training "
-        "options unset",
-        std::string(candidate.status().message()));
-  }
+  ModelParameters parameters = candidate.model->parameters();
   ASSIGN_OR_RETURN(
       parameters.calibration,
-      RunGate(examples, baselines, held_out, **candidate, workers, report));
+      RunGate(examples, baselines, split.withheld, candidate, workers, report));
   ASSIGN_OR_RETURN(result.model, Model::Create(std::move(parameters)));
   result.promote = report.verdict == Verdict::kBetter;
   return result;

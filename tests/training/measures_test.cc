@@ -1,6 +1,7 @@
-// Splits, groups, measures, the gate and suggestions.
+// Splits, groups, links, measures and suggestions.
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -10,8 +11,8 @@
 #include "training/estimate.h"
 #include "training/evaluate.h"
 #include "training/features.h"
-#include "training/gate.h"
 #include "training/groups.h"
+#include "training/links.h"
 #include "training/suggest.h"
 
 namespace nearbound::learner {
@@ -135,73 +136,47 @@ TEST(HoldOutTest,
   }
 }
 
-class GateTest : public testing::Test {
- protected:
-  // The Euclidean distance, with the first columns and the noise weighted.
-  static std::shared_ptr<const Model> Weighted(std::vector<float> scale,
-                                               float noise) {
-    scale.resize(12, noise);
-    return Model::Create({.input_dimension = 12,
-                          .scale = scale,
-                          .distance = {Restriction::kNone}})
-        .value();
+TEST(HoldOutTest, CrossFittingWithholdsEachAnchorOnceAndNoneThatValidates) {
+  Scene scene(500);
+  scene.JudgeResults(*scene.baselines.raw, 0, 100);
+  scene.examples.labels.assign(500, Examples::kNoLabel);
+  std::copy_n(&scene.classes[50], 100, &scene.examples.labels[50]);
+  const Supervision all = UsableSupervision(scene.examples);
+  std::vector<uint32_t> seen =
+      Anchors(SetAsideForValidation(scene.examples, all, 500, 500).withheld);
+  for (const auto& [kept, withheld] : CrossFittingSplits(scene.examples, all)) {
+    const std::vector<uint32_t> own = Anchors(withheld);
+    EXPECT_GT(own.size(), 25);
+    for (const JudgedPair& pair : kept.pairs) {
+      ASSERT_FALSE(std::ranges::binary_search(own, pair.anchor) ||
+                   std::ranges::binary_search(own, pair.other));
+    }
+    seen.insert(seen.end(), own.begin(), own.end());
   }
+  EXPECT_THAT(seen, testing::UnorderedElementsAreArray(Anchors(all)));
+}
 
-  TrainingReport Judge(const Model& candidate) {
-    TrainingReport report;
-    EXPECT_OK(RunGate(scene_.examples, scene_.baselines,
-                      UsableSupervision(scene_.examples), candidate, {},
-                      report));
-    return report;
+TEST(LinksTest, FollowsChainsOfPairs) {
+  const Links links(
+      6, {.pairs = {{0, 1, true}, {1, 2, true}, {3, 4, true}, {2, 3, false}}});
+  EXPECT_EQ(links.error_rate(), 0);
+  EXPECT_THAT(links.Between(0, 2), testing::FieldsAre(1, 0, 0));
+  EXPECT_THAT(links.Between(0, 4), testing::FieldsAre(0, 1, std::log(2.0F)));
+  EXPECT_THAT(links.Between(0, 5), testing::FieldsAre(0, 0, 0));
+}
+
+TEST(LinksTest, RecoversTheShareOfFlippedPairs) {
+  for (const uint64_t percent : {0, 10, 25}) {
+    Random random(percent);
+    Supervision supervision;
+    for (uint32_t a = 0; a < 120; ++a) {
+      for (uint32_t b = 0; b < a; ++b) {
+        const bool flip = random() % 100 < percent;
+        supervision.pairs.push_back({a, b, (a % 3 == b % 3) != flip});
+      }
+    }
+    EXPECT_NEAR(Links(120, supervision).error_rate(), percent / 100.0, 0.025);
   }
-
-  Scene scene_{2000};
-  const std::shared_ptr<const Model> good_ = Weighted({1, 1, 1}, 0.3F);
-};
-
-TEST_F(GateTest, PromotesABetterModelThoughFewOfItsResultsWereJudged) {
-  scene_.JudgeResults(*scene_.baselines.raw, 0, 150);
-  const TrainingReport report = Judge(*good_);
-  EXPECT_EQ(report.verdict, Verdict::kBetter);
-  // The estimate is cautious about results that nobody judged.
-  const double truth =
-      scene_.Precision(*good_) - scene_.Precision(*scene_.baselines.raw);
-  EXPECT_THAT(report.gain.value_or(Interval()).value,
-              testing::AllOf(testing::Gt(truth / 2), testing::Lt(truth)));
-}
-
-TEST_F(GateTest, RefusesAWorseModelThatTheAucPrefers) {
-  // It sheds noise, but confuses classes that the live model keeps apart.
-  const auto worse = Weighted({1, 1, 0.15F}, 0.1F);
-  scene_.baselines.live = good_;
-  scene_.JudgeResults(*good_, 0, 300);
-  ASSERT_LT(scene_.Precision(*worse), scene_.Precision(*good_) - 0.03);
-  const TrainingReport report = Judge(*worse);
-  EXPECT_GT(report.candidate.auc, report.live.auc);
-  EXPECT_NE(report.verdict, Verdict::kBetter) << report.explanation;
-}
-
-TEST_F(GateTest, AllowsForACollectionLargerThanItsSample) {
-  scene_.JudgeResults(*scene_.baselines.raw, 0, 40);
-  Examples& examples = scene_.examples;
-  examples.item_count = 100;  // The others remain only where judged.
-  EXPECT_EQ(Judge(*good_).verdict, Verdict::kBetter);
-  EXPECT_NE(Judge(*Weighted({0.3F, 0.3F, 0.3F}, 1)).verdict, Verdict::kBetter);
-}
-
-TEST_F(GateTest, ClicksOnTheLiveResultsCanPromoteAChallenger) {
-  scene_.JudgeResults(*scene_.baselines.raw, 0, 150);
-  std::erase_if(scene_.examples.pairs,
-                [](const JudgedPair& pair) { return !pair.similar; });
-  EXPECT_EQ(Judge(*good_).verdict, Verdict::kBetter);
-  EXPECT_NE(Judge(*Weighted({0, 0, 0}, 0)).verdict, Verdict::kBetter);
-}
-
-TEST_F(GateTest, SaysWhatWouldHelpWhenFewAnchorsAreHeldOut) {
-  scene_.JudgeResults(*scene_.baselines.raw, 0, 3);
-  const TrainingReport report = Judge(*good_);
-  EXPECT_EQ(report.verdict, Verdict::kNotEnoughEvidence);
-  EXPECT_THAT(report.explanation, testing::HasSubstr("more queries"));
 }
 
 TEST(SuggestTest, NeverRepeatsAPairAndTeachesTheLearner) {

@@ -140,7 +140,7 @@ TEST(TrainTest, StatedProbabilitiesHoldOnUnseenQueries) {
     excess +=
         model->calibration().Probability(distance) - static_cast<float>(match);
   }
-  EXPECT_NEAR(excess / static_cast<double>(results.size()), 0, 0.15);
+  EXPECT_NEAR(excess / static_cast<double>(results.size()), 0, 0.05);
 }
 
 TEST(TrainTest, RandomPairsGiveNoProbabilities) {
