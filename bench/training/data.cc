@@ -71,7 +71,7 @@ Examples ExamplesOf(const Matrix& items, std::span<const uint32_t> rows,
 // In ascending order, so a collection within the limit keeps its row numbers.
 std::vector<uint32_t> RowsToLoad(const Matrix& items,
                                  const std::vector<JudgedPair>& pairs,
-                                 uint64_t seed) {
+                                 uint64_t seed, size_t max_rows) {
   std::vector<bool> judged(items.rows);
   for (const JudgedPair& pair : pairs) {
     judged[pair.anchor] = true;
@@ -83,8 +83,8 @@ std::vector<uint32_t> RowsToLoad(const Matrix& items,
       std::stable_partition(rows.begin(), rows.end(),
                             [&](uint32_t row) { return judged[row]; }) -
       rows.begin();
-  rows.resize(
-      std::min(std::max(MaxTrainingRows(items.columns), named), rows.size()));
+  const size_t limit = std::min(MaxTrainingRows(items.columns), max_rows);
+  rows.resize(std::min(std::max(limit, named), rows.size()));
   std::ranges::sort(rows);
   return rows;
 }
@@ -153,8 +153,8 @@ DataSet ReadDataSet(const std::filesystem::path& path) {
 }
 
 Examples MakeExamples(const Matrix& items, std::vector<JudgedPair> pairs,
-                      uint64_t seed) {
-  const std::vector<uint32_t> rows = RowsToLoad(items, pairs, seed);
+                      uint64_t seed, size_t max_rows) {
+  const std::vector<uint32_t> rows = RowsToLoad(items, pairs, seed, max_rows);
   Examples examples = ExamplesOf(items, rows, seed);
   // As in the store, the latest judgement of two items stands.
   std::map<std::pair<uint32_t, uint32_t>, JudgedPair> latest;
@@ -169,7 +169,8 @@ Examples MakeExamples(const Matrix& items, std::vector<JudgedPair> pairs,
 }
 
 Examples MakeExamples(const LabelledRows& items, uint64_t seed) {
-  const std::vector<uint32_t> rows = RowsToLoad(items.vectors, {}, seed);
+  const std::vector<uint32_t> rows =
+      RowsToLoad(items.vectors, {}, seed, SIZE_MAX);
   Examples examples = ExamplesOf(items.vectors, rows, seed);
   for (const uint32_t row : rows) examples.labels.push_back(items.labels[row]);
   return examples;

@@ -46,9 +46,10 @@ DataSet ReadDataSet(const std::filesystem::path& path);
 std::vector<uint32_t> RandomRows(size_t size, size_t count, Random& random);
 
 // The items as a server would load them: every judged one, and others up to the
-// learner's limit. `seed` decides their keys, and so which are held out.
+// learner's limit or `max_rows`. `seed` decides their keys, and so which are
+// held out.
 Examples MakeExamples(const Matrix& items, std::vector<JudgedPair> pairs,
-                      uint64_t seed);
+                      uint64_t seed, size_t max_rows = SIZE_MAX);
 
 // Likewise, with every item's class as the supervision.
 Examples MakeExamples(const LabelledRows& items, uint64_t seed);

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <set>
 
 #include "absl/strings/str_format.h"
 #include "bench/training/benchmarks.h"
@@ -16,11 +18,26 @@ constexpr size_t kMaxItems = 15'000;
 constexpr size_t kMaxQueries = 2000;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+// What a training was given.
+enum class Case { kSound, kFlipped, kShuffled, kSampled, kBadOptions };
+
 struct Outcome {
+  std::string set;
+  Case kind;
   size_t pairs;
   bool against_trained;
   double true_gain;  // In points of P@10.
+  // In points too. Unset unless the gate estimated a precision.
+  std::optional<Interval> estimate;
   bool promoted;
+};
+
+struct Scenario {
+  std::string name;
+  size_t pairs;
+  Case kind = Case::kSound;
+  TrainingOptions options;
+  bool force = false;
 };
 
 // A collection's models, with the live one's true precision.
@@ -49,17 +66,23 @@ class Simulation {
     for (const size_t count : {100, 300, 1000, 5000, 20000}) {
       for (const double flips : {0.0, 0.15, 0.3}) {
         NewCollection();
-        Train(absl::StrFormat("%.0f%% flipped", 100 * flips), untrained_,
-              Flipped(Judge(untrained_, count), flips), count);
+        Train({absl::StrFormat("%.0f%% flipped", 100 * flips), count,
+               flips > 0 ? Case::kFlipped : Case::kSound},
+              untrained_, Flipped(Judge(untrained_, count), flips));
       }
     }
     for (const size_t count : {1000, 5000}) {
       NewCollection();
       std::vector<JudgedPair> pairs = Judge(untrained_, count);
-      Train("shuffled", untrained_, Shuffled(pairs), count);
+      Train({"shuffled", count, Case::kShuffled}, untrained_, Shuffled(pairs));
       std::erase_if(pairs,
                     [](const JudgedPair& pair) { return !pair.similar; });
-      Train("similar only", untrained_, pairs, count);
+      Train({"similar only", count}, untrained_, pairs);
+      NewCollection();
+      Train({"sampled", count, Case::kSampled}, untrained_,
+            Judge(untrained_, count));
+      NewCollection();
+      TrainBadly(untrained_, Judge(untrained_, count), count);
     }
     ChallengeTrainedModels();
     RunFeedbackLoop();
@@ -94,54 +117,93 @@ class Simulation {
     return pairs;
   }
 
+  // The automatic learner seldom does harm, so these options do it on purpose.
+  void TrainBadly(const State& state, const std::vector<JudgedPair>& pairs,
+                  size_t judged) {
+    const Recipe plain{.output_dimension = 32,
+                       .start = Start::kPlain,
+                       .normalize = false,
+                       .regularization = 0.01F};
+    for (const int outputs : {2, 4, 8}) {
+      Recipe narrow = plain;
+      narrow.output_dimension = outputs;
+      Train({absl::StrFormat("%d outputs", outputs), judged, Case::kBadOptions,
+             PinAll(narrow, 0)},
+            state, pairs);
+    }
+    Recipe overfitted = plain;
+    overfitted.head = Head::kResidual;
+    overfitted.regularization = 0;
+    overfitted.learning_rate = 0.2F;
+    Train({"overfitted", judged, Case::kBadOptions, PinAll(overfitted, 0)},
+          state, pairs);
+    Recipe hinge = plain;
+    hinge.loss = Loss::kContrastive;
+    hinge.batch_negative_weight = 0;
+    Train({"hinge", judged, Case::kBadOptions, PinAll(hinge, 0)}, state, pairs);
+  }
+
   // Judgements pile up on a model that is live, whether or not the gate let it.
   void ChallengeTrainedModels() {
     NewCollection();
     std::vector<JudgedPair> pairs = Judge(untrained_, 300);
-    const State weak = Train("first", untrained_, pairs, 300, /*force=*/true);
+    const State weak = Train({.name = "first", .pairs = 300, .force = true},
+                             untrained_, pairs);
     std::ranges::copy(Judge(weak, 4700), std::back_inserter(pairs));
-    const State strong = Train("more pairs", weak, pairs, 5000, /*force=*/true);
-    Train("relabelled badly", strong, Flipped(pairs, 0.3), 5000);
-    Train("shuffled", strong, Shuffled(pairs), 5000);
+    const State strong = Train(
+        {.name = "more pairs", .pairs = 5000, .force = true}, weak, pairs);
+    TrainBadly(strong, pairs, 5000);
+    Train({"relabelled badly", 5000, Case::kFlipped}, strong,
+          Flipped(pairs, 0.3));
+    Train({"shuffled", 5000, Case::kShuffled}, strong, Shuffled(pairs));
     std::ranges::copy(Judge(weak, 15000), std::back_inserter(pairs));
-    Train("more pairs", weak, pairs, 20000);
+    Train({"more pairs", 20000}, weak, pairs);
   }
 
   void RunFeedbackLoop() {
     NewCollection();
     State state = untrained_;
     std::vector<JudgedPair> pairs;
-    for (int round = 1; round <= 10; ++round) {
+    for (size_t round = 1; round <= 10; ++round) {
       std::ranges::copy(Flipped(Judge(state, 500), 0.05),
                         std::back_inserter(pairs));
-      state =
-          Train(absl::StrFormat("round %d", round), state, pairs, 500 * round);
+      state = Train({absl::StrFormat("round %d", round), 500 * round}, state,
+                    pairs);
     }
     absl::PrintF("%s: ten rounds of feedback take P@10 from %.1f to %.1f\n",
                  set_.name, untrained_.precision, state.precision);
   }
 
-  State Train(const std::string& scenario, const State& state,
-              const std::vector<JudgedPair>& pairs, size_t judged,
-              bool force = false) {
-    TrainingResult result =
-        Checked(nearbound::Train(MakeExamples(set_.items.vectors, pairs, keys_),
-                                 state.baselines, {random_()}, {}, {}));
+  State Train(Scenario scenario, const State& state,
+              const std::vector<JudgedPair>& pairs) {
+    // As when a collection is far larger than a training can load.
+    const size_t rows =
+        set_.items.size() / (scenario.kind == Case::kSampled ? 4 : 1);
+    scenario.options.seed = random_();
+    TrainingResult result = Checked(
+        nearbound::Train(MakeExamples(set_.items.vectors, pairs, keys_, rows),
+                         state.baselines, scenario.options, {}, {}));
+    const TrainingReport& report = result.report;
     const double precision = PrecisionAt10(*result.model, set_);
-    outcomes_.push_back({judged, state.baselines.live_version > 0,
-                         precision - state.precision, result.promote});
+    const Interval share = report.gain.value_or(Interval());
+    const Interval gain{100 * share.value, 100 * share.low, 100 * share.high};
+    const bool estimated =
+        report.gain && report.measure == Measure::kEstimatedPrecision;
+    outcomes_.push_back(
+        {set_.name, scenario.kind, scenario.pairs,
+         state.baselines.live_version > 0, precision - state.precision,
+         estimated ? std::optional(gain) : std::nullopt, result.promote});
     if (verbose_) {
-      const Interval gain = result.report.gain.value_or(Interval());
       absl::PrintF(
           "    %s, %d pairs, %s, against model %d: true %+.1f, estimated %+.1f "
           "(%+.1f to %+.1f) on %d anchors, AUC %.2f, %s\n",
-          set_.name, judged, scenario, state.baselines.live_version,
-          outcomes_.back().true_gain, 100 * gain.value, 100 * gain.low,
-          100 * gain.high, result.report.counts.held_out_anchors,
-          result.report.candidate.auc.value_or(NAN),
+          set_.name, scenario.pairs, scenario.name,
+          state.baselines.live_version, outcomes_.back().true_gain, gain.value,
+          gain.low, gain.high, report.counts.held_out_anchors,
+          report.candidate.auc.value_or(NAN),
           result.promote ? "promoted" : "refused");
     }
-    result.promote = result.promote || force;
+    result.promote = result.promote || scenario.force;
     return {AfterTraining(state.baselines, result),
             result.promote ? precision : state.precision};
   }
@@ -187,6 +249,47 @@ void PrintTable(const std::vector<Outcome>& outcomes, bool against_trained) {
   }
 }
 
+// How the estimates that `in` accepts compare with the true gains.
+template <typename Predicate>
+void PrintAccuracy(const std::string& title,
+                   const std::vector<Outcome>& outcomes, const Predicate& in) {
+  Tally error;
+  Tally size;
+  Tally width;
+  Tally covered;
+  for (const Outcome& o : outcomes) {
+    if (!o.estimate || !in(o)) continue;
+    const auto [value, low, high] = *o.estimate;
+    error.Add(value - o.true_gain);
+    size.Add(std::abs(value - o.true_gain));
+    width.Add(high - low);
+    covered.Add(low <= o.true_gain && o.true_gain <= high ? 100 : 0);
+  }
+  absl::PrintF("  %-16s%12d%+12.1f%12.1f%12.1f%11.0f%%\n", title, error.count(),
+               error.Mean(), size.Mean(), width.Median(), covered.Mean());
+}
+
+void PrintAccuracies(const std::vector<Outcome>& outcomes) {
+  absl::PrintF("The estimated gain and its 90%% interval, in points\n");
+  absl::PrintF("  %-16s%12s%12s%12s%12s%12s\n", "", "trainings", "bias",
+               "mean error", "width", "covered");
+  std::set<std::string> sets;
+  for (const Outcome& o : outcomes) sets.insert(o.set);
+  for (const std::string& set : sets) {
+    PrintAccuracy(set, outcomes,
+                  [&](const Outcome& o) { return o.set == set; });
+  }
+  for (const auto& kind :
+       {std::pair("sound", Case::kSound), std::pair("flipped", Case::kFlipped),
+        std::pair("shuffled", Case::kShuffled),
+        std::pair("sampled", Case::kSampled),
+        std::pair("bad options", Case::kBadOptions)}) {
+    PrintAccuracy(kind.first, outcomes,
+                  [&](const Outcome& o) { return o.kind == kind.second; });
+  }
+  PrintAccuracy("all", outcomes, [](const Outcome&) { return true; });
+}
+
 }  // namespace
 
 void SimulateGate(const Arguments& arguments) {
@@ -198,6 +301,7 @@ void SimulateGate(const Arguments& arguments) {
   }
   PrintTable(outcomes, false);
   PrintTable(outcomes, true);
+  PrintAccuracies(outcomes);
   absl::PrintF("Promoted in all: %s\n",
                Promoted(outcomes, [](const Outcome&) { return true; }));
   absl::PrintF(

@@ -29,7 +29,7 @@ int Run(const std::vector<char*>& words) {
       {"model", "FOLDER...", WriteDefaultModel},
       {"tables", "TABLE...", MeasureTables},
       {"synthetic", "", MeasureSynthetic},
-      {"noise", "TABLE...", MeasureNoise},
+      {"noise", "(FOLDER | TABLE)...", MeasureNoise},
       {"corruption", "TABLE...", MeasureCorruption},
       {"gate", "(FOLDER | TABLE)...", SimulateGate},
       {"step", "FOLDER...", MeasureStep},

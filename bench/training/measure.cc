@@ -102,17 +102,24 @@ std::string Describe(const Recipe& recipe) {
   constexpr const char* kLosses[] = {"contrastive", "triplet", "n-pair",
                                      "proxy-anchor", "neighborhood"};
   return absl::StrFormat(
-      "%s%s start, %s head, %s, lambda %.2g, neighbors %g, noise %g, %d steps",
+      "%s%s start, %s head, %s, lambda %.2g, neighbors %g, noise %g, sharpness "
+      "%g, %d steps",
       recipe.scale_columns ? "scaled " : "",
       kStarts[static_cast<int>(recipe.start)],
       kHeads[static_cast<int>(recipe.head)],
       kLosses[static_cast<int>(recipe.loss)], recipe.regularization,
-      recipe.neighbor_share, recipe.input_noise, recipe.steps);
+      recipe.neighbor_share, recipe.input_noise, recipe.sharpness,
+      recipe.steps);
 }
 
 double Tally::Mean() const {
   return std::accumulate(values_.begin(), values_.end(), 0.0) /
          static_cast<double>(values_.size());
+}
+
+double Tally::Median() const {
+  std::vector<float> values(values_.begin(), values_.end());
+  return values.empty() ? NAN : Quantile(values, 0.5);
 }
 
 std::string Tally::Format(int decimals) const {

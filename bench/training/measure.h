@@ -45,7 +45,10 @@ std::string Describe(const Recipe& recipe);
 class Tally {
  public:
   void Add(double value) { values_.push_back(value); }
+  size_t count() const { return values_.size(); }
+  // Both are NaN without values.
   double Mean() const;
+  double Median() const;
   // The mean and, from two values up, its standard error.
   std::string Format(int decimals) const;
 

@@ -43,15 +43,17 @@ class Reliability {
   void Print() const {
     for (size_t i = 0; i < kBands.size(); ++i) {
       if (std::isnan(stated_[i].Mean())) continue;
-      absl::PrintF("    marked %.2f to %.2f: %.1f%% stated, %.1f%% right\n",
-                   kBands[i].first, kBands[i].second, stated_[i].Mean(),
-                   observed_[i].Mean());
+      absl::PrintF(
+          "    marked %.2f to %.2f: %.1f%% stated, %.1f%% right, of %d\n",
+          kBands[i].first, kBands[i].second, stated_[i].Mean(),
+          observed_[i].Mean(), observed_[i].count());
     }
   }
 
  private:
   static constexpr std::array kBands = {
-      std::pair(0.4F, 0.6F), std::pair(0.85F, 0.95F), std::pair(0.9F, 1.0F)};
+      std::pair(0.4F, 0.6F), std::pair(0.6F, 0.85F), std::pair(0.85F, 0.95F),
+      std::pair(0.9F, 1.0F)};
   std::array<Tally, kBands.size()> stated_;
   std::array<Tally, kBands.size()> observed_;
 };

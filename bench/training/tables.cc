@@ -97,6 +97,20 @@ void AddNoise(Matrix& vectors, double share, std::span<const float> deviations,
   }
 }
 
+// A table's z-scores or, as many as the paper's MNIST has, a folder's pictures,
+// whose pixels already lie between 0 and 1.
+LabelledRows ReadNormalized(const std::filesystem::path& path) {
+  if (!path.has_extension()) {
+    const LabelledRows pictures = ReadDataSet(path).items;
+    Random random(0);
+    return pictures.Subset(RandomRows(pictures.size(), 4000, random));
+  }
+  LabelledRows table = ReadTable(path);
+  table.vectors =
+      Embed(*Checked(Model::Create(ZScores(table.vectors))), table.vectors);
+  return table;
+}
+
 // Mean errors by method, printed in the order that they were first added.
 class Errors {
  public:
@@ -179,9 +193,7 @@ void MeasureSynthetic(const Arguments& arguments) {
 
 void MeasureNoise(const Arguments& arguments) {
   for (const std::filesystem::path& path : arguments.paths) {
-    LabelledRows table = ReadTable(path);
-    table.vectors =
-        Embed(*Checked(Model::Create(ZScores(table.vectors))), table.vectors);
+    const LabelledRows table = ReadNormalized(path);
     const std::vector<float> deviations(table.vectors.columns, std::sqrt(0.1F));
     const Recipe recipe = Published(Loss::kTriplet, table.vectors.columns);
     Errors errors;
