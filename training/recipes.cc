@@ -106,9 +106,11 @@ std::vector<Challenger> OpeningRecipes(const Situation& situation) {
 }
 
 int MaxSteps(const Situation& situation, const Recipe& recipe) {
-  constexpr size_t kMaxEpochs = 40;
+  // Labels make every two items a pair, so they take longer to exhaust.
+  const size_t epochs = situation.labelled ? 60 : 40;
+  const size_t ceiling = situation.labelled ? 6400 : 3200;
   return static_cast<int>(std::clamp<size_t>(
-      kMaxEpochs * situation.evidence / recipe.batch_size, 800, 3200));
+      epochs * situation.evidence / recipe.batch_size, 800, ceiling));
 }
 
 std::vector<Challenger> Variations(const Situation& situation,
