@@ -22,9 +22,11 @@ Triangles CountTriangles(size_t row_count,
   // Each side is listed at its less busy end, so that a hub costs little.
   std::vector<std::vector<std::pair<uint32_t, bool>>> sides(row_count);
   for (const JudgedPair& pair : pairs) {
-    const auto [from, to] = std::ranges::minmax(
-        {pair.anchor, pair.other}, {},
-        [&](uint32_t row) { return std::pair(degrees[row], row); });
+    uint32_t from = pair.anchor;
+    uint32_t to = pair.other;
+    if (std::pair(degrees[to], to) < std::pair(degrees[from], from)) {
+      std::swap(from, to);
+    }
     sides[from].emplace_back(to, pair.similar);
   }
   Triangles triangles{};
