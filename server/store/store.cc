@@ -7,6 +7,8 @@ namespace {
 
 constexpr size_t kMaxConnections = 12;
 constexpr std::chrono::milliseconds kReconnectPause{100};
+// Each connection holds a cache of megabytes, so those of a past burst go.
+constexpr std::chrono::seconds kLongestIdle{20};
 
 }  // namespace
 
@@ -33,7 +35,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Store::Begin(Access access) {
   // An idle connection may have died with a restart of the database.
   std::unique_lock lock(mutex_);
   while (!idle_.empty()) {
-    std::unique_ptr<Connection> connection = std::move(idle_.back());
+    std::unique_ptr<Connection> connection = std::move(idle_.back().connection);
     idle_.pop_back();
     lock.unlock();
     if (connection->Begin(access).ok()) return connection;
@@ -54,8 +56,14 @@ absl::StatusOr<std::unique_ptr<Connection>> Store::Begin(Access access) {
 }
 
 void Store::Release(std::unique_ptr<Connection> connection) {
+  const auto now = std::chrono::steady_clock::now();
+  std::unique_ptr<Connection> spare;  // Closed after the lock is released.
   const std::lock_guard lock(mutex_);
-  if (connection) idle_.push_back(std::move(connection));
+  if (connection) idle_.push_back({std::move(connection), now});
+  if (!idle_.empty() && now - idle_.front().since > kLongestIdle) {
+    spare = std::move(idle_.front().connection);
+    idle_.erase(idle_.begin());
+  }
   --in_use_;
   released_.notify_one();
 }

@@ -42,6 +42,11 @@ class Store {
   }
 
  private:
+  struct Idle {
+    std::unique_ptr<Connection> connection;
+    std::chrono::steady_clock::time_point since;
+  };
+
   absl::Status Transact(Access access, Body body);
   absl::StatusOr<std::unique_ptr<Connection>> Begin(Access access);
   void Release(std::unique_ptr<Connection> connection);
@@ -52,7 +57,7 @@ class Store {
 
   std::mutex mutex_;
   std::condition_variable released_;
-  std::vector<std::unique_ptr<Connection>> idle_;
+  std::vector<Idle> idle_;  // Longest idle first.
   size_t in_use_ = 0;
   // While the database is down, calls share one failure instead of each waiting
   // for its own.
