@@ -1,15 +1,28 @@
 #include "base/thread_pool.h"
 
-#include <sys/resource.h>
+#include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <utility>
 
 namespace nearbound {
 
 void SetThreadPriority(Priority priority) {
-  // On Linux niceness belongs to a thread; 5 weighs 335 against the usual 1024.
-  if (priority == Priority::kBackground) setpriority(PRIO_PROCESS, gettid(), 5);
+  if (priority != Priority::kBackground) return;
+  // The kernel's sched_attr, which glibc 2.36 does not declare.
+  struct {
+    uint32_t size = sizeof(*this);
+    uint32_t policy = SCHED_BATCH;
+    uint64_t flags = 0;
+    int32_t nice = 5;  // Weighs 335 against the usual 1024.
+    uint32_t priority = 0;
+    // From Linux 6.12, a thread that wakes preempts one with a longer slice.
+    uint64_t slice_nanoseconds = 10'000'000;
+    uint64_t unused[2] = {};
+  } attributes;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 ThreadPool::ThreadPool(int threads, Priority priority, size_t queue_limit)

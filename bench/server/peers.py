@@ -124,7 +124,7 @@ if __name__ == "__main__":
     parser.add_argument("sets", type=Path, nargs="+")
     parser.add_argument("--soak-minutes", type=float, default=30)
     arguments = parser.parse_args()
-    for each in arguments.sets:
-        compare(arguments.programs, each, len(os.sched_getaffinity(0)))
     if arguments.soak_minutes:
         soak(arguments.soak_minutes, on_postgres=False)
+    for each in arguments.sets:
+        compare(arguments.programs, each, len(os.sched_getaffinity(0)))

@@ -8,10 +8,10 @@ prefix=$(realpath "${1:?give the prefix that holds the libraries}")
 root=$(realpath "$(dirname "$0")/../..")
 build=${2:-$root/build-current}
 
-# The point is to compile, so optimisation is off. NDEBUG must match the
-# libraries', or Abseil's mutex fails to link.
+# -Og compiles and tests soonest. NDEBUG must match the libraries', or Abseil's
+# mutex fails to link.
 cmake -S "$root" -B "$build" -G Ninja -DCMAKE_PREFIX_PATH="$prefix" \
-  -DCMAKE_CXX_FLAGS_RELEASE="-O0 -DNDEBUG" -DCMAKE_BUILD_RPATH="$prefix/lib" \
+  -DCMAKE_CXX_FLAGS_RELEASE="-Og -DNDEBUG" -DCMAKE_BUILD_RPATH="$prefix/lib" \
   -DCMAKE_EXE_LINKER_FLAGS="-L$prefix/lib"
 cmake --build "$build" --parallel "${JOBS:-$(nproc)}"
 ctest --test-dir "$build" --output-on-failure --parallel "${JOBS:-$(nproc)}"
