@@ -30,9 +30,11 @@ def test_searches_and_writes_go_on_through_two_swaps_and_a_restart(start_server,
         collection.upsert(ids, vectors)
         expected.update({id: (tuple(vector), {}) for id, vector in zip(ids, vectors.tolist())})
         churned.extend(ids[:4])
-        gone = churned.pop(random.integers(len(churned)))
-        collection.delete([gone])
-        del expected[gone]
+        # However long the swaps take, one search must be able to return every item.
+        gone = [churned.pop(random.integers(len(churned))) for _ in range(1 if len(churned) < 1000 else 4)]
+        collection.delete(gone)
+        for id in gone:
+            del expected[id]
 
     with repeating(search, churn) as counts:
         for seed in 1, 2, None:
