@@ -140,8 +140,9 @@ absl::StatusOr<Tuning> MeasureWalks(const Table& table,
       ASSIGN_OR_RETURN(const Tuning::Step step,
                        measurement.Walk(Tuning::kDepths[i], effort, workers));
       tuning.ladders[i].push_back(step);
+      // The next step would cost at least half as much again.
       if (step.recall >= kEnoughRecall ||
-          step.scored * Tuning::kWalkCost > graph.space.size())
+          1.5 * step.CostOf(step.scored) > graph.space.size())
         break;
     }
   }

@@ -195,8 +195,7 @@ std::span<const uint32_t> Selection::ToScan(const State& state) const {
 std::optional<Tuning::Step> PlanWalk(const Graph& graph, double depth,
                                      double recall, size_t to_scan) {
   const std::optional<Tuning::Step> plan = graph.tuning.Plan(depth, recall);
-  if (plan &&
-      std::max<double>(plan->scored, depth) * Tuning::kWalkCost < to_scan)
+  if (plan && plan->CostOf(std::max<double>(plan->scored, depth)) < to_scan)
     return plan;
   return std::nullopt;
 }

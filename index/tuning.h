@@ -13,15 +13,16 @@ struct Tuning {
   // A walk for fewer than ten nodes saves little and strays easily.
   static constexpr std::array<size_t, 2> kDepths = {10, 100};
 
-  // Scoring a node in a walk takes about as long as this many in a scan.
-  static constexpr double kWalkCost = 3;
-
   static constexpr float kMaxEffort = 1024;
 
   struct Step {
     float effort;
     float scored;  // Nodes per walk.
     float recall;
+
+    // In codes scanned. A walk waits for memory, and the more so for its beam
+    // as that grows with the effort.
+    double CostOf(double nodes) const { return nodes * (3 + effort / 128); }
   };
 
   // What to expect of the least effort that finds this share of the `depth`

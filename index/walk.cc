@@ -21,6 +21,22 @@ size_t PositionOf(Candidate candidate, const Candidate* sorted, size_t size) {
   return low - sorted + (*low < candidate);
 }
 
+// From this length, moving the beam costs more than sorting what enters it.
+constexpr size_t kLongBeam = 128;
+
+// Adds `entering`, which is sorted, to `size` sorted candidates, moving each of
+// those at most once. Returns the place of the first that entered.
+[[gnu::always_inline]] inline size_t Merge(std::span<const Candidate> entering,
+                                           Candidate* beam, size_t size) {
+  for (size_t i = entering.size(); i-- > 0;) {
+    const size_t at = size == 0 ? 0 : PositionOf(entering[i], beam, size);
+    std::memmove(beam + at + i + 1, beam + at, (size - at) * sizeof(Candidate));
+    beam[at + i] = entering[i];
+    size = at;
+  }
+  return size;
+}
+
 }  // namespace
 
 WalkOptions WalkOptions::ForEffort(size_t depth, double effort) {
@@ -40,7 +56,7 @@ std::span<const Candidate> Walker::Walk(const Space& space, const Links& links,
                                         const WalkOptions& options) {
   if (visited_.size() * 64 < links.size())
     visited_.resize(links.size() / 32 + 1);
-  if (beam_.size() <= options.max_width) beam_.resize(options.max_width + 1);
+  beam_.resize(std::max(beam_.size(), options.max_width + Links::kBaseDegree));
   scored_ = 0;
   Candidate start(space.Score(query, links.entry()), links.entry());
   for (int level = links.level(links.entry()); level > options.level; --level) {
@@ -92,15 +108,21 @@ void Walker::WalkLevel(const Space& space, const Links& links,
       better[count] = candidate;
       count += candidate < bar;
     }
-    size_t first_changed = size;
     for (size_t i = 0; i < count; ++i) {
       const auto slots = links.Slots(better[i].node(), level);
       Prefetch(slots.data(), slots.size_bytes());
-      const size_t at = PositionOf(better[i], beam, size);
-      std::memmove(beam + at + 1, beam + at, (size - at) * sizeof(Candidate));
-      beam[at] = better[i];
-      size += size < max_width;
-      first_changed = std::min(first_changed, at);
+    }
+    size_t first_changed = size;
+    if (size >= kLongBeam && count > 1) {
+      std::sort(better, better + count);
+      first_changed = Merge({better, count}, beam, size);
+      size = std::min(size + count, max_width);
+    } else {
+      for (size_t i = 0; i < count; ++i) {
+        first_changed =
+            std::min(first_changed, Merge({better + i, 1}, beam, size));
+        size += size < max_width;
+      }
     }
     cursor = std::min(cursor, first_changed);
     if (max_width > width && first_changed < options.depth &&
