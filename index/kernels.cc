@@ -126,19 +126,16 @@ void Score(const Curve& curve, const uint8_t* query, const uint8_t* codes,
     SumVector sum1 = sum0;
     SumVector sum2 = sum0;
     SumVector sum3 = sum0;
-    const auto add_line = [&](size_t line) HWY_ATTR {
-#pragma GCC unroll 4
-      for (size_t lane = 0; lane < kCodeAlignment; lane += hn::Lanes(d)) {
-        const size_t i = line + lane;
-        const ByteVector part = hn::LoadU(d, query + i);
-        sum0 = add(part, code0 + i, sum0);
-        sum1 = add(part, code1 + i, sum1);
-        sum2 = add(part, code2 + i, sum2);
-        sum3 = add(part, code3 + i, sum3);
-      }
+    const auto add_part = [&](size_t i) HWY_ATTR
+        __attribute__((always_inline)) {
+      const ByteVector part = hn::LoadU(d, query + i);
+      sum0 = add(part, code0 + i, sum0);
+      sum1 = add(part, code1 + i, sum1);
+      sum2 = add(part, code2 + i, sum2);
+      sum3 = add(part, code3 + i, sum3);
     };
     if (size <= kPrefetchedBytes) {
-      for (size_t line = 0; line < size; line += kCodeAlignment) add_line(line);
+      for (size_t i = 0; i < size; i += hn::Lanes(d)) add_part(i);
     } else {
       // The next four are fetched at the pace at which these are read.
       const uint8_t* next[4];
@@ -148,7 +145,10 @@ void Score(const Curve& curve, const uint8_t* query, const uint8_t* codes,
       for (size_t line = 0; line < size; line += kCodeAlignment) {
 #pragma GCC unroll 4
         for (const uint8_t* code : next) __builtin_prefetch(code + line);
-        add_line(line);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < kCodeAlignment; i += hn::Lanes(d)) {
+          add_part(line + i);
+        }
       }
     }
     const SumVector sums =
