@@ -26,7 +26,7 @@ nearbound_library(nearbound_server
     store/sqlite.cc store/store.cc store/sweep.cc
   PUBLIC nearbound_base
   PRIVATE nearbound_index nearbound_metric nearbound_proto nearbound_training
-          absl::node_hash_map absl::synchronization nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::nghttp2
+          absl::node_hash_map nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::nghttp2
           PostgreSQL::PostgreSQL prometheus-cpp::core spdlog::spdlog SQLite::SQLite3 ZLIB::ZLIB)
 
 protobuf_generate(TARGET nearbound_server
