@@ -20,28 +20,22 @@ void AddDescribe(Command& command, Session& session) {
   });
 }
 
-// Returns the option that the others depend on.
-const Option& BindAutoTraining(Command& command, v1::AutoTraining& setting) {
-  const Option& after = BindField(
-      command, "--auto-train", setting,
-      "Train after this many new judgements; 0 is never", "after_judgements");
-  BindField(command, "--label-field", setting,
-            "A metadata field for those trainings to use as class labels")
-      .Takes("NAME");
-  BindTrainingOptions(command, *setting.mutable_options());
-  return after;
-}
+struct AutoTrainingOptions {
+  const Option& after;
+  const Option& label_field;
+};
 
-// Drops the request's setting unless --auto-train was given.
-template <typename Request>
-absl::Status SettleAutoTraining(const Option& after, Request& request) {
-  if (after.given) return absl::OkStatus();
-  const v1::AutoTraining& setting = request.auto_training();
-  if (!setting.label_field().empty() || setting.options().ByteSizeLong() > 0) {
-    return InvalidArgument("training settings need --auto-train");
-  }
-  request.clear_auto_training();
-  return absl::OkStatus();
+AutoTrainingOptions BindAutoTraining(Command& command,
+                                     v1::AutoTraining& setting) {
+  const AutoTrainingOptions options = {
+      BindField(command, "--auto-train", setting,
+                "Train after this many new judgements; 0 is never",
+                "after_judgements"),
+      BindField(command, "--label-field", setting,
+                "A metadata field for those trainings to use as class labels")
+          .Takes("NAME")};
+  BindTrainingOptions(command, *setting.mutable_options());
+  return options;
 }
 
 void AddCreate(Command& command, Session& session) {
@@ -50,10 +44,16 @@ void AddCreate(Command& command, Session& session) {
       .Required();
   BindField(command, "--metric", request,
             "How it compares vectors until trained (euclidean)");
-  const Option& after =
+  const auto given =
       BindAutoTraining(command, *request.mutable_auto_training());
-  session.Runs(command, [&]() -> absl::Status {
-    RETURN_IF_ERROR(SettleAutoTraining(after, request));
+  session.Runs(command, [&, given]() -> absl::Status {
+    if (!given.after.given) {
+      if (given.label_field.given ||
+          request.auto_training().options().ByteSizeLong() > 0) {
+        return InvalidArgument("training settings need --auto-train");
+      }
+      request.clear_auto_training();
+    }
     return session.Show(session.client().CreateCollection(request),
                         PrintCollection);
   });
@@ -61,10 +61,22 @@ void AddCreate(Command& command, Session& session) {
 
 void AddUpdate(Command& command, Session& session) {
   auto& request = AddRequest<v1::UpdateCollectionRequest>(command);
-  const Option& after =
+  const auto given =
       BindAutoTraining(command, *request.mutable_auto_training());
-  session.Runs(command, [&]() -> absl::Status {
-    RETURN_IF_ERROR(SettleAutoTraining(after, request));
+  auto& unpin = command.Keep<bool>();
+  command.Bind("--unpin", unpin, "Forget the settings that were pinned before");
+  session.Runs(command, [&, given]() -> absl::Status {
+    if (given.after.given) request.add_auto_training_fields("after_judgements");
+    if (given.label_field.given)
+      request.add_auto_training_fields("label_field");
+    if (unpin) request.add_auto_training_fields("options");
+    const v1::TrainingOptions& options = request.auto_training().options();
+    std::vector<const google::protobuf::FieldDescriptor*> pinned;
+    options.GetReflection()->ListFields(options, &pinned);
+    for (const auto* field : pinned) {
+      request.add_auto_training_fields("options." + std::string(field->name()));
+    }
+    if (request.auto_training_fields().empty()) request.clear_auto_training();
     return session.Show(session.client().UpdateCollection(request),
                         PrintCollection);
   });

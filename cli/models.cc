@@ -1,5 +1,7 @@
 // `nearbound models` and `evaluate`.
 
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "cli/fields.h"
 #include "cli/file_options.h"
@@ -17,24 +19,71 @@ namespace {
 
 constexpr size_t kMaxModelBytes = 64 << 20;
 
+// No scores if there is nothing to score on. Any other failure is only noted,
+// as the list is how a user finds a model to roll back to.
+v1::ScoreModelsResponse ScoresOf(const Session& session,
+                                 const std::string& collection,
+                                 const v1::ListModelsResponse& list) {
+  v1::ScoreModelsRequest request;
+  request.set_collection(collection);
+  for (const v1::Model& model : list.models()) {
+    request.add_versions(model.version());
+  }
+  auto scores = session.client().ScoreModels(std::move(request));
+  if (!scores.ok() && !absl::IsFailedPrecondition(scores.status())) {
+    PrintNote("The models could not be scored: " +
+              std::string(scores.status().message()));
+  }
+  return std::move(scores).value_or(v1::ScoreModelsResponse());
+}
+
 void AddList(Command& command, Session& session) {
   auto& request = AddRequest<v1::ListModelsRequest>(command);
   auto& version = command.Keep<int>();
   const Option& only = command.Bind("VERSION", version, "Only this model");
+  auto& unscored = command.Keep<bool>();
+  command.Bind("--no-scores", unscored,
+               "Leave out the scores, which take time");
   session.Runs(command, [&]() -> absl::Status {
-    // The table shows each score; whole reports would swamp the JSON.
+    // The table shows each verdict; whole reports would swamp the JSON.
     request.set_include_reports(!session.json());
     ASSIGN_OR_RETURN(v1::ListModelsResponse reply,
                      session.client().ListModels(request));
-    if (!only.given) return session.Show(reply, PrintModels);
-    for (const v1::Model& model : reply.models()) {
-      if (model.version() != version) continue;
+    if (only.given) {
+      const auto found =
+          std::ranges::find(reply.models(), version, &v1::Model::version);
+      if (found == reply.models().end()) {
+        return NotFound("collection %s has no model %d",
+                        Quoted(request.collection()), version);
+      }
       v1::ListModelsResponse one;
-      *one.add_models() = model;
-      return session.Show(one, PrintModels);
+      *one.add_models() = *found;
+      reply = std::move(one);
     }
-    return NotFound("collection %s has no model %d",
-                    Quoted(request.collection()), version);
+    return session.Show(reply, [&](const v1::ListModelsResponse& list) {
+      PrintModels(list, unscored
+                            ? v1::ScoreModelsResponse()
+                            : ScoresOf(session, request.collection(), list));
+    });
+  });
+}
+
+void AddScore(Command& command, Session& session) {
+  auto& request = AddRequest<v1::ScoreModelsRequest>(command);
+  command
+      .AddOption("VERSION", "The models (all)",
+                 [&](const std::string& text) -> absl::Status {
+                   int32_t version = 0;
+                   RETURN_IF_ERROR(ParseValue(text, version));
+                   request.add_versions(version);
+                   return absl::OkStatus();
+                 })
+      .repeated = true;
+  BindField(command, "--label-field", request,
+            "A metadata field to use as class labels (the newest model's)")
+      .Takes("NAME");
+  session.Runs(command, [&] {
+    return session.Show(session.client().ScoreModels(request), PrintScores);
   });
 }
 
@@ -214,6 +263,8 @@ void AddEvaluate(Command& command, Session& session) {
 void AddModelCommands(Command& program, Session& session) {
   Command& models = program.AddCommand("models", "A collection's models");
   AddList(models.AddCommand("list", "List models"), session);
+  AddScore(models.AddCommand("score", "Compare models on held-out queries"),
+           session);
   AddGet(models.AddCommand("get", "Show a model and its report"), session);
   AddActivate(models.AddCommand("activate", "Make a model live"), session,
               true);

@@ -33,6 +33,10 @@ std::string AutoTrainingText(const v1::Collection& collection) {
 
 std::string MeasureName(v1::Measure measure) {
   switch (measure) {
+    case v1::MEASURE_NDCG:
+      return "nDCG@10";
+    case v1::MEASURE_ESTIMATED_NDCG:
+      return "Estimated nDCG@10";
     case v1::MEASURE_PRECISION:
       return "Precision@10";
     case v1::MEASURE_ESTIMATED_PRECISION:
@@ -44,13 +48,49 @@ std::string MeasureName(v1::Measure measure) {
   }
 }
 
-void PrintScores(const v1::TrainingReport& report) {
-  Table table = {
-      {"Held out", MeasureName(report.measure()), "90% interval", "Pair AUC"}};
+std::string GainRange(const v1::Interval& gain) {
+  return StrFormat("%+.1f to %+.1f", 100 * gain.low(), 100 * gain.high());
+}
+
+template <typename Scored>
+std::string FirstHit(const Scored& model) {
+  return model.has_first_hit() ? Percent(model.first_hit().value()) : "";
+}
+
+// The cells under ScoreHeadings.
+std::vector<std::string> ScoreCells(const v1::ScoredModel& model,
+                                    int live_version) {
+  return {Percent(model.score().value()), FirstHit(model),
+          model.version() == live_version
+              ? ""
+              : StrFormat("%+.1f (%s)", 100 * model.gain().value(),
+                          GainRange(model.gain()))};
+}
+
+std::vector<std::string> ScoreHeadings() {
+  return {"SCORE", "FIRST HIT", "GAIN ON LIVE"};
+}
+
+void PrintScoreLegend(const v1::ScoreModelsResponse& scores) {
+  PrintLine(StrFormat(
+      "\nScore: %s on the same %d held-out queries. Gains are in points, with "
+      "90%% intervals.",
+      MeasureName(scores.measure()), scores.query_count()));
+}
+
+void Append(const std::vector<std::string>& cells,
+            std::vector<std::string>& row) {
+  row.insert(row.end(), cells.begin(), cells.end());
+}
+
+void PrintReportScores(const v1::TrainingReport& report) {
+  Table table = {{"Held out", MeasureName(report.measure()), "90% interval",
+                  "First hit", "Pair AUC"}};
   const auto add = [&](const std::string& name, const v1::ModelScore& model) {
     const v1::Interval& score = model.score();
     table.push_back({name, Percent(score.value()),
                      Percent(score.low()) + " to " + Percent(score.high()),
+                     FirstHit(model),
                      model.has_auc() ? StrFormat("%.3f", model.auc()) : ""});
   };
   if (report.live_version() == 0) {
@@ -62,9 +102,8 @@ void PrintScores(const v1::TrainingReport& report) {
   }
   add("New model", report.candidate());
   const v1::Interval& gain = report.gain();
-  table.push_back(
-      {"Gain in points", StrFormat("%+.1f", 100 * gain.value()),
-       StrFormat("%+.1f to %+.1f", 100 * gain.low(), 100 * gain.high()), ""});
+  table.push_back({"Gain in points", StrFormat("%+.1f", 100 * gain.value()),
+                   GainRange(gain), "", ""});
   PrintFilledColumns(std::move(table), "");
 }
 
@@ -82,7 +121,7 @@ void PrintReport(const v1::TrainingReport& report) {
   PrintLine(report.explanation());
   PrintLine("");
   if (report.has_gain()) {
-    PrintScores(report);
+    PrintReportScores(report);
     PrintLine("");
   }
   const v1::TrainingCounts& counts = report.counts();
@@ -189,18 +228,36 @@ void PrintModel(const v1::Model& model) {
   if (model.has_report()) PrintReport(model.report());
 }
 
-void PrintModels(const v1::ListModelsResponse& reply) {
-  Table table = {
-      {"MODEL", "LIVE", "ORIGIN", "HELD-OUT SCORE", "CREATED", "SHAPE"}};
-  for (const v1::Model& model : reply.models()) {
-    const v1::ModelScore& candidate = model.report().candidate();
-    table.push_back(
-        {StrCat(model.version()), model.live() ? "yes" : "",
-         Word(model.origin()),
-         candidate.has_score() ? Percent(candidate.score().value()) : "",
-         model.create_time(), Shape(model.summary())});
+void PrintModels(const v1::ListModelsResponse& reply,
+                 const v1::ScoreModelsResponse& scores) {
+  const bool scored = scores.models_size() == reply.models_size();
+  Table table = {{"MODEL", "LIVE", "ORIGIN", "VERDICT"}};
+  if (scored) Append(ScoreHeadings(), table.back());
+  Append({"CREATED", "SHAPE"}, table.back());
+  for (int i = 0; const v1::Model& model : reply.models()) {
+    table.push_back({StrCat(model.version()), model.live() ? "yes" : "",
+                     Word(model.origin()),
+                     model.has_report() ? Word(model.report().verdict()) : ""});
+    if (scored) {
+      Append(ScoreCells(scores.models(i++), scores.live_version()),
+             table.back());
+    }
+    Append({model.create_time(), Shape(model.summary())}, table.back());
   }
   PrintFilledColumns(std::move(table), "");
+  if (scored) PrintScoreLegend(scores);
+}
+
+void PrintScores(const v1::ScoreModelsResponse& reply) {
+  Table table = {{"MODEL", "LIVE"}};
+  Append(ScoreHeadings(), table.back());
+  for (const v1::ScoredModel& model : reply.models()) {
+    table.push_back({StrCat(model.version()),
+                     model.version() == reply.live_version() ? "yes" : ""});
+    Append(ScoreCells(model, reply.live_version()), table.back());
+  }
+  PrintFilledColumns(std::move(table), "");
+  PrintScoreLegend(reply);
 }
 
 void PrintEvaluation(const v1::EvaluateModelResponse& reply) {

@@ -25,7 +25,10 @@ void PrintCollections(const v1::ListCollectionsResponse& reply);
 void PrintJob(const v1::Job& job);
 void PrintJobs(const v1::ListJobsResponse& reply);
 void PrintModel(const v1::Model& model);
-void PrintModels(const v1::ListModelsResponse& reply);
+// `scores` has an entry for each model in turn, or none at all.
+void PrintModels(const v1::ListModelsResponse& reply,
+                 const v1::ScoreModelsResponse& scores);
+void PrintScores(const v1::ScoreModelsResponse& reply);
 void PrintEvaluation(const v1::EvaluateModelResponse& reply);
 
 }  // namespace nearbound

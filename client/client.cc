@@ -306,6 +306,11 @@ absl::StatusOr<v1::EvaluateModelResponse> Client::EvaluateModel(
   return Call<v1::EvaluateModelResponse>(request);
 }
 
+absl::StatusOr<v1::ScoreModelsResponse> Client::ScoreModels(
+    v1::ScoreModelsRequest request) const {
+  return Call<v1::ScoreModelsResponse>(request);
+}
+
 absl::StatusOr<v1::Model> Client::ActivateModel(
     v1::ActivateModelRequest request) const {
   return Call<v1::Model>(request);

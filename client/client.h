@@ -105,6 +105,8 @@ class Client {
   absl::StatusOr<v1::Model> GetModel(v1::GetModelRequest request) const;
   absl::StatusOr<v1::EvaluateModelResponse> EvaluateModel(
       v1::EvaluateModelRequest request) const;
+  absl::StatusOr<v1::ScoreModelsResponse> ScoreModels(
+      v1::ScoreModelsRequest request) const;
   absl::StatusOr<v1::Model> ActivateModel(
       v1::ActivateModelRequest request) const;
   absl::StatusOr<v1::DeleteModelResponse> DeleteModel(

@@ -50,7 +50,10 @@ uint64_t Fingerprint(const Model& model) {
         &p.hidden_output}) {
     hash = StableHash(AsBytes<float>(*values), hash);
   }
-  return hash;
+  if (p.region.empty()) return hash;
+  const std::array blend = {p.region_bias, p.base_scale};
+  return StableHash(AsBytes<float>(p.region),
+                    StableHash(AsBytes<float>(blend), hash));
 }
 
 template <typename T>

@@ -53,6 +53,17 @@ absl::Status CheckDistance(const Distance& distance) {
   return absl::OkStatus();
 }
 
+absl::Status CheckRegion(const ModelParameters& model) {
+  if (model.region.empty()) return absl::OkStatus();
+  if (OutputDimension(model) != model.input_dimension) {
+    return InvalidArgument(
+        "a model with a region must have as many outputs as inputs");
+  }
+  RETURN_IF_ERROR(CheckArray("region", model.region, model.input_dimension));
+  RETURN_IF_ERROR(CheckArray("region_bias", {model.region_bias}, 1));
+  return CheckArray("base_scale", {model.base_scale}, 1);
+}
+
 absl::Status CheckParameters(const ModelParameters& model) {
   const size_t d = model.input_dimension;
   if (d < 1 || d > kMaxDimension) {
@@ -81,6 +92,7 @@ absl::Status CheckParameters(const ModelParameters& model) {
     return InvalidArgument("radius is %g; it must be from 0 to %g",
                            model.radius, kMaxMagnitude);
   }
+  RETURN_IF_ERROR(CheckRegion(model));
   RETURN_IF_ERROR(CheckDistance(model.distance));
   return model.calibration.Validate();
 }
@@ -107,16 +119,43 @@ void Normalize(std::span<float> rows, size_t width, double length) {
   }
 }
 
-void ScaleInput(const ModelParameters& model, std::span<float> rows) {
+void CenterInput(const ModelParameters& model, std::span<float> rows) {
   const size_t d = model.input_dimension;
   if (model.normalize_input) Normalize(rows, d, 1);
   for (float* row = rows.data(); row != rows.data() + rows.size(); row += d) {
 #pragma omp simd
     for (size_t i = 0; i < model.center.size(); ++i) row[i] -= model.center[i];
+  }
+}
+
+void ScaleInput(const ModelParameters& model, std::span<float> rows) {
+  const size_t d = model.input_dimension;
+  CenterInput(model, rows);
+  for (float* row = rows.data(); row != rows.data() + rows.size(); row += d) {
 #pragma omp simd
     for (size_t i = 0; i < model.scale.size(); ++i) row[i] *= model.scale[i];
   }
   Clamp(rows);
+}
+
+void BlendWithBase(const ModelParameters& model, std::span<const float> rows,
+                   std::span<float> embedded) {
+  const size_t d = model.input_dimension;
+  std::vector<float> centered(rows.begin(), rows.end());
+  CenterInput(model, centered);
+  for (size_t first = 0; first < rows.size(); first += d) {
+    const float* base = &centered[first];
+    float* learned = &embedded[first];
+    double inside = model.region_bias;
+#pragma omp simd reduction(+ : inside)
+    for (size_t i = 0; i < d; ++i) inside += double{base[i]} * model.region[i];
+    const auto share = static_cast<float>(std::clamp(inside, 0.0, 1.0));
+    const float rest = (1 - share) * model.base_scale;
+#pragma omp simd
+    for (size_t i = 0; i < d; ++i) {
+      learned[i] = share * learned[i] + rest * base[i];
+    }
+  }
 }
 
 }  // namespace
@@ -186,6 +225,7 @@ void Model::EmbedBlock(std::span<const float> rows, float* out) const {
                      out);
   }
   if (model.radius > 0) Normalize(embedded, h, model.radius);
+  if (!model.region.empty()) BlendWithBase(model, rows, embedded);
   Clamp(embedded);
 }
 

@@ -26,6 +26,11 @@ enum class BaseMetric { kEuclidean, kCosine };
 //   z = (x − center) * scale
 //   φ = z · weights + max(z · hidden + hidden_bias, 0) · hidden_output
 //   φ ← φ · radius / |φ|                             if radius > 0
+//   g = clamp((x − center) · region + region_bias, 0, 1)
+//   φ ← g · φ + (1 − g) · (x − center) · base_scale  if there is a region
+//
+// A model with a region applies what it learned there alone, and keeps the base
+// metric elsewhere. It needs h = d.
 //
 // An empty array leaves its step out; without `weights`, the first term is z,
 // which makes a diagonal head. Matrices are row-major. A zero vector stays zero
@@ -40,6 +45,9 @@ struct ModelParameters {
   std::vector<float> hidden_bias;    // m
   std::vector<float> hidden_output;  // m × h
   float radius = 0;
+  std::vector<float> region;  // d
+  float region_bias = 0;
+  float base_scale = 0;
   Distance distance;
   Calibration calibration;
 

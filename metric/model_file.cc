@@ -17,7 +17,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kFormatVersion = 1;
+constexpr int kNewestVersion = 2;
 constexpr const char* kFormatName = "nearbound-model";
 constexpr const char* kSettingsKey = "__metadata__";
 constexpr size_t kMaxHeaderBytes = 16 << 10;
@@ -37,8 +37,22 @@ void ForEachArray(Parameters& model, Visit visit) {
   visit("hidden", model.hidden, model.input_dimension);
   visit("hidden_bias", model.hidden_bias, 0);
   visit("hidden_output", model.hidden_output, model.hidden_bias.size());
-  visit("calibration_distances", model.calibration.distances, 0);
-  visit("calibration_probabilities", model.calibration.probabilities, 0);
+  visit("region", model.region, 0);
+  auto& [near, far, by_distance] = model.calibration;
+  visit("calibration_near_weights", near.weights, 0);
+  visit("calibration_near_knots", near.correction.knots, 0);
+  visit("calibration_near_probabilities", near.correction.probabilities, 0);
+  visit("calibration_far_weights", far.weights, 0);
+  visit("calibration_far_knots", far.correction.knots, 0);
+  visit("calibration_far_probabilities", far.correction.probabilities, 0);
+  visit("calibration_distances", by_distance.knots, 0);
+  visit("calibration_probabilities", by_distance.probabilities, 0);
+}
+
+// The oldest that can hold the model. A model is known by the hash of its file,
+// so one that was read from version 1 must be written as it was.
+int VersionFor(const ModelParameters& model) {
+  return model.region.empty() && !model.calibration.uses_neighborhood() ? 1 : 2;
 }
 
 json Shape(size_t size, size_t rows) {
@@ -79,11 +93,11 @@ absl::Status ReadSettings(const json& settings, ModelParameters& model) {
   }
   int version = 0;
   RETURN_IF_ERROR(ReadNumber(settings, "version", version));
-  if (version != kFormatVersion) {
+  if (version < 1 || version > kNewestVersion) {
     return InvalidArgument(
-        "the model file has format version %d, but this release reads version "
-        "%d; upgrade Nearbound",
-        version, kFormatVersion);
+        "the model file has format version %d, but this release reads versions "
+        "1 to %d; upgrade Nearbound",
+        version, kNewestVersion);
   }
   RETURN_IF_ERROR(
       ReadNumber(settings, "input_dimension", model.input_dimension));
@@ -128,6 +142,11 @@ absl::StatusOr<ModelParameters> ReadParameters(const json& header,
                                                std::string_view data) {
   ModelParameters model;
   RETURN_IF_ERROR(ReadSettings(header.at(kSettingsKey), model));
+  if (header.contains("region")) {
+    const json& settings = header[kSettingsKey];
+    RETURN_IF_ERROR(ReadNumber(settings, "region_bias", model.region_bias));
+    RETURN_IF_ERROR(ReadNumber(settings, "base_scale", model.base_scale));
+  }
   absl::Status status;
   size_t entries_read = 1;
   ForEachArray(
@@ -152,7 +171,7 @@ std::string WriteModelFile(const Model& model) {
   json header;
   header[kSettingsKey] = {
       {"format", kFormatName},
-      {"version", std::to_string(kFormatVersion)},
+      {"version", std::to_string(VersionFor(parameters))},
       {"input_dimension", std::to_string(parameters.input_dimension)},
       {"normalize_input", kBooleanNames[parameters.normalize_input]},
       {"radius", absl::StrFormat("%.9g", parameters.radius)},
@@ -162,6 +181,11 @@ std::string WriteModelFile(const Model& model) {
       {"omega", absl::StrFormat("%.9g", distance.omega)},
       {"pooling", kPoolingNames[static_cast<int>(distance.pooling)]},
   };
+  if (!parameters.region.empty()) {
+    header[kSettingsKey].update(
+        {{"region_bias", absl::StrFormat("%.9g", parameters.region_bias)},
+         {"base_scale", absl::StrFormat("%.9g", parameters.base_scale)}});
+  }
   std::string data;
   ForEachArray(parameters, [&](const char* name,
                                const std::vector<float>& values, size_t rows) {

@@ -13,7 +13,7 @@ nearbound_library(nearbound_server
     training_messages.cc
     backup/framing.cc backup/restorer.cc backup/writer.cc
     calls/backups.cc calls/collections.cc calls/context.cc calls/evaluation.cc calls/items.cc
-    calls/jobs.cc calls/judgements.cc calls/models.cc calls/points.cc calls/queries.cc
+    calls/jobs.cc calls/judgements.cc calls/models.cc calls/neighborhoods.cc calls/points.cc calls/queries.cc
     calls/request_arena.cc calls/validation.cc
     catalog/catalog.cc catalog/collection.cc catalog/follower.cc catalog/metadata_cache.cc
     catalog/models.cc catalog/records.cc

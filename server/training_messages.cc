@@ -33,7 +33,8 @@ constexpr std::array kStarts = {
     std::pair(Start::kWhitened, v1::START_WHITENED),
     std::pair(Start::kPlain, v1::START_PLAIN),
     std::pair(Start::kCoordinates, v1::START_COORDINATES),
-    std::pair(Start::kNeighbors, v1::START_NEIGHBORS)};
+    std::pair(Start::kNeighbors, v1::START_NEIGHBORS),
+    std::pair(Start::kPairs, v1::START_PAIRS)};
 
 constexpr std::array kVerdicts = {
     std::pair(Verdict::kBetter, v1::VERDICT_BETTER),
@@ -41,8 +42,8 @@ constexpr std::array kVerdicts = {
     std::pair(Verdict::kNotEnoughEvidence, v1::VERDICT_NOT_ENOUGH_EVIDENCE)};
 
 constexpr std::array kMeasures = {
-    std::pair(Measure::kPrecision, v1::MEASURE_PRECISION),
-    std::pair(Measure::kEstimatedPrecision, v1::MEASURE_ESTIMATED_PRECISION),
+    std::pair(Measure::kNdcg, v1::MEASURE_NDCG),
+    std::pair(Measure::kEstimatedNdcg, v1::MEASURE_ESTIMATED_NDCG),
     std::pair(Measure::kSimilarRank, v1::MEASURE_SIMILAR_RANK)};
 
 template <typename Ours, typename Theirs, size_t kSize>
@@ -77,7 +78,8 @@ absl::StatusOr<std::optional<Ours>> Decode(
   X(sharpness) X(label_doubt) X(regularization) \
   X(input_noise) X(learning_rate) X(steps) \
   X(batch_size) X(merge_groups) X(batch_negative_weight) \
-  X(neighbor_share)
+  X(neighbor_share) X(shrinkage) X(emphasis) \
+  X(hard_negatives) X(localize)
 // clang-format on
 
 v1::TrainingOptions ToProto(const Recipe& recipe, uint64_t seed) {
@@ -106,6 +108,7 @@ v1::Interval ToProto(const Interval& interval) {
 v1::ModelScore ToProto(const ModelScore& score) {
   v1::ModelScore message;
   if (score.score) *message.mutable_score() = ToProto(*score.score);
+  if (score.first_hit) *message.mutable_first_hit() = ToProto(*score.first_hit);
   if (score.auc) message.set_auc(*score.auc);
   for (const RocPoint& point : score.roc) {
     v1::RocPoint& out = *message.add_roc();
@@ -172,6 +175,23 @@ v1::TrainingReport ToProto(const TrainingReport& report) {
     out.set_validation_score(trial.validation_score);
   }
   *message.mutable_counts() = ToProto(report.counts);
+  message.set_prediction_error(report.prediction_error);
+  message.set_unjudged_share(report.unjudged_share);
+  return message;
+}
+
+v1::ScoreModelsResponse ToProto(const ModelScores& scores,
+                                std::span<const int64_t> versions) {
+  v1::ScoreModelsResponse message;
+  message.set_measure(Encode(kMeasures, scores.measure));
+  message.set_query_count(scores.query_count);
+  for (size_t i = 0; const ModelScores::Entry& entry : scores.entries) {
+    v1::ScoredModel& model = *message.add_models();
+    model.set_version(versions[i++]);
+    *model.mutable_score() = ToProto(entry.score);
+    *model.mutable_gain() = ToProto(entry.gain);
+    if (entry.first_hit) *model.mutable_first_hit() = ToProto(*entry.first_hit);
+  }
   return message;
 }
 

@@ -3,8 +3,9 @@
 
 #include "absl/status/statusor.h"
 #include "metric/model.h"
-#include "nearbound/v1/training.pb.h"
-#include "training/evaluate.h"
+#include "nearbound/v1/models.pb.h"
+#include "training/gate/evaluate.h"
+#include "training/gate/score_models.h"
 #include "training/options.h"
 #include "training/report.h"
 
@@ -14,6 +15,10 @@ namespace nearbound {
 absl::StatusOr<TrainingOptions> FromProto(const v1::TrainingOptions& message);
 
 v1::TrainingReport ToProto(const TrainingReport& report);
+// `versions` are those of the scores' entries.
+v1::ScoreModelsResponse ToProto(const ModelScores& scores,
+                                std::span<const int64_t> versions);
+
 v1::Evaluation ToProto(const Evaluation& evaluation);
 v1::ModelSummary Summarize(const Model& model);
 

@@ -1,9 +1,14 @@
 find_package(Eigen3 CONFIG REQUIRED)
 
 nearbound_library(nearbound_training
-  SOURCES all_pairs.cc batches.cc calibrate.cc decompositions.cc estimate.cc evaluate.cc features.cc
-          fit.cc gate.cc groups.cc links.cc losses.cc matrix.cc neighbors.cc network.cc options.cc
-          rank_regression.cc ranking.cc recipes.cc referee.cc relevance.cc selection.cc starts.cc
-          suggest.cc supervision.cc train.cc vector_math.cc
-  PUBLIC nearbound_metric
-  PRIVATE Eigen3::Eigen highway)
+  SOURCES decompositions.cc discriminant.cc groups.cc matrix.cc neighbors.cc options.cc supervision.cc
+          train.cc vector_math.cc
+          feedback/suggest.cc
+          fit/all_pairs.cc fit/batches.cc fit/features.cc fit/fit.cc fit/localize.cc fit/losses.cc
+          fit/network.cc fit/starts.cc
+          gate/calibrate.cc gate/estimate.cc gate/evaluate.cc gate/evaluator.cc gate/gate.cc
+          gate/logistic.cc gate/pool.cc gate/ranking.cc gate/relevance.cc gate/score_models.cc
+          gate/test_set.cc
+          select/recipes.cc select/selection.cc
+  PUBLIC nearbound_metric Eigen3::Eigen
+  PRIVATE highway)

@@ -6,50 +6,66 @@
 #include "metric/matrix_product.h"
 
 namespace nearbound::learner {
+namespace {
 
-void AddProduct(MatrixView a, MatrixView b, Matrix& out) {
-  AddMatrixProduct(a.values, b.values, a.rows, a.columns, b.columns,
-                   out.values.data());
+// The rows with no gaps between them, which takes a copy only for a view of
+// some columns.
+const float* Packed(const MatrixView& view, Matrix& copy) {
+  return view.outerStride() == view.cols() ? view.data() : (copy = view).data();
 }
 
-void AddTransposedProduct(MatrixView a, MatrixView b, Matrix& out) {
+}  // namespace
+
+void AddProduct(const MatrixView& a, const MatrixView& b, Matrix& out) {
+  Matrix a_copy;
+  Matrix b_copy;
+  AddMatrixProduct(Packed(a, a_copy), Packed(b, b_copy), a.rows(), a.cols(),
+                   b.cols(), out.data());
+}
+
+void AddTransposedProduct(const MatrixView& a, const MatrixView& b,
+                          Matrix& out) {
   // The rows of b are read again for every few columns of a, so they are taken
   // in blocks that stay in cache.
-  constexpr size_t kBlockRows = 64;
-  for (size_t i = 0; i < a.rows; i += kBlockRows) {
-    nearbound::AddTransposedProduct(a[i].data(), b[i].data(), a.columns,
-                                    std::min(kBlockRows, a.rows - i), b.columns,
-                                    out.values.data());
+  constexpr Eigen::Index kBlockRows = 64;
+  Matrix a_copy;
+  Matrix b_copy;
+  const float* left = Packed(a, a_copy);
+  const float* right = Packed(b, b_copy);
+  for (Eigen::Index i = 0; i < a.rows(); i += kBlockRows) {
+    nearbound::AddTransposedProduct(
+        left + i * a.cols(), right + i * b.cols(), a.cols(),
+        std::min(kBlockRows, a.rows() - i), b.cols(), out.data());
   }
 }
 
-Matrix Product(MatrixView a, MatrixView b) {
-  Matrix out(a.rows, b.columns);
+Matrix Product(const MatrixView& a, const MatrixView& b) {
+  Matrix out = Matrix::Zero(a.rows(), b.cols());
   AddProduct(a, b, out);
   return out;
 }
 
-Matrix TransposedProduct(MatrixView a, MatrixView b) {
-  Matrix out(a.columns, b.columns);
+Matrix TransposedProduct(const MatrixView& a, const MatrixView& b) {
+  Matrix out = Matrix::Zero(a.cols(), b.cols());
   AddTransposedProduct(a, b, out);
   return out;
 }
 
-Matrix Transposed(MatrixView matrix) {
-  Matrix out(matrix.columns, matrix.rows);
-  for (size_t i = 0; i < matrix.rows; ++i) {
-    for (size_t j = 0; j < matrix.columns; ++j) out[j][i] = matrix[i][j];
-  }
+Matrix SecondMoment(const MatrixView& rows) {
+  return TransposedProduct(rows, rows) /
+         static_cast<float>(std::max<Eigen::Index>(rows.rows(), 1));
+}
+
+Matrix Gather(const MatrixView& source, std::span<const uint32_t> rows) {
+  Matrix out(rows.size(), source.cols());
+  for (size_t i = 0; i < rows.size(); ++i) out.row(i) = source.row(rows[i]);
   return out;
 }
 
-Matrix Gather(MatrixView source, std::span<const uint32_t> rows) {
-  Matrix out(0, source.columns);
-  out.rows = rows.size();
-  out.values.reserve(out.rows * out.columns);
-  for (const uint32_t row : rows) {
-    out.values.insert(out.values.end(), source[row].begin(), source[row].end());
-  }
+Matrix Embed(const Model& model, const MatrixView& rows) {
+  Matrix copy;
+  Matrix out(rows.rows(), model.output_dimension());
+  model.Embed(std::span(Packed(rows, copy), rows.size()), out.data());
   return out;
 }
 
@@ -57,43 +73,35 @@ Matrix GaussianMatrix(size_t rows, size_t columns, float deviation,
                       Random& random) {
   Matrix out(rows, columns);
   std::normal_distribution<float> gaussian(0, deviation);
-  for (float& value : out.values) value = gaussian(random);
+  for (float& value : Values(out)) value = gaussian(random);
   return out;
 }
 
-float Dot(std::span<const float> a, std::span<const float> b) {
-  float sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (size_t i = 0; i < a.size(); ++i) sum += a[i] * b[i];
-  return sum;
+Eigen::VectorXf NormalizeRows(Matrix& rows, float length) {
+  Eigen::VectorXf factors(rows.rows());
+  for (Eigen::Index i = 0; i < rows.rows(); ++i) {
+    const float squares = rows.row(i).squaredNorm();
+    factors[i] = std::isnormal(squares) ? length / std::sqrt(squares) : 0;
+    rows.row(i) *= factors[i];
+  }
+  return factors;
 }
 
-void Scale(std::span<float> values, float factor) {
-#pragma omp simd
-  for (size_t i = 0; i < values.size(); ++i) values[i] *= factor;
-}
-
-void AddScaled(std::span<float> values, float factor,
-               std::span<const float> addend) {
-#pragma omp simd
-  for (size_t i = 0; i < values.size(); ++i) values[i] += factor * addend[i];
-}
-
-float Normalize(std::span<float> values, float length) {
-  const float squares = Dot(values, values);
-  const float factor = std::isnormal(squares) ? length / std::sqrt(squares) : 0;
-  Scale(values, factor);
-  return factor;
-}
-
-double TypicalLength(MatrixView matrix) {
+double TypicalLength(const MatrixView& rows) {
   std::vector<float> lengths;
-  for (size_t i = 0; i < matrix.rows; ++i) {
-    double squares = 0;
-    for (const double value : matrix[i]) squares += value * value;
-    if (squares > 0) lengths.push_back(static_cast<float>(std::sqrt(squares)));
+  for (Eigen::Index i = 0; i < rows.rows(); ++i) {
+    const double length = rows.row(i).cast<double>().norm();
+    if (length > 0) lengths.push_back(static_cast<float>(length));
   }
   return lengths.empty() ? 1 : Quantile(lengths, 0.5);
+}
+
+void LimitLengths(Matrix& rows) {
+  const double limit = 4 * TypicalLength(rows);
+  for (Eigen::Index i = 0; i < rows.rows(); ++i) {
+    const double length = rows.row(i).cast<double>().norm();
+    if (length > limit) rows.row(i) *= static_cast<float>(limit / length);
+  }
 }
 
 float Quantile(std::span<float> values, double share) {

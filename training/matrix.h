@@ -1,83 +1,75 @@
-// Dense row-major matrices of floats.
+// The learner's matrices, which are Eigen's, and what it often does with them.
 #pragma once
 
+#include <Eigen/Core>
 #include <cstddef>
 #include <cstdint>
 #include <random>
 #include <span>
 #include <vector>
 
+#include "metric/model.h"
+#include "training/examples.h"
+
 namespace nearbound::learner {
 
 using Random = std::mt19937_64;
 
-// Rows that someone else owns.
-struct MatrixView {
-  const float* values = nullptr;
-  size_t rows = 0;
-  size_t columns = 0;
+using Matrix =
+    Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using RowVector = Eigen::RowVectorXf;
+// As a parameter, takes a matrix or some of its rows without a copy.
+using MatrixView = Eigen::Ref<const Matrix>;
 
-  std::span<const float> operator[](size_t row) const {
-    return {values + row * columns, columns};
-  }
-  std::span<const float> flat() const { return {values, rows * columns}; }
-  MatrixView Rows(size_t begin, size_t end) const {
-    return {values + begin * columns, end - begin, columns};
-  }
-};
+inline Eigen::Map<const Matrix> VectorsOf(const Examples& examples) {
+  return Matrix::Map(examples.vectors.data(), examples.size(),
+                     examples.dimension);
+}
 
-struct Matrix {
-  Matrix() = default;
-  Matrix(size_t row_count, size_t column_count) {
-    Reset(row_count, column_count);
-  }
+// One row, or all of the values, for the kernels and the standard algorithms.
+template <typename Rows>
+auto Row(Rows&& matrix, size_t row) {
+  return std::span(matrix.data() + row * matrix.outerStride(), matrix.cols());
+}
+template <typename Dense>
+auto Values(Dense&& matrix) {
+  return std::span(matrix.data(), matrix.size());
+}
 
-  // Gives it a new shape, filled with zeros, in the memory it already has.
-  void Reset(size_t row_count, size_t column_count) {
-    rows = row_count;
-    columns = column_count;
-    values.assign(rows * columns, 0);
-  }
+inline std::vector<float> ToVector(const Matrix& matrix) {
+  return {matrix.data(), matrix.data() + matrix.size()};
+}
 
-  std::span<float> operator[](size_t row) {
-    return {values.data() + row * columns, columns};
-  }
-  std::span<const float> operator[](size_t row) const { return view()[row]; }
+// out += a · b and out += aᵀ · b. Eigen's own products use the instructions
+// that every x86 CPU has, so the large ones go through the model's kernel,
+// which picks the widest at run time.
+void AddProduct(const MatrixView& a, const MatrixView& b, Matrix& out);
+void AddTransposedProduct(const MatrixView& a, const MatrixView& b,
+                          Matrix& out);
 
-  MatrixView view() const { return {values.data(), rows, columns}; }
-  // NOLINTNEXTLINE(google-explicit-constructor): as a string to its view.
-  operator MatrixView() const { return view(); }
+Matrix Product(const MatrixView& a, const MatrixView& b);
+Matrix TransposedProduct(const MatrixView& a, const MatrixView& b);
 
-  size_t rows = 0;
-  size_t columns = 0;
-  std::vector<float> values;
-};
-
-// out += a · b and out += aᵀ · b, where `out` has the product's shape.
-void AddProduct(MatrixView a, MatrixView b, Matrix& out);
-void AddTransposedProduct(MatrixView a, MatrixView b, Matrix& out);
-
-Matrix Product(MatrixView a, MatrixView b);
-Matrix TransposedProduct(MatrixView a, MatrixView b);
-Matrix Transposed(MatrixView matrix);
+// The mean of xᵀ · x over the rows x; zero if there are none.
+Matrix SecondMoment(const MatrixView& rows);
 
 // The listed rows of `source`, in that order.
-Matrix Gather(MatrixView source, std::span<const uint32_t> rows);
+Matrix Gather(const MatrixView& source, std::span<const uint32_t> rows);
+
+Matrix Embed(const Model& model, const MatrixView& rows);
 
 Matrix GaussianMatrix(size_t rows, size_t columns, float deviation,
                       Random& random);
 
-float Dot(std::span<const float> a, std::span<const float> b);
-void Scale(std::span<float> values, float factor);
-// values += factor * addend.
-void AddScaled(std::span<float> values, float factor,
-               std::span<const float> addend);
-
-// Scales `values` to `length`, and returns the factor: 0 for a zero vector.
-float Normalize(std::span<float> values, float length);
+// Scales each row to `length`, and returns the factors: 0 for a zero row.
+Eigen::VectorXf NormalizeRows(Matrix& rows, float length);
 
 // The median length of the rows that are not zero, or 1 if all are.
-double TypicalLength(MatrixView matrix);
+double TypicalLength(const MatrixView& rows);
+
+// Shortens the rows that are several times the typical length, so that none
+// dominates a covariance.
+void LimitLengths(Matrix& rows);
 
 // The value that `share` of `values`, which must not be empty, lie below.
 // Reorders them.

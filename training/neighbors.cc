@@ -39,41 +39,38 @@ std::vector<uint32_t> Least::Indices() const {
 }
 
 absl::StatusOr<std::vector<std::vector<uint32_t>>> NearestRows(
-    const Matrix& points, size_t query_count, size_t k,
+    const MatrixView& queries, const Matrix& points, size_t k, Self self,
     const Workers& workers) {
   // Not a power of two, whose rows would compete for the same cache sets.
-  constexpr size_t kTile = 320;
+  constexpr Eigen::Index kTile = 320;
   constexpr size_t kQueries = 96;
   // |x − y|² / 2 ranks as |y|² / 2 − x · y.
   std::vector<Matrix> tiles;
-  for (size_t first = 0; first < points.rows; first += kTile) {
-    tiles.push_back(Transposed(
-        points.view().Rows(first, std::min(points.rows, first + kTile))));
-    Scale(tiles.back().values, -1);
+  for (Eigen::Index first = 0; first < points.rows(); first += kTile) {
+    tiles.emplace_back(
+        -points.middleRows(first, std::min(kTile, points.rows() - first))
+             .transpose());
   }
-  std::vector<float> half_squares(points.rows);
-  for (size_t i = 0; i < points.rows; ++i) {
-    half_squares[i] = Dot(points[i], points[i]) / 2;
-  }
+  const RowVector half_squares = points.rowwise().squaredNorm().transpose() / 2;
 
-  std::vector<std::vector<uint32_t>> nearest(query_count);
+  std::vector<std::vector<uint32_t>> nearest(queries.rows());
   RETURN_IF_ERROR(workers.ParallelFor(
-      query_count, kQueries, [&](size_t begin, size_t end, int) {
+      queries.rows(), kQueries, [&](size_t begin, size_t end, int) {
         std::vector<Least> least(end - begin, Least(k));
         Matrix scores;
         size_t first = 0;
         for (const Matrix& tile : tiles) {
-          scores.Reset(end - begin, tile.columns);
-          for (size_t i = 0; i < scores.rows; ++i) {
-            std::copy_n(&half_squares[first], tile.columns, scores[i].data());
+          scores.resize(end - begin, tile.cols());
+          scores.rowwise() = half_squares.segment(first, tile.cols());
+          AddProduct(queries.middleRows(begin, end - begin), tile, scores);
+          for (size_t i = 0; i < least.size(); ++i) {
+            const size_t own = begin + i - first;
+            if (self == Self::kSameRow && own < tile.cols()) {
+              scores(i, own) = kInfinity;
+            }
+            least[i].Offer(Row(scores, i), first);
           }
-          AddProduct(points.view().Rows(begin, end), tile, scores);
-          for (size_t i = 0; i < scores.rows; ++i) {
-            const size_t self = begin + i - first;
-            if (self < tile.columns) scores[i][self] = kInfinity;
-            least[i].Offer(scores[i], first);
-          }
-          first += tile.columns;
+          first += tile.cols();
         }
         for (size_t i = begin; i < end; ++i) {
           nearest[i] = least[i - begin].Indices();

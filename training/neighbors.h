@@ -30,10 +30,13 @@ class Least {
   std::vector<Entry> entries_;
 };
 
-// For each of the first `query_count` rows of `points`, the `k` other rows
-// nearest to it by Euclidean distance, nearest first. Exact, by matrix
-// products.
+// Whether query i is the same row as point i, and so no neighbour of its own.
+enum class Self { kNone, kSameRow };
+
+// For each query, the `k` points nearest to it by Euclidean distance, nearest
+// first. Exact, by matrix products.
 absl::StatusOr<std::vector<std::vector<uint32_t>>> NearestRows(
-    const Matrix& points, size_t query_count, size_t k, const Workers& workers);
+    const MatrixView& queries, const Matrix& points, size_t k, Self self,
+    const Workers& workers);
 
 }  // namespace nearbound::learner

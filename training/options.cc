@@ -17,6 +17,8 @@ void ForEachSetting(Settings& recipe, Options& options, const Visit& visit) {
   visit(recipe.output_dimension, options.output_dimension);
   visit(recipe.hidden_units, options.hidden_units);
   visit(recipe.start, options.start);
+  visit(recipe.shrinkage, options.shrinkage);
+  visit(recipe.emphasis, options.emphasis);
   visit(recipe.scale_columns, options.scale_columns);
   visit(recipe.normalize, options.normalize);
   visit(recipe.deviation, options.deviation);
@@ -32,6 +34,8 @@ void ForEachSetting(Settings& recipe, Options& options, const Visit& visit) {
   visit(recipe.merge_groups, options.merge_groups);
   visit(recipe.batch_negative_weight, options.batch_negative_weight);
   visit(recipe.neighbor_share, options.neighbor_share);
+  visit(recipe.hard_negatives, options.hard_negatives);
+  visit(recipe.localize, options.localize);
 }
 
 template <typename T>
@@ -70,6 +74,8 @@ absl::Status TrainingOptions::Validate() const {
            CheckRange("omega", omega, 1e-3, 1e3),
            CheckRange("output_dimension", output_dimension, 1, kMaxDimension),
            CheckRange("hidden_units", hidden_units, 1, kMaxDimension),
+           CheckRange("shrinkage", shrinkage, 0, 1000),
+           CheckRange("emphasis", emphasis, 0, 1),
            CheckRange("deviation", deviation, 0.01, 100),
            CheckMargins(*this),
            CheckRange("sharpness", sharpness, 0.1, 1000),
@@ -81,6 +87,7 @@ absl::Status TrainingOptions::Validate() const {
            CheckRange("batch_size", batch_size, 2, 1024),
            CheckRange("batch_negative_weight", batch_negative_weight, 0, 1),
            CheckRange("neighbor_share", neighbor_share, 0, 0.9),
+           CheckRange("hard_negatives", hard_negatives, 0, 8),
        }) {
     RETURN_IF_ERROR(status);
   }

@@ -12,7 +12,7 @@ namespace nearbound {
 
 enum class Loss { kContrastive, kTriplet, kNPair, kProxyAnchor, kNeighborhood };
 enum class Head { kDiagonal, kLinear, kResidual };
-enum class Start { kWhitened, kPlain, kCoordinates, kNeighbors };
+enum class Start { kWhitened, kPlain, kCoordinates, kNeighbors, kPairs };
 
 // Everything that decides one fit, apart from the data and the seed.
 struct Recipe {
@@ -24,6 +24,8 @@ struct Recipe {
   int output_dimension = 128;
   int hidden_units = 128;
   Start start = Start::kNeighbors;
+  float shrinkage = 0.5F;
+  float emphasis = 0.15F;
   bool scale_columns = false;
   bool normalize = true;
   float deviation = 0.5F;
@@ -40,6 +42,8 @@ struct Recipe {
   bool merge_groups = true;
   float batch_negative_weight = 0.05F;
   float neighbor_share = 0;
+  int hard_negatives = 0;
+  bool localize = false;
 
   Distance distance() const { return {restriction, p, omega}; }
 
@@ -57,6 +61,8 @@ struct TrainingOptions {
   std::optional<int> output_dimension;
   std::optional<int> hidden_units;
   std::optional<Start> start;
+  std::optional<float> shrinkage;
+  std::optional<float> emphasis;
   std::optional<bool> scale_columns;
   std::optional<bool> normalize;
   std::optional<float> deviation;
@@ -72,6 +78,8 @@ struct TrainingOptions {
   std::optional<bool> merge_groups;
   std::optional<float> batch_negative_weight;
   std::optional<float> neighbor_share;
+  std::optional<int> hard_negatives;
+  std::optional<bool> localize;
 
   // InvalidArgument names a setting that is out of range or at odds with
   // another.

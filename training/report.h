@@ -13,7 +13,7 @@
 namespace nearbound {
 
 enum class Verdict { kBetter, kNotBetter, kNotEnoughEvidence };
-enum class Measure { kPrecision, kEstimatedPrecision, kSimilarRank };
+enum class Measure { kNdcg, kEstimatedNdcg, kSimilarRank };
 
 // An estimate with its 90% confidence interval.
 struct Interval {
@@ -35,6 +35,7 @@ struct DistanceHistogram {
 
 struct ModelScore {
   std::optional<Interval> score;
+  std::optional<Interval> first_hit;
   std::optional<double> auc;
   std::vector<RocPoint> roc;
   DistanceHistogram histogram;
@@ -67,15 +68,17 @@ struct TrainingReport {
   std::string explanation;
   Recipe recipe;
   uint64_t seed = 0;
-  Measure measure = Measure::kEstimatedPrecision;
+  Measure measure = Measure::kNdcg;
   ModelScore raw;
   ModelScore live;
   ModelScore candidate;
   std::optional<Interval> gain;
+  double prediction_error = 0;
   int64_t live_version = 0;
   std::vector<LossPoint> loss_curve;
   std::vector<Trial> trials;
   TrainingCounts counts;
+  double unjudged_share = 0;
 };
 
 }  // namespace nearbound

@@ -4,7 +4,7 @@
 #include <iterator>
 #include <numeric>
 
-#include "training/features.h"
+#include "training/matrix.h"
 
 namespace nearbound::learner {
 namespace {
@@ -66,20 +66,6 @@ Split SplitBy(const Supervision& supervision,
   return split;
 }
 
-std::vector<bool> ValidationRows(const Examples& examples,
-                                 const Supervision& supervision,
-                                 size_t max_judged, size_t max_labelled) {
-  std::vector<bool> withheld(examples.size());
-  const auto withhold = [&](std::vector<uint32_t> rows, size_t limit) {
-    SortByKey(examples, rows);
-    rows.resize(std::min(limit, rows.size() / 4));
-    for (const uint32_t row : rows) withheld[row] = true;
-  };
-  withhold(JudgedAnchors(supervision), max_judged);
-  withhold(LabelledRows(supervision), max_labelled);
-  return withheld;
-}
-
 }  // namespace
 
 void Supervision::Append(const Supervision& other) {
@@ -98,9 +84,9 @@ std::vector<uint32_t> Anchors(const Supervision& supervision) {
 }
 
 Supervision UsableSupervision(const Examples& examples) {
-  const MatrixView vectors = VectorsOf(examples);
+  const auto vectors = VectorsOf(examples);
   const auto differ = [&](uint32_t a, uint32_t b) {
-    return !std::ranges::equal(vectors[a], vectors[b]);
+    return vectors.row(a) != vectors.row(b);
   };
   Supervision supervision;
   for (const JudgedPair& pair : examples.pairs) {
@@ -146,21 +132,27 @@ Split HoldOut(const Examples& examples, const Supervision& supervision) {
 Split SetAsideForValidation(const Examples& examples,
                             const Supervision& supervision, size_t max_judged,
                             size_t max_labelled) {
-  return SplitBy(supervision, ValidationRows(examples, supervision, max_judged,
-                                             max_labelled));
+  std::vector<bool> withheld(examples.size());
+  const auto withhold = [&](std::vector<uint32_t> rows, size_t limit) {
+    SortByKey(examples, rows);
+    rows.resize(std::min(limit, rows.size() / 4));
+    for (const uint32_t row : rows) withheld[row] = true;
+  };
+  withhold(JudgedAnchors(supervision), max_judged);
+  withhold(LabelledRows(supervision), max_labelled);
+  return SplitBy(supervision, withheld);
 }
 
 std::vector<Split> CrossFittingSplits(const Examples& examples,
-                                      const Supervision& supervision) {
-  constexpr size_t kSplits = 3;
-  const std::vector<bool> validating =
-      ValidationRows(examples, supervision, examples.size(), examples.size());
-  std::vector<uint32_t> rows = Anchors(supervision);
-  std::erase_if(rows, [&](uint32_t row) { return validating[row]; });
-  SortByKey(examples, rows);
+                                      const Supervision& supervision,
+                                      std::vector<uint32_t> anchors) {
+  constexpr size_t kSplits = 4;
+  if (anchors.size() < kSplits) return {};
+  SortByKey(examples, anchors);
   std::vector withheld(kSplits, std::vector<bool>(examples.size()));
-  for (size_t i = 0; i < rows.size(); ++i)
-    withheld[i % kSplits][rows[i]] = true;
+  for (size_t i = 0; i < anchors.size(); ++i) {
+    withheld[i % kSplits][anchors[i]] = true;
+  }
   std::vector<Split> splits;
   splits.reserve(kSplits);
   for (const auto& part : withheld)

@@ -3,11 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "training/examples.h"
 
 namespace nearbound::learner {
+
+using RowPair = std::pair<uint32_t, uint32_t>;
 
 struct LabelledRow {
   uint32_t row;
@@ -57,9 +60,9 @@ Split SetAsideForValidation(const Examples& examples,
                             const Supervision& supervision, size_t max_judged,
                             size_t max_labelled);
 
-// Splits that each withhold a third of the anchors and labelled rows that
-// validation can never take.
+// Splits that each withhold a quarter of `anchors`; none if they are too few.
 std::vector<Split> CrossFittingSplits(const Examples& examples,
-                                      const Supervision& supervision);
+                                      const Supervision& supervision,
+                                      std::vector<uint32_t> anchors);
 
 }  // namespace nearbound::learner

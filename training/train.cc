@@ -1,12 +1,14 @@
 #include "training/train.h"
 
+#include <map>
 #include <utility>
 
 #include "base/status.h"
-#include "training/fit.h"
-#include "training/gate.h"
+#include "training/fit/fit.h"
+#include "training/fit/localize.h"
+#include "training/gate/gate.h"
 #include "training/groups.h"
-#include "training/selection.h"
+#include "training/select/selection.h"
 
 namespace nearbound::learner {
 namespace {
@@ -14,6 +16,20 @@ namespace {
 // Where each stage ends, as a share of the whole.
 constexpr double kSelected = 0.8;
 constexpr double kFitted = 0.95;
+
+// Such a field is more likely a name or a text than a class.
+absl::Status CheckLabels(const std::vector<LabelledRow>& labelled) {
+  std::map<int32_t, size_t> sizes;
+  for (const LabelledRow& item : labelled) ++sizes[item.label];
+  size_t shared = 0;
+  for (const auto& [label, size] : sizes) shared += size > 1 ? size : 0;
+  if (10 * shared >= labelled.size()) return absl::OkStatus();
+  return FailedPrecondition(
+      "the label field's values are nearly all distinct: only %d of %d items "
+      "share theirs with another. Name a field that holds a class, or add the "
+      "few matches as similar pairs",
+      shared, labelled.size());
+}
 
 absl::Status CheckUsable(const Examples& examples, const Supervision& usable,
                          size_t skipped) {
@@ -25,7 +41,8 @@ absl::Status CheckUsable(const Examples& examples, const Supervision& usable,
         std::string(enough.message()), skipped);
   }
   RETURN_IF_ERROR(enough);
-  if (!BatchSource(examples.size(), usable).empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(CheckLabels(usable.labelled));
+  if (!BatchSource(examples, usable).empty()) return absl::OkStatus();
   return FailedPrecondition(
       "nothing is known to be similar, so there is nothing to learn; add "
       "similar pairs or triplets, or labels that several items share");
@@ -36,22 +53,27 @@ struct Fitted {
   std::vector<LossPoint> loss_curve;
 };
 
-// `progress` is told the share done.
-absl::StatusOr<Fitted> FitRecipe(const Examples& examples,
+absl::StatusOr<Fitted> FitRecipe(const Examples& examples, const Model& raw,
                                  const Supervision& supervision,
                                  const Recipe& recipe, uint64_t seed,
                                  Starts& starts, const Workers& workers,
                                  const std::function<void(double)>& progress) {
   constexpr int kProgressSteps = 100;
-  const BatchSource source(examples.size(), supervision);
-  ASSIGN_OR_RETURN(const StartingPoint* start, starts.For(recipe, workers));
-  Fit fit(recipe, *start, source, seed);
+  const BatchSource source(examples, supervision);
+  ASSIGN_OR_RETURN(const StartingPoint start,
+                   starts.For(recipe, source, workers));
+  Fit fit(recipe, start, source, seed);
   for (int done = 0; done < recipe.steps; done += kProgressSteps) {
     progress(static_cast<double>(done) / recipe.steps);
     RETURN_IF_ERROR(
         fit.RunUntil(std::min(recipe.steps, done + kProgressSteps), workers));
   }
-  const auto model = Model::Create(fit.network().Export());
+  auto model = Model::Create(fit.network().Export());
+  if (model.ok() && recipe.localize) {
+    if (const auto region = FindJudgedRegion(examples, raw, supervision)) {
+      model = Model::Create(Localize(examples, raw, **model, *region));
+    }
+  }
   if (!model.ok()) {
     return FailedPrecondition(
         "training diverged (%s); lower learning_rate, or leave the training "
@@ -59,6 +81,20 @@ absl::StatusOr<Fitted> FitRecipe(const Examples& examples,
         std::string(model.status().message()));
   }
   return Fitted{*model, fit.LossCurve()};
+}
+
+// Confining a model makes it as wide as its input, with a matrix for a head and
+// p = 2, so it is not done unasked to one whose shape is pinned.
+void DecideOnLocalizing(const std::optional<Region>& region,
+                        const TrainingOptions& options,
+                        TrainingReport& report) {
+  const bool free = !options.output_dimension && options.p != 1 &&
+                    options.head != Head::kDiagonal;
+  report.recipe.localize =
+      options.localize.value_or(free && region && region->separate);
+  if (region && report.recipe.localize) {
+    report.unjudged_share = region->unjudged_share;
+  }
 }
 
 absl::StatusOr<TrainingResult> Learn(const Examples& examples,
@@ -88,7 +124,7 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
       .contradictory_judgements =
           CountContradictions(FindGroups(examples.size(), usable), usable)};
 
-  Candidate candidate{.automatic = options == TrainingOptions{options.seed}};
+  Candidate candidate;
   {  // The starts' features are the bulk of the memory, and the gate needs
      // none.
     Starts starts(examples, kept.rows.empty() ? usable.rows : kept.rows,
@@ -97,30 +133,41 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
       progress(kSelected * share, "choosing a recipe");
     };
     choosing(0);
+    const std::optional<Region> region =
+        FindJudgedRegion(examples, *baselines.raw, kept);
+    const BatchSource source(examples, kept);
+    Situation situation = SituationOf(examples, source, options);
+    situation.partial = region && region->partial;
     ASSIGN_OR_RETURN(Selection selection,
-                     SelectRecipe(examples, baselines, kept, options, starts,
-                                  workers, choosing));
+                     SelectRecipe(examples, baselines, source, situation,
+                                  starts, workers, choosing));
     report.recipe = selection.recipe;
     report.trials = std::move(selection.trials);
 
-    std::vector<Split> splits = StandInSplits(examples, baselines, split);
-    const double stride =
-        (kFitted - kSelected) / static_cast<double>(splits.size() + 1);
-    const auto fit = [&](const Supervision& supervision, size_t turn) {
-      return FitRecipe(
-          examples, supervision, report.recipe, report.seed, starts, workers,
-          [&](double share) {
-            progress(kSelected + stride * (static_cast<double>(turn) + share),
-                     "fitting");
-          });
-    };
-    ASSIGN_OR_RETURN(Fitted whole, fit(kept, 0));
-    candidate.model = whole.model;
-    report.loss_curve = std::move(whole.loss_curve);
+    DecideOnLocalizing(region, options, report);
+
+    // The candidate and its stand-ins are fitted side by side. Worker 0 is the
+    // calling thread.
+    std::vector<Split> splits =
+        StandInSplits(examples, baselines, split, selection.decided_by);
+    std::vector<absl::StatusOr<Fitted>> fitted(splits.size() + 1);
+    const double stride = (kFitted - kSelected) / fitted.size();
+    RETURN_IF_ERROR(workers.ParallelFor(
+        fitted.size(), 1, [&](size_t i, size_t, int worker) {
+          fitted[i] = FitRecipe(
+              examples, *baselines.raw, i == 0 ? kept : splits[i - 1].kept,
+              report.recipe, report.seed, starts,
+              splits.empty() ? workers : workers.Alone(), [&](double share) {
+                if (worker != 0) return;
+                progress(kSelected + stride * (i + share), "fitting");
+              });
+        }));
+    for (const auto& each : fitted) RETURN_IF_ERROR(each.status());
+    candidate.model = fitted[0]->model;
+    report.loss_curve = std::move(fitted[0]->loss_curve);
     for (size_t i = 0; i < splits.size(); ++i) {
-      ASSIGN_OR_RETURN(const Fitted part, fit(splits[i].kept, i + 1));
       candidate.stand_ins.push_back(
-          {part.model, std::move(splits[i].withheld)});
+          {fitted[i + 1]->model, std::move(splits[i].withheld)});
     }
   }
 

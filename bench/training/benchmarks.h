@@ -22,8 +22,6 @@ void MeasureSynthetic(const Arguments& arguments);
 void MeasureNoise(const Arguments& arguments);
 void MeasureCorruption(const Arguments& arguments);
 
-void SimulateGate(const Arguments& arguments);
-
 void MeasureStep(const Arguments& arguments);
 void MeasureCost(const Arguments& arguments);
 

@@ -58,10 +58,10 @@ LabelledRows ReadLabelled(const std::filesystem::path& npy,
 
 Examples ExamplesOf(const Matrix& items, std::span<const uint32_t> rows,
                     uint64_t seed) {
-  Examples examples{.dimension = items.columns,
-                    .vectors = Gather(items, rows).values,
+  Examples examples{.dimension = static_cast<size_t>(items.cols()),
+                    .vectors = ToVector(Gather(items, rows)),
                     .item_count = rows.size(),
-                    .collection_size = items.rows};
+                    .collection_size = static_cast<size_t>(items.rows())};
   for (const uint32_t row : rows) {
     examples.keys.push_back(StableHash(std::to_string(row), seed));
   }
@@ -71,19 +71,19 @@ Examples ExamplesOf(const Matrix& items, std::span<const uint32_t> rows,
 // In ascending order, so a collection within the limit keeps its row numbers.
 std::vector<uint32_t> RowsToLoad(const Matrix& items,
                                  const std::vector<JudgedPair>& pairs,
-                                 uint64_t seed, size_t max_rows) {
-  std::vector<bool> judged(items.rows);
+                                 uint64_t seed) {
+  std::vector<bool> judged(items.rows());
   for (const JudgedPair& pair : pairs) {
     judged[pair.anchor] = true;
     judged[pair.other] = true;
   }
   Random random(seed);
-  std::vector<uint32_t> rows = RandomRows(items.rows, items.rows, random);
+  std::vector<uint32_t> rows = RandomRows(items.rows(), items.rows(), random);
   const size_t named =
       std::stable_partition(rows.begin(), rows.end(),
                             [&](uint32_t row) { return judged[row]; }) -
       rows.begin();
-  const size_t limit = std::min(MaxTrainingRows(items.columns), max_rows);
+  const size_t limit = MaxTrainingRows(items.cols());
   rows.resize(std::min(std::max(limit, named), rows.size()));
   std::ranges::sort(rows);
   return rows;
@@ -98,11 +98,8 @@ LabelledRows LabelledRows::Subset(std::span<const uint32_t> rows) const {
 }
 
 Matrix ReadVectors(const std::filesystem::path& npy) {
-  auto file = Checked(ReadNpy(npy));
-  Matrix vectors(0, file.columns);
-  vectors.rows = file.rows();
-  vectors.values = std::move(file.values);
-  return vectors;
+  const auto file = Checked(ReadNpy(npy));
+  return Matrix::Map(file.values.data(), file.rows(), file.columns);
 }
 
 std::vector<JudgedPair> ReadPairs(const std::filesystem::path& csv) {
@@ -117,11 +114,15 @@ std::vector<JudgedPair> ReadPairs(const std::filesystem::path& csv) {
 
 LabelledRows ReadTable(const std::filesystem::path& path) {
   Classes classes;
+  if (path.extension() == ".npy") {
+    const std::string labels = path.stem().string() + "_labels.csv";
+    return ReadLabelled(path, path.parent_path() / labels, classes);
+  }
   const std::vector<Cells> rows = ReadCsv(path);
   LabelledRows table{Matrix(rows.size(), rows.front().size() - 1)};
   for (size_t i = 0; i < rows.size(); ++i) {
-    for (size_t j = 0; j < table.vectors.columns; ++j) {
-      table.vectors[i][j] = std::stof(rows[i].at(j));
+    for (size_t j = 0; j < table.vectors.cols(); ++j) {
+      table.vectors(i, j) = std::stof(rows[i].at(j));
     }
     table.labels.push_back(ClassOf(rows[i].back(), classes));
   }
@@ -153,8 +154,8 @@ DataSet ReadDataSet(const std::filesystem::path& path) {
 }
 
 Examples MakeExamples(const Matrix& items, std::vector<JudgedPair> pairs,
-                      uint64_t seed, size_t max_rows) {
-  const std::vector<uint32_t> rows = RowsToLoad(items, pairs, seed, max_rows);
+                      uint64_t seed) {
+  const std::vector<uint32_t> rows = RowsToLoad(items, pairs, seed);
   Examples examples = ExamplesOf(items, rows, seed);
   // As in the store, the latest judgement of two items stands.
   std::map<std::pair<uint32_t, uint32_t>, JudgedPair> latest;
@@ -169,8 +170,7 @@ Examples MakeExamples(const Matrix& items, std::vector<JudgedPair> pairs,
 }
 
 Examples MakeExamples(const LabelledRows& items, uint64_t seed) {
-  const std::vector<uint32_t> rows =
-      RowsToLoad(items.vectors, {}, seed, SIZE_MAX);
+  const std::vector<uint32_t> rows = RowsToLoad(items.vectors, {}, seed);
   Examples examples = ExamplesOf(items.vectors, rows, seed);
   for (const uint32_t row : rows) examples.labels.push_back(items.labels[row]);
   return examples;

@@ -16,7 +16,7 @@ struct LabelledRows {
   Matrix vectors;
   std::vector<int32_t> labels;
 
-  size_t size() const { return vectors.rows; }
+  size_t size() const { return vectors.rows(); }
   LabelledRows Subset(std::span<const uint32_t> rows) const;
 };
 
@@ -31,7 +31,7 @@ Matrix ReadVectors(const std::filesystem::path& npy);
 // A CSV file with the columns a, b and similar, which holds row numbers.
 std::vector<JudgedPair> ReadPairs(const std::filesystem::path& csv);
 
-// A CSV file with the label last.
+// A CSV file with the label last, or NAME.npy beside NAME_labels.csv.
 LabelledRows ReadTable(const std::filesystem::path& path);
 
 // A random split, with `query_share` of the rows as queries.
@@ -46,10 +46,10 @@ DataSet ReadDataSet(const std::filesystem::path& path);
 std::vector<uint32_t> RandomRows(size_t size, size_t count, Random& random);
 
 // The items as a server would load them: every judged one, and others up to the
-// learner's limit or `max_rows`. `seed` decides their keys, and so which are
+// learner's limit. `seed` decides their keys, and so which are
 // held out.
 Examples MakeExamples(const Matrix& items, std::vector<JudgedPair> pairs,
-                      uint64_t seed, size_t max_rows = SIZE_MAX);
+                      uint64_t seed);
 
 // Likewise, with every item's class as the supervision.
 Examples MakeExamples(const LabelledRows& items, uint64_t seed);

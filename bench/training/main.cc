@@ -31,7 +31,6 @@ int Run(const std::vector<char*>& words) {
       {"synthetic", "", MeasureSynthetic},
       {"noise", "(FOLDER | TABLE)...", MeasureNoise},
       {"corruption", "TABLE...", MeasureCorruption},
-      {"gate", "(FOLDER | TABLE)...", SimulateGate},
       {"step", "FOLDER...", MeasureStep},
       {"cost", "FOLDER...", MeasureCost}};
   const int seeds = absl::GetFlag(FLAGS_seeds);

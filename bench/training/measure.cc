@@ -5,8 +5,7 @@
 #include <numeric>
 
 #include "absl/strings/str_format.h"
-#include "training/all_pairs.h"
-#include "training/features.h"
+#include "training/fit/all_pairs.h"
 #include "training/neighbors.h"
 
 namespace nearbound::learner {
@@ -34,20 +33,21 @@ std::vector<std::vector<Found>> SearchAll(const Model& model,
   const Matrix corpus = Embed(model, items);
   const Matrix embedded = Embed(model, queries);
   // The fast kernel is good to a few digits, so it only draws up a shortlist.
-  std::vector<Least> shortlists(queries.rows, Least(k + 5));
+  std::vector<Least> shortlists(queries.rows(), Least(k + 5));
   AllPairs kernel(model.distance());
-  for (size_t first = 0; first < corpus.rows; first += kTile) {
+  for (size_t first = 0; first < corpus.rows(); first += kTile) {
     const Matrix& distances = kernel.Forward(
-        embedded,
-        corpus.view().Rows(first, std::min(corpus.rows, first + kTile)));
-    for (size_t i = 0; i < queries.rows; ++i) {
-      shortlists[i].Offer(distances[i], first);
+        embedded, corpus.middleRows(
+                      first, std::min<size_t>(kTile, corpus.rows() - first)));
+    for (size_t i = 0; i < queries.rows(); ++i) {
+      shortlists[i].Offer(Row(distances, i), first);
     }
   }
-  std::vector<std::vector<Found>> found(queries.rows);
-  for (size_t i = 0; i < queries.rows; ++i) {
+  std::vector<std::vector<Found>> found(queries.rows());
+  for (size_t i = 0; i < queries.rows(); ++i) {
     for (const uint32_t row : shortlists[i].Indices()) {
-      found[i].push_back({row, model.distance()(embedded[i], corpus[row])});
+      found[i].push_back(
+          {row, model.distance()(Row(embedded, i), Row(corpus, row))});
     }
     std::ranges::stable_sort(found[i], {}, &Found::distance);
     found[i].resize(std::min(k, found[i].size()));
@@ -90,14 +90,9 @@ TrainingResult TrainWith(const Examples& examples,
       Train(examples, Untrained(examples.dimension), options, {}, {}));
 }
 
-Baselines AfterTraining(Baselines baselines, const TrainingResult& result) {
-  if (!result.promote) return baselines;
-  return {baselines.raw, result.model, baselines.live_version + 1};
-}
-
 std::string Describe(const Recipe& recipe) {
   constexpr const char* kStarts[] = {"whitened", "plain", "coordinates",
-                                     "neighbors"};
+                                     "neighbors", "pairs"};
   constexpr const char* kHeads[] = {"diagonal", "linear", "residual"};
   constexpr const char* kLosses[] = {"contrastive", "triplet", "n-pair",
                                      "proxy-anchor", "neighborhood"};
@@ -115,11 +110,6 @@ std::string Describe(const Recipe& recipe) {
 double Tally::Mean() const {
   return std::accumulate(values_.begin(), values_.end(), 0.0) /
          static_cast<double>(values_.size());
-}
-
-double Tally::Median() const {
-  std::vector<float> values(values_.begin(), values_.end());
-  return values.empty() ? NAN : Quantile(values, 0.5);
 }
 
 std::string Tally::Format(int decimals) const {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bench/training/data.h"
-#include "training/evaluate.h"
+#include "training/gate/evaluate.h"
 #include "training/train.h"
 
 namespace nearbound::learner {
@@ -37,18 +37,12 @@ Baselines Untrained(size_t dimension);
 TrainingResult TrainWith(const Examples& examples,
                          const TrainingOptions& options);
 
-// What a collection serves after a training that was not forced.
-Baselines AfterTraining(Baselines baselines, const TrainingResult& result);
-
 std::string Describe(const Recipe& recipe);
 
 class Tally {
  public:
   void Add(double value) { values_.push_back(value); }
-  size_t count() const { return values_.size(); }
-  // Both are NaN without values.
-  double Mean() const;
-  double Median() const;
+  double Mean() const;  // NaN without values.
   // The mean and, from two values up, its standard error.
   std::string Format(int decimals) const;
 

@@ -1,6 +1,5 @@
 // The automatic learner on embeddings, taught by judged pairs.
 
-#include <array>
 #include <cmath>
 #include <fstream>
 
@@ -9,8 +8,7 @@
 #include "bench/training/benchmarks.h"
 #include "bench/training/measure.h"
 #include "metric/model_file.h"
-#include "training/features.h"
-#include "training/suggest.h"
+#include "training/feedback/suggest.h"
 
 namespace nearbound::learner {
 namespace {
@@ -22,64 +20,22 @@ std::vector<JudgedPair> JudgedPairs(const std::filesystem::path& folder,
       folder / absl::StrFormat("pairs_%d.csv", count);
   if (std::filesystem::exists(file)) return ReadPairs(file);
   Random random(0);
-  return JudgeResults(*Untrained(set.items.vectors.columns).raw, set.items,
+  return JudgeResults(*Untrained(set.items.vectors.cols()).raw, set.items,
                       RandomRows(set.items.size(), count / 10, random));
 }
-
-// How often results match, by the probability that the model gives them.
-class Reliability {
- public:
-  void Add(const Model& model, float distance, bool match) {
-    if (model.calibration().empty()) return;
-    const float probability = model.calibration().Probability(distance);
-    for (size_t i = 0; i < kBands.size(); ++i) {
-      if (probability < kBands[i].first || probability > kBands[i].second)
-        continue;
-      stated_[i].Add(100 * probability);
-      observed_[i].Add(match ? 100 : 0);
-    }
-  }
-
-  void Print() const {
-    for (size_t i = 0; i < kBands.size(); ++i) {
-      if (std::isnan(stated_[i].Mean())) continue;
-      absl::PrintF(
-          "    marked %.2f to %.2f: %.1f%% stated, %.1f%% right, of %d\n",
-          kBands[i].first, kBands[i].second, stated_[i].Mean(),
-          observed_[i].Mean(), observed_[i].count());
-    }
-  }
-
- private:
-  static constexpr std::array kBands = {
-      std::pair(0.4F, 0.6F), std::pair(0.6F, 0.85F), std::pair(0.85F, 0.95F),
-      std::pair(0.9F, 1.0F)};
-  std::array<Tally, kBands.size()> stated_;
-  std::array<Tally, kBands.size()> observed_;
-};
 
 struct Quality {
   // Scores a candidate, and the model that serves once the gate has spoken.
   void Add(const DataSet& set, const TrainingResult& result, double raw) {
-    const auto found =
-        SearchAll(*result.model, set.items.vectors, set.queries.vectors, 10);
-    Tally precision;
-    for (size_t i = 0; i < found.size(); ++i) {
-      for (const auto& [row, distance] : found[i]) {
-        const bool match = set.items.labels[row] == set.queries.labels[i];
-        precision.Add(match ? 100 : 0);
-        reliability.Add(*result.model, distance, match);
-      }
-    }
-    candidate.Add(precision.Mean());
-    served.Add(result.promote ? precision.Mean() : raw);
+    const double precision = PrecisionAt10(*result.model, set);
+    candidate.Add(precision);
+    served.Add(result.promote ? precision : raw);
     promoted += result.promote;
   }
 
   Tally candidate;
   Tally served;
   int promoted = 0;
-  Reliability reliability;
 };
 
 // Asks for `count` pairs in `rounds`, judging each round before the next.
@@ -108,7 +64,7 @@ void MeasureRetrieval(const Arguments& arguments) {
   for (const std::filesystem::path& folder : arguments.paths) {
     const DataSet set = ReadDataSet(folder);
     const double raw =
-        PrecisionAt10(*Untrained(set.items.vectors.columns).raw, set);
+        PrecisionAt10(*Untrained(set.items.vectors.cols()).raw, set);
     absl::PrintF("%s: raw P@10 %.1f\n", set.name, raw);
     for (const int count : {1000, 5000, 20000}) {
       const std::vector<JudgedPair> pairs = JudgedPairs(folder, set, count);
@@ -127,7 +83,6 @@ void MeasureRetrieval(const Arguments& arguments) {
           "  %5d pairs: P@10 %s, %d of %d promoted, served %.1f, %.1f s\n",
           count, quality.candidate.Format(1), quality.promoted, arguments.seeds,
           quality.served.Mean(), seconds.Mean());
-      quality.reliability.Print();
     }
   }
 }
@@ -141,9 +96,9 @@ void MeasureMatching(const Arguments& arguments) {
       std::vector<ScoredPair> scored;
       scored.reserve(test.size());
       for (const JudgedPair& pair : test) {
-        scored.push_back(
-            {model.distance()(embedded[pair.anchor], embedded[pair.other]),
-             pair.similar});
+        scored.push_back({model.distance()(Row(embedded, pair.anchor),
+                                           Row(embedded, pair.other)),
+                          pair.similar});
       }
       return DescribePairs(scored).auc.value_or(NAN);
     };
@@ -162,7 +117,7 @@ void MeasureMatching(const Arguments& arguments) {
     }
     absl::PrintF("%s: test AUC raw %.3f, trained %s, %d of %d promoted\n",
                  folder.filename().string(),
-                 auc_of(*Untrained(items.columns).raw), auc.Format(3), promoted,
+                 auc_of(*Untrained(items.cols()).raw), auc.Format(3), promoted,
                  arguments.seeds);
   }
 }
@@ -192,7 +147,6 @@ void MeasureSuggestions(const Arguments& arguments) {
           "%.1f s a round\n",
           set.name, kCount, rounds, quality.candidate.Format(1),
           quality.promoted, arguments.seeds, seconds.Mean());
-      quality.reliability.Print();
     }
   }
 }

@@ -6,7 +6,7 @@
 #include "bench/support/timing.h"
 #include "bench/training/benchmarks.h"
 #include "bench/training/measure.h"
-#include "training/fit.h"
+#include "training/fit/fit.h"
 
 namespace nearbound::learner {
 
@@ -17,11 +17,11 @@ void MeasureStep(const Arguments& arguments) {
   for (const std::filesystem::path& folder : arguments.paths) {
     const Examples examples = MakeExamples(ReadDataSet(folder).items, 0);
     const Supervision supervision = UsableSupervision(examples);
-    const BatchSource source(examples.size(), supervision);
+    const BatchSource source(examples, supervision);
     Starts starts(examples, supervision.rows, false, 0);
     for (const int batch_size : {64, 128}) {
       const Recipe recipe{.start = Start::kWhitened, .batch_size = batch_size};
-      Fit fit(recipe, *Checked(starts.For(recipe, {})), source, 0);
+      Fit fit(recipe, Checked(starts.For(recipe, source, {})), source, 0);
       std::vector<float> seconds(arguments.seeds);
       for (float& run : seconds) {
         run = SecondsOf([&] { Check(fit.RunUntil(fit.steps() + kSteps, {})); });
@@ -48,9 +48,9 @@ void MeasureCost(const Arguments& arguments) {
       single.Add(SecondsOf([&] {
         const Supervision kept =
             HoldOut(examples, UsableSupervision(examples)).kept;
-        const BatchSource source(examples.size(), kept);
+        const BatchSource source(examples, kept);
         Starts starts(examples, kept.rows, false, seed);
-        Fit fit(recipe, *Checked(starts.For(recipe, {})), source, seed);
+        Fit fit(recipe, Checked(starts.For(recipe, source, {})), source, seed);
         Check(fit.RunUntil(recipe.steps, {}));
       }));
     }

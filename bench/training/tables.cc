@@ -8,22 +8,21 @@
 #include "bench/support/timing.h"
 #include "bench/training/benchmarks.h"
 #include "bench/training/measure.h"
-#include "training/features.h"
-#include "training/fit.h"
+#include "training/fit/fit.h"
 
 namespace nearbound::learner {
 namespace {
 
 // The columns' means and inverse deviations.
 ModelParameters ZScores(const Matrix& vectors) {
-  ModelParameters model = Untrained(vectors.columns).raw->parameters();
-  const Matrix columns = Transposed(vectors);
-  for (size_t j = 0; j < columns.rows; ++j) {
+  ModelParameters model = Untrained(vectors.cols()).raw->parameters();
+  const Matrix columns = vectors.transpose();
+  for (size_t j = 0; j < columns.rows(); ++j) {
     Tally mean;
     Tally variance;
-    for (const float value : columns[j]) mean.Add(value);
+    for (const float value : Row(columns, j)) mean.Add(value);
     const double center = mean.Mean();
-    for (const float value : columns[j])
+    for (const float value : Row(columns, j))
       variance.Add(std::pow(value - center, 2));
     model.center.push_back(center);
     model.scale.push_back(variance.Mean() > 0 ? 1 / std::sqrt(variance.Mean())
@@ -60,9 +59,9 @@ std::shared_ptr<const Model> FitAsPublished(const LabelledRows& items,
       supervision.triplets.push_back({anchor, nearer, other});
     }
   }
-  const BatchSource source(examples.size(), supervision);
+  const BatchSource source(examples, supervision);
   Starts starts(examples, supervision.rows, false, seed);
-  Fit fit(recipe, *Checked(starts.For(recipe, {})), source, seed);
+  Fit fit(recipe, Checked(starts.For(recipe, source, {})), source, seed);
   Check(fit.RunUntil(recipe.steps, {}));
   return Checked(Model::Create(fit.network().Export()));
 }
@@ -91,9 +90,9 @@ void AddNoise(Matrix& vectors, double share, std::span<const float> deviations,
               Random& random) {
   std::bernoulli_distribution hit(share);
   std::normal_distribution<float> gaussian;
-  for (size_t i = 0; i < vectors.values.size(); ++i) {
+  for (size_t i = 0; i < vectors.size(); ++i) {
     if (!hit(random)) continue;
-    vectors.values[i] += gaussian(random) * deviations[i % vectors.columns];
+    Values(vectors)[i] += gaussian(random) * deviations[i % vectors.cols()];
   }
 }
 
@@ -137,7 +136,7 @@ class Errors {
 void MeasureTables(const Arguments& arguments) {
   for (const std::filesystem::path& path : arguments.paths) {
     const LabelledRows table = ReadTable(path);
-    const size_t dimension = table.vectors.columns;
+    const size_t dimension = table.vectors.cols();
     Errors errors;
     for (uint64_t seed = 0; seed < arguments.seeds; ++seed) {
       const DataSet set = SplitTable(path.stem(), table, seed);
@@ -176,7 +175,7 @@ void MeasureSynthetic(const Arguments& arguments) {
       LabelledRows table{GaussianMatrix(2000, kDimension, 1, random)};
       for (size_t i = 0; i < table.size(); ++i) {
         table.labels.push_back(i % 4);
-        for (float& value : table.vectors[i]) value += rho * table.labels[i];
+        table.vectors.row(i).array() += rho * table.labels[i];
       }
       const DataSet set = SplitTable("synthetic", table, seed, 0.4);
       Recipe recipe = Published(Loss::kContrastive, kDimension);
@@ -194,8 +193,8 @@ void MeasureSynthetic(const Arguments& arguments) {
 void MeasureNoise(const Arguments& arguments) {
   for (const std::filesystem::path& path : arguments.paths) {
     const LabelledRows table = ReadNormalized(path);
-    const std::vector<float> deviations(table.vectors.columns, std::sqrt(0.1F));
-    const Recipe recipe = Published(Loss::kTriplet, table.vectors.columns);
+    const std::vector<float> deviations(table.vectors.cols(), std::sqrt(0.1F));
+    const Recipe recipe = Published(Loss::kTriplet, table.vectors.cols());
     Errors errors;
     for (uint64_t seed = 0; seed < arguments.seeds; ++seed) {
       Random random(seed);

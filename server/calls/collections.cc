@@ -1,5 +1,7 @@
 #include "server/calls/collections.h"
 
+#include <google/protobuf/util/field_mask_util.h>
+
 #include "server/calls/method.h"
 #include "server/calls/validation.h"
 #include "server/catalog/models.h"
@@ -92,18 +94,41 @@ absl::Status ListCollections(Context& context,
   return absl::OkStatus();
 }
 
+absl::Status UpdateAutoTraining(const v1::UpdateCollectionRequest& request,
+                                store::Head& head) {
+  using google::protobuf::util::FieldMaskUtil;
+  google::protobuf::FieldMask mask;
+  for (const std::string& path : request.auto_training_fields()) {
+    if (!FieldMaskUtil::IsValidPath<v1::AutoTraining>(path)) {
+      return InvalidArgument(
+          "auto_training_fields has \"%.200s\"; name after_judgements, "
+          "label_field, options, or one of the options as in options.loss",
+          path);
+    }
+    mask.add_paths(path);
+  }
+  v1::AutoTraining setting = request.auto_training();
+  if (!mask.paths().empty()) {
+    RETURN_IF_ERROR(Decode(head.auto_training, setting));
+    FieldMaskUtil::MergeOptions replacing;
+    replacing.set_replace_message_fields(true);
+    FieldMaskUtil::MergeMessageTo(request.auto_training(), mask, replacing,
+                                  &setting);
+  } else if (!request.has_auto_training()) {
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(CheckTrainingOptions(setting.options(), head));
+  head.auto_training = setting.SerializeAsString();
+  return absl::OkStatus();
+}
+
 absl::Status UpdateCollection(Context& context,
                               const v1::UpdateCollectionRequest& request,
                               v1::Collection& reply) {
   RETURN_IF_ERROR(Mutation(context, request, reply)
                       .WriteVersion([&](store::Connection&,
                                         store::Head& head) -> absl::Status {
-                        if (request.has_auto_training()) {
-                          RETURN_IF_ERROR(CheckTrainingOptions(
-                              request.auto_training().options(), head));
-                          head.auto_training =
-                              request.auto_training().SerializeAsString();
-                        }
+                        RETURN_IF_ERROR(UpdateAutoTraining(request, head));
                         head.auto_training_paused = 0;
                         return DescribeHead(head, reply);
                       }));

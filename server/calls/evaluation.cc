@@ -5,9 +5,11 @@
 #include "server/calls/judgements.h"
 #include "server/calls/method.h"
 #include "server/calls/points.h"
+#include "server/catalog/models.h"
 #include "server/catalog/records.h"
 #include "server/jobs/examples.h"
 #include "server/training_messages.h"
+#include "training/train.h"
 
 namespace nearbound {
 namespace {
@@ -15,6 +17,7 @@ namespace {
 constexpr int kMaxK = 1000;
 constexpr size_t kMaxResults = 10'000'000;
 constexpr size_t kSampleQueries = 1000;
+constexpr size_t kMaxScored = 100;
 
 // Numbers the classes of items and queries alike.
 class Classes {
@@ -148,10 +151,58 @@ absl::Status EvaluateModel(Context& context,
   return absl::OkStatus();
 }
 
+absl::Status ScoreStoredModels(Context& context,
+                               const v1::ScoreModelsRequest& request,
+                               v1::ScoreModelsResponse& reply) {
+  if (!request.versions().empty()) {
+    RETURN_IF_ERROR(
+        CheckCount("versions", request.versions_size(), kMaxScored));
+  }
+  ASSIGN_OR_RETURN(const Pinned pinned,
+                   PinLatest(context, request.collection()));
+  const store::Head& head = pinned.view->head;
+  store::Store& store = context.runtime.store;
+  ASSIGN_OR_RETURN(const auto rows,
+                   store.Get(store::ListModels, head.uid, -1, kMaxScored));
+  std::vector<int64_t> versions(request.versions().begin(),
+                                request.versions().end());
+  std::string label_field = request.label_field();
+  for (const store::ModelRow& row : rows) {
+    if (request.versions().empty()) versions.push_back(row.version);
+    v1::Model model;
+    RETURN_IF_ERROR(Decode(row.description, model));
+    if (model.has_report() && !request.has_label_field()) {
+      label_field = model.report().label_field();
+    }
+  }
+
+  ASSIGN_OR_RETURN(const Baselines baselines, store.Get(LoadBaselines, head));
+  const Workers workers =
+      context.runtime.Background([&] { return context.call.Check(); });
+  MemoryBudget::Reservation memory(context.runtime.memory);
+  ASSIGN_OR_RETURN(
+      const StoredExamples stored,
+      LoadExamples(context.runtime, *pinned.view, label_field,
+                   MaxTrainingRows(head.dimension), memory, workers));
+  const auto load =
+      [&](size_t i) -> absl::StatusOr<std::shared_ptr<const Model>> {
+    ASSIGN_OR_RETURN(HashedModel loaded,
+                     store.Get(LoadModel, head, versions[i]));
+    return std::move(loaded.model);
+  };
+  ASSIGN_OR_RETURN(
+      const ModelScores scores,
+      ScoreModels(stored.examples, baselines, versions.size(), load, workers));
+  reply = ToProto(scores, versions);
+  reply.set_live_version(baselines.live_version);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::vector<Method> EvaluationMethods() {
-  return {{"EvaluateModel", Role::kRead, Lane::kLong, EvaluateModel}};
+  return {{"EvaluateModel", Role::kRead, Lane::kLong, EvaluateModel},
+          {"ScoreModels", Role::kRead, Lane::kLong, ScoreStoredModels}};
 }
 
 }  // namespace nearbound

@@ -5,7 +5,7 @@
 #include "server/calls/method.h"
 #include "server/catalog/records.h"
 #include "server/jobs/examples.h"
-#include "training/suggest.h"
+#include "training/feedback/suggest.h"
 #include "training/train.h"
 
 namespace nearbound {

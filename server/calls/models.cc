@@ -115,9 +115,10 @@ absl::Status ExportModel(Context& context,
 
 absl::StatusOr<std::shared_ptr<const Model>> FromMatrix(
     const v1::ImportModelRequest::Matrix& matrix, BaseMetric metric) {
-  ModelParameters parameters = {
-      .input_dimension = static_cast<size_t>(matrix.rows_size()),
-      .normalize_input = metric == BaseMetric::kCosine};
+  // A restriction would saturate at a scale that the user never chose.
+  ModelParameters parameters = Model::Untrained(1, metric)->parameters();
+  parameters.input_dimension = matrix.rows_size();
+  if (metric == BaseMetric::kCosine) parameters.radius = 1;
   for (size_t i = 0; i < matrix.rows_size(); ++i) {
     const std::span<const float> row = ValuesOf(matrix.rows(i));
     if (row.empty() || row.size() != matrix.rows(0).values_size()) {

@@ -4,6 +4,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "nearbound/v1/search.pb.h"
 #include "server/calls/method.h"
+#include "server/calls/neighborhoods.h"
 #include "server/calls/points.h"
 #include "server/catalog/records.h"
 
@@ -87,10 +88,12 @@ absl::StatusOr<SearchOptions> ParseOptions(const v1::SearchRequest& request) {
 }
 
 template <typename Scored>
-void SetScore(const Model& model, float distance, Scored& scored) {
+void SetScore(const Model& model, float distance,
+              const Neighborhood& neighborhood, Scored& scored) {
   scored.set_distance(distance);
   if (!model.calibration().empty()) {
-    scored.set_match_probability(model.calibration().Probability(distance));
+    scored.set_match_probability(
+        model.calibration().Probability(distance, neighborhood));
   }
 }
 
@@ -193,23 +196,23 @@ absl::Status Search(Context& context, const v1::SearchRequest& request,
   RETURN_IF_ERROR(budget.Spend(size_with(matches)));
 
   ASSIGN_OR_RETURN(const auto queries, points.Embed(context.workers));
-  ASSIGN_OR_RETURN(const auto results,
-                   snapshot->Search(queries, options, context.workers));
-  reply.mutable_results()->Reserve(results.size());
-  for (const std::vector<Neighbor>& neighbors : results) {
+  ASSIGN_OR_RETURN(
+      const SurroundedResults found,
+      SearchWithNeighborhoods(*snapshot, queries, options, context.workers));
+  reply.mutable_results()->Reserve(queries.size());
+  for (size_t i = 0; i < queries.size(); ++i) {
     v1::SearchResult& result = *reply.add_results();
     result.set_model_version(version);
-    result.mutable_neighbors()->Reserve(neighbors.size());
-    for (const Neighbor& found : neighbors) {
-      if (request.has_min_probability() &&
-          model.calibration().Probability(found.distance) <
-              request.min_probability()) {
+    result.mutable_neighbors()->Reserve(found.neighbors[i].size());
+    for (const auto& [id, distance] : found.neighbors[i]) {
+      v1::Neighbor& neighbor = *result.add_neighbors();
+      SetScore(model, distance, found.neighborhoods[i], neighbor);
+      if (neighbor.match_probability() < request.min_probability()) {
+        result.mutable_neighbors()->RemoveLast();
         break;
       }
-      RETURN_IF_ERROR(budget.Spend(found.id.size()));
-      v1::Neighbor& neighbor = *result.add_neighbors();
-      neighbor.set_id(found.id.data(), found.id.size());
-      SetScore(model, found.distance, neighbor);
+      RETURN_IF_ERROR(budget.Spend(id.size()));
+      neighbor.set_id(id.data(), id.size());
     }
   }
   reply.set_model_token(pinned.view->model_token);
@@ -249,9 +252,14 @@ absl::Status Compare(Context& context, const v1::CompareRequest& request,
   RETURN_IF_ERROR(points.AddPairs(request.pairs()));
   ASSIGN_OR_RETURN(const auto ends, points.Embed(context.workers));
   const Model& model = view.snapshot->model();
-  for (size_t i = 0; i < ends.size(); i += 2) {
-    SetScore(model, model.distance()(ends[i].embedded, ends[i + 1].embedded),
-             *reply.add_comparisons());
+  std::vector<Query> queries;
+  for (size_t i = 0; i < ends.size(); i += 2) queries.push_back(ends[i]);
+  ASSIGN_OR_RETURN(const std::vector<Neighborhood> neighborhoods,
+                   FindNeighborhoods(*view.snapshot, queries, context.workers));
+  for (size_t i = 0; i < queries.size(); ++i) {
+    SetScore(model,
+             model.distance()(queries[i].embedded, ends[2 * i + 1].embedded),
+             neighborhoods[i], *reply.add_comparisons());
   }
   reply.set_model_version(view.model_version);
   reply.set_model_token(view.model_token);

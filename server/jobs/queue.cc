@@ -44,6 +44,7 @@ absl::StatusOr<v1::Job> QueueJob(store::Connection& db, store::Head& head,
   job.set_state(v1::Job::QUEUED);
   job.set_stage("waiting for a worker");
   job.set_automatic(automatic);
+  job.set_new_judgement_count(head.new_judgements);
   job.set_create_time(FormatTime(now));
   RETURN_IF_ERROR(store::InsertJob(db, {.uid = head.uid,
                                         .id = job.id(),
@@ -60,6 +61,29 @@ bool WantsRetraining(const store::Head& head) {
          head.new_judgements >= setting.after_judgements() &&
          (!setting.label_field().empty() ||
           CheckSupervision(head.judgements, 0, 0).ok());
+}
+
+absl::StatusOr<std::optional<v1::TrainRequest>> DueRetraining(
+    store::Connection& db, const store::Head& head) {
+  std::optional<v1::TrainRequest> request;
+  if (!WantsRetraining(head)) return request;
+  v1::AutoTraining setting;
+  RETURN_IF_ERROR(Decode(head.auto_training, setting));
+  request.emplace().set_label_field(setting.label_field());
+  *request->mutable_options() = setting.options();
+
+  ASSIGN_OR_RETURN(const auto newest,
+                   store::ListJobs(db, head.uid, head.last_job + 1, 1));
+  for (const store::JobRow& row : newest) {
+    v1::Job last;
+    RETURN_IF_ERROR(Decode(row.status, last));
+    if (last.state() != v1::Job::SUCCEEDED &&
+        last.new_judgement_count() == head.new_judgements &&
+        row.request == request->SerializeAsString()) {
+      request.reset();
+    }
+  }
+  return request;
 }
 
 absl::Status EndJob(store::Connection& db, store::JobRow row, v1::Job& job,

@@ -1,6 +1,7 @@
 // Queuing and ending jobs, inside a write to their collection.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "nearbound/v1/models.pb.h"
@@ -18,8 +19,13 @@ absl::StatusOr<v1::Job> QueueJob(store::Connection& db, store::Head& head,
                                  const v1::TrainRequest& request,
                                  bool automatic);
 
-// Whether the collection's automatic training is due.
+// Whether the collection has enough new judgements for automatic training.
 bool WantsRetraining(const store::Head& head);
+
+// The automatic training to queue, if one is wanted. None is while it would
+// only repeat the last job, which failed or was cancelled.
+absl::StatusOr<std::optional<v1::TrainRequest>> DueRetraining(
+    store::Connection& db, const store::Head& head);
 
 // Saves `job` with a final `state`, if `row` still holds it. Aborted if not.
 absl::Status EndJob(store::Connection& db, store::JobRow row, v1::Job& job,

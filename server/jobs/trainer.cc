@@ -40,13 +40,15 @@ absl::Status Change(
 }
 
 absl::Status QueueRetraining(store::Connection& db, store::Head& head) {
-  if (!WantsRetraining(head)) return absl::AbortedError("no longer due");
-  v1::AutoTraining setting;
-  RETURN_IF_ERROR(Decode(head.auto_training, setting));
-  v1::TrainRequest request;
-  request.set_label_field(setting.label_field());
-  *request.mutable_options() = setting.options();
-  return QueueJob(db, head, request, /*automatic=*/true).status();
+  ASSIGN_OR_RETURN(const auto request, DueRetraining(db, head));
+  if (!request) return absl::AbortedError("no longer due");
+  return QueueJob(db, head, *request, /*automatic=*/true).status();
+}
+
+// Reads the store only for a collection that has enough new judgements.
+bool IsRetrainingDue(Runtime& runtime, const store::Head& head) {
+  return WantsRetraining(head) &&
+         runtime.store.Get(DueRetraining, head).value_or(std::nullopt);
 }
 
 // One attempt at one job, from its claim to its end.
@@ -71,10 +73,10 @@ class Attempt {
                  job.set_state(v1::Job::RUNNING);
                  job.set_progress(0);
                  job.set_stage("loading examples");
+                 job.set_new_judgement_count(head.new_judgements);
                  row.status = job.SerializeAsString();
                  row.lease_end = now + length.count();
                  ++row.fence;
-                 head.new_judgements = 0;
                  claimed_ = head;
                  return store::UpdateJob(db, row, row.fence - 1);
                }));
@@ -174,6 +176,9 @@ class Attempt {
           job.set_model_version(head.next_model);
           job.set_activated(activate);
           *job.mutable_report() = ToProto(result.report);
+          job.mutable_report()->set_label_field(request_.label_field());
+          head.new_judgements -=
+              std::min<int64_t>(head.new_judgements, job.new_judgement_count());
 
           v1::Model description;
           description.set_origin(v1::Model::TRAINED);
@@ -224,7 +229,7 @@ absl::StatusOr<bool> RunNextJob(Runtime& runtime, Catalog& catalog,
     if (view == nullptr) continue;
     const auto oldest = oldest_by_uid.find(view->head.uid);
     if (oldest == oldest_by_uid.end()) {
-      if (WantsRetraining(view->head) &&
+      if (IsRetrainingDue(runtime, view->head) &&
           Change(runtime, view->head, QueueRetraining).ok()) {
         runtime.job_queued.Raise();
       }

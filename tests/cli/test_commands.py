@@ -167,7 +167,7 @@ def test_backup_and_restore(server, refusal, loaded):
 
 def test_automatic_training_is_changed_only_when_asked(server, refusal, name):
     server.cli("collections", "create", name, "--dimension", 4, "--auto-train", 50, "--head", "linear")
-    assert "need --auto-train" in refusal("collections", "update", name, "--head", "diagonal")
+    assert "need --auto-train" in refusal("collections", "create", "other", "--dimension", 4, "--head", "diagonal")
     setting = server.cli_json("collections", "update", name)[0]["auto_training"]
     assert (setting["after_judgements"], setting["options"]["head"]) == (50, "HEAD_LINEAR")
 
@@ -207,3 +207,35 @@ def test_the_manuals_examples(start_server, data, tmp_path, page):
     np.save("matrix.npy", np.eye(16)[:, :4])
     Path("queries.csv").write_text("label\n" + "\n".join(map(str, data.query_labels)))
     run_against(start_server(), "".join(examples(f"docs/{page}", "sh")))
+
+
+def test_an_update_changes_only_the_settings_that_it_names(server, collection):
+    name = collection.name
+
+    def update(*arguments):
+        setting = server.cli_json("collections", "update", name, *arguments)[0]["auto_training"]
+        return setting["after_judgements"], setting["label_field"], setting["options"].get("steps"), \
+            setting["options"].get("p")
+
+    assert update("--auto-train", 50, "--label-field", "kind", "--steps", 7) == (50, "kind", 7, None)
+    assert update("--auto-train", 100) == (100, "kind", 7, None)
+    assert update("--p", 1) == (100, "kind", 7, 1)
+    assert update() == (100, "kind", 7, 1)
+    assert update("--unpin", "--p", 2) == (100, "kind", None, 2)
+    assert update("--label-field", "") == (100, "", None, 2)
+
+
+def test_the_list_of_models_scores_them_on_one_set_beside_their_verdicts(server, collection, data):
+    name = data.load(collection, pairs=False).name
+    assert "SCORE" not in server.cli("models", "list", name).stdout
+    collection.judgements.add_pairs(data.pairs)
+    for _ in range(2):
+        server.cli("train", name, "--steps", 200, check=False)
+
+    rows = server.cli("models", "list", name).stdout.splitlines()
+    base, first, second = (re.search(r"[\d.]+%", row)[0] for row in rows[1:4])
+    assert float(first[:-1]) == pytest.approx(float(second[:-1]), abs=1) and base not in (first, second)
+    assert " better " in rows[2] and " not-" in rows[3] and "the same" in rows[-1]
+    assert "%" not in server.cli("models", "list", name, "--no-scores").stdout
+    scored = server.cli_json("models", "score", name, 2, 0)[0]["models"]
+    assert [(model["version"], f"{model['score']['value']:.1%}") for model in scored] == [(2, second), (0, base)]

@@ -19,7 +19,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const float distance = (*model)->distance()(origin, far);
   if (!std::isfinite(distance) || distance < 0) std::abort();
   if (!(*model)->calibration().empty()) {
-    const float probability = (*model)->calibration().Probability(distance);
+    const float probability = (*model)->calibration().Probability(
+        distance, nearbound::Neighborhood({&distance, 1}));
     if (!(probability >= 0 && probability <= 1)) std::abort();
   }
   const auto again = ReadModelFile(nearbound::WriteModelFile(**model));

@@ -1,5 +1,6 @@
 #include "metric/model.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_replace.h"
@@ -21,7 +22,20 @@ ModelParameters Residual(size_t d, size_t h, size_t m) {
           .hidden_output = GaussianValues(m * h, 6),
           .radius = 2.3F,
           .distance = {Restriction::kIsru, 1, 0.3F},
-          .calibration = {{0.1F, 0.5F}, {0.9F, 0.1F}}};
+          .calibration = {.by_distance = {{0.1F, 0.5F}, {0.9F, 0.1F}}}};
+}
+
+// Doubles its input where the first value is 3 or more, and halves it up to 2.
+ModelParameters Localized() {
+  const MatchRegression part{std::vector(Neighborhood::kFeatures, 0.5F),
+                             {{0, 1}, {1, 0}}};
+  return {.input_dimension = 2,
+          .center = {1, 0},
+          .weights = {2, 0, 0, 2},
+          .region = {1, 0},
+          .region_bias = -1,
+          .base_scale = 0.5F,
+          .calibration = {part, part}};
 }
 
 std::vector<double> SlowEmbed(const ModelParameters& model, const float* x,
@@ -63,6 +77,15 @@ TEST(ModelTest, EmbedsAsDefinedAndAlikeInAnyBatchOnEveryTarget) {
   });
 }
 
+TEST(ModelTest, BlendsIntoTheBaseMetricOutsideItsRegion) {
+  const auto model = Model::Create(Localized()).value();
+  EXPECT_THAT(model->Embed(std::vector<float>{5, 4, 2.5F, 4, -1, 4}),
+              testing::ElementsAre(8, 8, 1.875F, 5, -1, 2));
+  ModelParameters narrow = Localized();
+  narrow.weights = {1, 1};
+  EXPECT_TRUE(FailsWith(Model::Create(narrow), kInvalid, "as many outputs"));
+}
+
 TEST(ModelTest, UntrainedReportsTheBaseMetric) {
   const auto between = [](BaseMetric metric) {
     const auto model = Model::Untrained(2, metric);
@@ -94,17 +117,44 @@ TEST(ModelTest, RefusesUnsoundParameters) {
       FailsWith(Model::Create(parameters), kInvalid, "center has 3 values"));
 }
 
-TEST(CalibrationTest, InterpolatesBetweenKnots) {
-  const Calibration calibration{{0.2F, 0.6F}, {0.9F, 0.1F}};
-  EXPECT_FLOAT_EQ(calibration.Probability(0), 0.9F);
-  EXPECT_FLOAT_EQ(calibration.Probability(0.4F), 0.5F);
-  EXPECT_FLOAT_EQ(calibration.Probability(1), 0.1F);
-  EXPECT_TRUE(FailsWith(Calibration{{0.2F, 0.6F}, {0.1F, 0.9F}}.Validate(),
-                        kInvalid, "point 1"));
+TEST(CalibrationTest, ACurveInterpolatesBetweenKnots) {
+  Calibration curve{.by_distance = {{0.2F, 0.6F}, {0.9F, 0.1F}}};
+  EXPECT_FLOAT_EQ(curve.Probability(0, {}), 0.9F);
+  EXPECT_FLOAT_EQ(curve.Probability(0.4F, {}), 0.5F);
+  EXPECT_FLOAT_EQ(curve.Probability(1, {}), 0.1F);
+  curve.by_distance.probabilities = {0.1F, 0.9F};
+  EXPECT_TRUE(FailsWith(curve.Validate(), kInvalid, "point 1"));
+}
+
+TEST(CalibrationTest, ProbabilitiesNeverRiseAlongAQuerysResults) {
+  for (uint32_t seed = 0; seed < 200; ++seed) {
+    const auto positive = [&](size_t count, uint32_t stream) {
+      std::vector<float> values = GaussianValues(count, 3 * seed + stream);
+      for (float& value : values) value = std::abs(value);
+      return values;
+    };
+    const Calibration calibration{
+        {positive(Neighborhood::kFeatures, 0), {{0, 0.3F, 1}, {1, 0.5F, 0}}},
+        {positive(Neighborhood::kFeatures, 1), {{0, 1}, {1, 0}}}};
+    std::vector<float> distances = positive(1 + seed % 30, 2);
+    distances.resize(distances.size() + seed % 13);  // Copies of the query.
+    std::ranges::sort(distances);
+    const Neighborhood neighborhood(distances);
+    float last = 1;
+    for (const float distance : distances) {
+      const float chance = calibration.Probability(distance, neighborhood);
+      ASSERT_TRUE(chance >= 0 && chance <= last) << "seed " << seed;
+      ASSERT_TRUE(distance > 0 || chance == 1) << "seed " << seed;
+      last = chance;
+    }
+  }
+  EXPECT_TRUE(FailsWith(Calibration{.near = {.weights = {1, 2}}}.Validate(),
+                        kInvalid, "finite weights"));
 }
 
 TEST(ModelFileTest, RoundTripsExactly) {
   for (const auto& model : {Model::Create(Residual(5, 3, 2)).value(),
+                            Model::Create(Localized()).value(),
                             Model::Untrained(7, BaseMetric::kCosine)}) {
     const auto read = ReadModelFile(WriteModelFile(*model));
     ASSERT_OK(read);
@@ -121,7 +171,7 @@ TEST(ModelFileTest, RefusesEveryTruncationAndANewerVersion) {
         << length;
   }
   EXPECT_TRUE(FailsWith(ReadModelFile(absl::StrReplaceAll(
-                            file, {{R"("version":"1")", R"("version":"2")"}})),
+                            file, {{R"("version":"1")", R"("version":"3")"}})),
                         kInvalid, "upgrade Nearbound"));
 }
 

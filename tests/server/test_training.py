@@ -190,3 +190,84 @@ def test_evaluation_agrees_with_searching_by_hand(collection, data):
     assert collection.models.evaluate(version, label_field="label").query_count == 1000
     with fails(FailedPreconditionError, 'field "absent"'):
         collection.models.evaluate(label_field="absent")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_an_imported_matrix_gives_its_own_neighbors_at_any_scale(client, metric):
+    random = np.random.default_rng(0)
+    vectors, queries = (10 * random.normal(size=(rows, 16)) for rows in (500, 20))
+    collection = client.create_collection(f"own-matrix-{metric}", 16, metric=metric)
+    collection.upsert(range(500), vectors)
+    for matrix in np.eye(16), 100 * random.normal(size=(16, 6)):
+        collection.models.activate(collection.models.import_matrix(matrix).version)
+        items, asked = vectors @ matrix, queries @ matrix
+        if metric == "cosine":
+            items, asked = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (items, asked))
+        expected = np.linalg.norm(asked[:, None] - items, axis=2).argsort(axis=1)[:, :10]
+        assert (collection.search(queries, exact=True).ids.astype(int) == expected).all()
+
+
+def test_a_probability_is_the_same_for_any_k_filter_or_call(collection, data):
+    assert data.load(collection).train(options=QUICK).activated
+    query = data.queries[0]
+    found = collection.search(query, 1000, exact=True)
+    chances = dict(zip(found.ids[0], found.probabilities[0]))
+    assert (np.diff(found.probabilities[0]) <= 0).all() and found.probabilities[0, -1] < 0.05
+    cut_off = {"max_distance": found.distances[0, 3], "model_version": 1}
+    for options in {"k": 1}, {"k": 10}, {"k": 100}, {"filter": "label = 3"}, cut_off:
+        narrow = collection.search(query, **options)
+        ids = narrow.ids[0, :narrow.counts[0]]
+        assert len(ids) == options.get("k", 4 if options is cut_off else 10)
+        assert narrow.probabilities[0, :len(ids)] == pytest.approx([chances[id] for id in ids], abs=1e-4)
+    ids = list(found.ids[0, ::37])
+    compared = collection.compare(np.tile(query, (len(ids), 1)), ids).probabilities
+    assert compared == pytest.approx([chances[id] for id in ids], abs=1e-4)
+    assert collection.compare(["5"], ["5"]).probabilities[0] == 1
+
+
+def test_a_job_that_is_cancelled_or_fails_leaves_the_new_judgements_counted(collection, data):
+    count = data.load(collection).describe().new_judgement_count
+    job = collection.train(options=ENDLESS, wait=False).job
+    wait_until(lambda: state_of(collection, job) == Job.RUNNING)
+    collection.jobs.cancel(job.id)
+    assert collection.describe().new_judgement_count == count
+
+    collection.train_automatically(100, label_field="absent", options=QUICK)
+    wait_until(lambda: [each.state for each in collection.jobs.list()] == ["failed", "cancelled"])
+    assert collection.describe().new_judgement_count == count
+    # A job on another collection shows that the trainer has looked at this one, and does not repeat the failure.
+    data.create(collection._connection, f"{collection.name}-other").train(options=QUICK)
+    assert len(list(collection.jobs.list())) == 2
+
+    assert collection.train_automatically(100, label_field="").auto_training.options.steps == QUICK["steps"]
+    wait_until(lambda: collection.describe().model_version == 1)
+    assert collection.describe().new_judgement_count == 0
+
+
+def test_an_update_names_a_field_that_does_not_exist(collection):
+    with fails(InvalidArgumentError, "options.speed"):
+        call(collection, "UpdateCollection", auto_training_fields=["options.speed"])
+
+
+def test_any_models_are_scored_on_one_held_out_set(collection, data):
+    data.load(collection, pairs=False)
+    with fails(FailedPreconditionError, "nothing to score"):
+        collection.models.score()
+    imported = collection.models.import_matrix(np.eye(16)[:, :4]).version
+    trained = collection.train(label_field="label", options=QUICK).model_version
+    scores = collection.models.score()
+    assert (scores.measure, scores.live_version) == (messages.MEASURE_NDCG, trained)
+    assert [model.version for model in scores.models] == [0, imported, trained]
+    for model in scores.models:
+        by_hand = data.precision(collection.search(data.queries, preview_model_version=model.version).ids)
+        assert model.score.value == pytest.approx(by_hand, abs=0.07)
+    assert scores.models[0].gain.high < 0
+    assert list(collection.models.score([imported]).models) == [scores.models[1]]
+    with fails(NotFoundError, "no model 9"):
+        collection.models.score([9])
+
+
+def test_a_label_field_of_distinct_values_is_refused_as_such(collection, data):
+    collection.upsert(data.ids, data.vectors, {"sku": [f"sku-{id}" for id in data.ids]})
+    with fails(TrainingError, "nearly all distinct"):
+        collection.train(label_field="sku")

@@ -1,4 +1,4 @@
-#include "training/gate.h"
+#include "training/gate/gate.h"
 
 #include <cmath>
 
@@ -36,8 +36,7 @@ class GateTest : public testing::Test {
   }
 
   double TrueGain(const Model& candidate) const {
-    return scene_.Precision(candidate) -
-           scene_.Precision(*scene_.baselines.live);
+    return scene_.Ndcg(candidate) - scene_.Ndcg(*scene_.baselines.live);
   }
 
   Scene scene_{2000};
@@ -54,7 +53,7 @@ TEST_F(GateTest, PromotesABetterModelThoughFewOfItsResultsWereJudged) {
               testing::AllOf(testing::Gt(truth / 2), testing::Lt(truth)));
 }
 
-TEST_F(GateTest, IntervalAllowsForFlippedLabels) {
+TEST_F(GateTest, FlippedLabelsShrinkTheGainButDoNotHideIt) {
   scene_.JudgeResults(*scene_.baselines.raw, 0, 600);
   Random random(1);
   for (JudgedPair& pair : scene_.examples.pairs) {
@@ -62,7 +61,8 @@ TEST_F(GateTest, IntervalAllowsForFlippedLabels) {
   }
   const TrainingReport report = Judge(*good_);
   EXPECT_EQ(report.verdict, Verdict::kBetter);
-  EXPECT_THAT(report.gain, Covers(TrueGain(*good_)));
+  // Each result is judged a match with the chance 0.2 + 0.6 · truth.
+  EXPECT_THAT(report.gain, Covers(0.6 * TrueGain(*good_)));
 }
 
 TEST_F(GateTest, DoubtsAModelThatSortsTheJudgedResultsButConfusesOthers) {
@@ -73,8 +73,9 @@ TEST_F(GateTest, DoubtsAModelThatSortsTheJudgedResultsButConfusesOthers) {
   ASSERT_LT(scene_.Precision(*confused), 0.5);
   const TrainingReport report = Judge(*confused);
   EXPECT_GT(report.candidate.auc, 0.8);
-  // The ranks alone would make it nearly perfect.
-  EXPECT_LT(report.candidate.score.value_or(Interval{1}).value, 0.8);
+  EXPECT_GT(report.prediction_error, 0.1);
+  EXPECT_LT(report.gain.value_or(Interval{1, 1}).low,
+            report.gain.value_or(Interval()).value / 2);
 }
 
 TEST_F(GateTest, IntervalsCoverTheGainsOfBetterAndWorseModels) {
@@ -125,7 +126,7 @@ TEST_F(GateTest, SaysWhatWouldHelpWhenFewAnchorsAreHeldOut) {
   EXPECT_THAT(report.explanation, testing::HasSubstr("more queries"));
 }
 
-TEST(StandInTest, LetFewQueriesPromoteAFirstModelButNeverJudgeATrainedOne) {
+TEST(StandInTest, LetEveryQueryTestifyThatTheLiveModelHasNotSeen) {
   Scene scene(1000);
   scene.JudgeResults(*scene.baselines.raw, 0, 20);
   const Split split =
@@ -137,8 +138,12 @@ TEST(StandInTest, LetFewQueriesPromoteAFirstModelButNeverJudgeATrainedOne) {
             scene.Precision(*scene.baselines.raw));
   EXPECT_TRUE(first.promote) << first.report.explanation;
 
-  scene.baselines.live = first.model;
+  scene.baselines = {scene.baselines.raw, first.model, 1};
   EXPECT_EQ(scene.Train().value().report.counts.held_out_anchors, held_out);
+  // It cannot have learned from queries that were judged after it.
+  scene.JudgeResults(*first.model, 20, 60);
+  EXPECT_EQ(scene.Train(QuickOptions()).value().report.counts.held_out_anchors,
+            held_out + 40);
 }
 
 }  // namespace

@@ -6,10 +6,11 @@
 
 #include "tests/support/support.h"
 #include "tests/training/scene.h"
-#include "training/all_pairs.h"
-#include "training/losses.h"
+#include "training/decompositions.h"
+#include "training/fit/all_pairs.h"
+#include "training/fit/losses.h"
+#include "training/fit/network.h"
 #include "training/neighbors.h"
-#include "training/network.h"
 #include "training/vector_math.h"
 
 namespace nearbound::learner {
@@ -50,24 +51,24 @@ void ExpectGradient(std::span<float> values, std::span<const float> gradient,
 // `points` holds the five rows of a, then those of b.
 void ExpectPassesMatchDefinition(const Distance& distance, Matrix points,
                                  Random& random) {
-  const MatrixView a = points.view().Rows(0, 5);
-  const MatrixView b = points.view().Rows(5, points.rows);
-  const Matrix slopes = GaussianMatrix(a.rows, b.rows, 1, random);
+  const auto a = points.topRows(5);
+  const auto b = points.bottomRows(points.rows() - 5);
+  const Matrix slopes = GaussianMatrix(a.rows(), b.rows(), 1, random);
   AllPairs kernel(distance);
   const Matrix& fast = kernel.Forward(a, b);
-  for (size_t i = 0; i < a.rows; ++i) {
-    for (size_t j = 0; j < b.rows; ++j) {
-      const double slow = SlowDistance(distance, a[i], b[j]);
-      ASSERT_NEAR(fast[i][j], slow, 4e-3 * slow + 1e-5);
+  for (size_t i = 0; i < a.rows(); ++i) {
+    for (size_t j = 0; j < b.rows(); ++j) {
+      const double slow = SlowDistance(distance, Row(a, i), Row(b, j));
+      ASSERT_NEAR(fast(i, j), slow, 4e-3 * slow + 1e-5);
     }
   }
   Matrix gradient;
   kernel.Backward(slopes, gradient);
-  ExpectGradient(points.values, gradient.values, 1e-5F, 0.02, [&] {
+  ExpectGradient(Values(points), Values(gradient), 1e-5F, 0.02, [&] {
     double sum = 0;
-    for (size_t i = 0; i < a.rows; ++i) {
-      for (size_t j = 0; j < b.rows; ++j) {
-        sum += slopes[i][j] * SlowDistance(distance, a[i], b[j]);
+    for (size_t i = 0; i < a.rows(); ++i) {
+      for (size_t j = 0; j < b.rows(); ++j) {
+        sum += slopes(i, j) * SlowDistance(distance, Row(a, i), Row(b, j));
       }
     }
     return sum;
@@ -98,7 +99,7 @@ TEST(AllPairsTest, CopesWithCoordinatesWhoseExponentialsOverflow) {
   ForEachSimdTarget([] {
     Random random(1);
     Matrix points = GaussianMatrix(12, 4, 1, random);
-    for (size_t i = 0; i < points.rows; ++i) points[i][0] += 100;
+    points.col(0).array() += 100;
     ExpectPassesMatchDefinition({}, points, random);
   });
 }
@@ -108,10 +109,10 @@ TEST(AllPairsTest, EqualRowsHaveZeroDistanceAndZeroGradient) {
     Random random(1);
     const Matrix row = GaussianMatrix(1, 7, 1, random);
     AllPairs kernel({.p = p});
-    EXPECT_EQ(kernel.Forward(row, row)[0][0], 0);
+    EXPECT_EQ(kernel.Forward(row, row)(0, 0), 0);
     Matrix gradient;
     kernel.Backward(GaussianMatrix(1, 1, 1, random), gradient);
-    EXPECT_THAT(gradient.values, testing::Each(0));
+    EXPECT_THAT(ToVector(gradient), testing::Each(0));
   }
 }
 
@@ -120,11 +121,11 @@ TEST(LossTest, SlopesMatchFiniteDifferences) {
   Random random(2);
   Matrix distances(4, 11);
   Matrix relations(4, 11);
-  for (size_t i = 0; i < distances.values.size(); ++i) {
-    distances.values[i] = std::uniform_real_distribution(0.1F, 0.5F)(random);
-    relations.values[i] = std::array{1.0F, 0.0F, -1.0F, -0.2F}[random() % 4];
+  for (size_t i = 0; i < distances.size(); ++i) {
+    Values(distances)[i] = std::uniform_real_distribution(0.1F, 0.5F)(random);
+    Values(relations)[i] = std::array{1.0F, 0.0F, -1.0F, -0.2F}[random() % 4];
   }
-  for (size_t i = 0; i < relations.rows; ++i) relations[i][i] = 1;
+  relations.diagonal().setOnes();
   for (const Loss loss :
        {kContrastive, kTriplet, kNPair, kProxyAnchor, kNeighborhood}) {
     for (const float doubt : {0.0F, 0.3F}) {
@@ -134,7 +135,7 @@ TEST(LossTest, SlopesMatchFiniteDifferences) {
       Matrix slopes;
       Matrix unused;
       ComputeLoss(settings, distances, relations, slopes);
-      ExpectGradient(distances.values, slopes.values, 1e-3F, 0.01, [&] {
+      ExpectGradient(Values(distances), Values(slopes), 1e-3F, 0.01, [&] {
         return ComputeLoss(settings, distances, relations, unused);
       });
     }
@@ -144,8 +145,8 @@ TEST(LossTest, SlopesMatchFiniteDifferences) {
 TEST(LossTest, NPairIsTheCrossEntropyOfASoftmax) {
   Matrix distances(1, 3);
   Matrix relations(1, 3);
-  distances.values = {0.2F, 0.3F, 0.5F};
-  relations.values = {1, -1, -1};
+  distances << 0.2F, 0.3F, 0.5F;
+  relations << 1, -1, -1;
   Matrix slopes;
   EXPECT_NEAR(ComputeLoss({.sharpness = 10}, distances, relations, slopes),
               std::log(1 + std::exp(-1) + std::exp(-3)), 1e-5);
@@ -156,6 +157,8 @@ TEST(NetworkTest, GradientsMatchFiniteDifferencesAndExportEmbedsAlike) {
   std::vector<uint32_t> rows(40);
   std::iota(rows.begin(), rows.end(), 0);
   Starts starts(scene.examples, rows, true, 0);
+  const Supervision none;
+  const BatchSource source(scene.examples, none);
   rows.resize(6);
   for (const Head head : {Head::kDiagonal, Head::kLinear, Head::kResidual}) {
     for (const bool normalize : {false, true}) {
@@ -170,7 +173,7 @@ TEST(NetworkTest, GradientsMatchFiniteDifferencesAndExportEmbedsAlike) {
           .scale_columns = normalize,
           .normalize = normalize};
       Random random(3);
-      Network network(recipe, *starts.For(recipe, {}).value(), random);
+      Network network(recipe, starts.For(recipe, source, {}).value(), random);
       const Matrix slopes =
           GaussianMatrix(rows.size(), recipe.output_dimension, 1, random);
       const auto backpropagate = [&] {
@@ -183,15 +186,16 @@ TEST(NetworkTest, GradientsMatchFiniteDifferencesAndExportEmbedsAlike) {
       network.Step(0.5F, 1);
       backpropagate();
       for (Parameter* parameter : network.parameters()) {
-        ExpectGradient(parameter->value.values, parameter->gradient.values,
-                       1e-3F, 0.01, [&] {
-                         return Dot(network.Forward(rows, random).values,
-                                    slopes.values);
-                       });
+        ExpectGradient(
+            Values(parameter->value), Values(parameter->gradient), 1e-3F, 0.01,
+            [&] {
+              return network.Forward(rows, random).cwiseProduct(slopes).sum();
+            });
       }
       const auto model = Model::Create(network.Export()).value();
-      EXPECT_THAT(Embed(*model, Gather(VectorsOf(scene.examples), rows)).values,
-                  Pointwise(FloatNear(1e-4F), network.Embed(rows).values));
+      EXPECT_THAT(
+          ToVector(Embed(*model, Gather(VectorsOf(scene.examples), rows))),
+          Pointwise(FloatNear(1e-4F), ToVector(network.Embed(rows))));
     }
   }
 }
@@ -219,25 +223,41 @@ TEST(VectorMathTest, MatchesPlainLoopsAtEveryLengthOnEveryTarget) {
   });
 }
 
-TEST(MatrixTest, TransposedProductEqualsProductOfTransposeOnEveryTarget) {
+TEST(MatrixTest, ProductsEqualEigensOnEveryTarget) {
   ForEachSimdTarget([] {
     Random random(4);
     const Matrix a = GaussianMatrix(131, 13, 1, random);
     const Matrix b = GaussianMatrix(131, 87, 1, random);
-    EXPECT_EQ(TransposedProduct(a, b).values, Product(Transposed(a), b).values);
+    EXPECT_TRUE(TransposedProduct(a, b).isApprox(a.transpose() * b));
+    EXPECT_TRUE(Product(a.leftCols(5), b.topLeftCorner(5, 9))
+                    .isApprox(a.leftCols(5) * b.topLeftCorner(5, 9)));
   });
+}
+
+TEST(MatrixTest, DecompositionsSolveWhatTheySay) {
+  Random random(6);
+  const Matrix a = SecondMoment(GaussianMatrix(40, 9, 1, random));
+  const Matrix b = SecondMoment(GaussianMatrix(40, 9, 1, random));
+  const auto [values, vectors] = GeneralizedEigensystem(a, b);
+  EXPECT_TRUE((a * vectors).isApprox(b * vectors * values.asDiagonal(), 1e-3F));
+  EXPECT_TRUE((vectors.transpose() * b * vectors).isIdentity(1e-3F));
+  EXPECT_TRUE(std::ranges::is_sorted(Values(values), std::greater()));
+
+  const Matrix rotation = Orthonormalized(GaussianMatrix(20, 9, 1, random));
+  EXPECT_TRUE(PolarFactor(rotation * a).isApprox(rotation, 1e-3F));
 }
 
 TEST(NeighborsTest, FindsWhatSortingEveryDistanceFinds) {
   Random random(5);
   const Matrix points = GaussianMatrix(700, 6, 1, random);
-  const auto nearest = NearestRows(points, 100, 4, {}).value();
+  const auto nearest =
+      NearestRows(points.topRows(100), points, 4, Self::kSameRow, {}).value();
   const Distance euclidean{Restriction::kNone};
   for (uint32_t query = 0; query < 100; ++query) {
-    std::vector<uint32_t> rows(points.rows);
+    std::vector<uint32_t> rows(points.rows());
     std::iota(rows.begin(), rows.end(), 0);
     std::ranges::partial_sort(rows, rows.begin() + 5, {}, [&](uint32_t row) {
-      return euclidean(points[query], points[row]);
+      return euclidean(Row(points, query), Row(points, row));
     });
     ASSERT_EQ(nearest[query], std::vector(rows.begin() + 1, rows.begin() + 5));
   }

@@ -1,4 +1,4 @@
-// Splits, groups, links, measures and suggestions.
+// Splits, groups, measures and suggestions.
 
 #include <algorithm>
 #include <cmath>
@@ -7,13 +7,13 @@
 
 #include "tests/support/support.h"
 #include "tests/training/scene.h"
-#include "training/calibrate.h"
-#include "training/estimate.h"
-#include "training/evaluate.h"
-#include "training/features.h"
+#include "training/feedback/suggest.h"
+#include "training/gate/calibrate.h"
+#include "training/gate/estimate.h"
+#include "training/gate/evaluate.h"
+#include "training/gate/logistic.h"
+#include "training/gate/pool.h"
 #include "training/groups.h"
-#include "training/links.h"
-#include "training/suggest.h"
 
 namespace nearbound::learner {
 namespace {
@@ -63,27 +63,71 @@ TEST(EstimateTest, IntervalsCoverTheTruthNineTimesInTen) {
     const std::vector<float> noise = GaussianValues(5 + seed % 40, seed, 0.1F);
     const Interval interval =
         MeanEstimate(std::vector<double>(noise.begin(), noise.end()))
-            .ToInterval(-1);
+            .ToInterval(-1, 1);
     covered += interval.low < 0 && interval.high > 0;
   }
   EXPECT_NEAR(covered, 900, 30);
 }
 
-TEST(CalibrateTest, RecoversAKnownCurveAndNeedsEnoughNeighbors) {
+TEST(LogisticTest, RecoversWeightsAtAnyScaleAndKeepsRisingOnesFromFalling) {
   Random random(1);
-  std::uniform_real_distribution<float> uniform;
-  std::vector<Retrieved> neighbors;
-  for (int i = 0; i < 8000; ++i) {
-    const float distance = uniform(random);
-    neighbors.push_back({distance, uniform(random) > distance ? 1.0 : 0.0});
+  Eigen::MatrixXd features = GaussianMatrix(5000, 4, 1, random).cast<double>();
+  features.col(0) *= 1e-4;
+  features.col(2).setConstant(7);
+  features.col(3).setOnes();
+  const Eigen::VectorXd chances =
+      PredictLogistic(features, Eigen::Vector4d(2e4, -1, 0, 0.5));
+  const Eigen::VectorXd free = FitLogistic(features, chances, 1);
+  EXPECT_NEAR(free[0], 2e4, 200);
+  EXPECT_NEAR(free[1], -1, 0.01);
+  EXPECT_EQ(free[2], 0);
+  EXPECT_NEAR(free[3], 0.5, 0.01);
+  EXPECT_EQ(FitLogistic(features, chances, 2)[1], 0);
+  EXPECT_TRUE(RefitLogistic(features, chances, free).isApprox(free, 1e-3));
+}
+
+TEST(PoolTest, NdcgIsOneForAPerfectRankingOfOneMatchOrOfMany) {
+  Pool pool{.results = std::vector<Pool::Result>(12)};
+  for (uint32_t i = 0; i < 12; ++i) pool.top[kLive].push_back(i);
+  std::vector<double> chances(12);
+  EXPECT_EQ(ScoreQuery(pool, chances, kLive).weight, 0);
+  chances[0] = 1;
+  EXPECT_THAT(ScoreQuery(pool, chances, kLive), testing::FieldsAre(1, 1, 1));
+  std::swap(chances[0], chances[2]);
+  EXPECT_THAT(ScoreQuery(pool, chances, kLive), testing::FieldsAre(1, 0.5, 0));
+  pool.results[0].scored = pool.results[1].scored = false;
+  EXPECT_THAT(ScoreQuery(pool, chances, kLive), testing::FieldsAre(1, 1, 1));
+  chances.assign(12, 1);
+  pool.unpooled_matches = 500;
+  EXPECT_DOUBLE_EQ(ScoreQuery(pool, chances, kLive).ndcg, 1);
+}
+
+TEST(CalibrateTest, LearnsThatTheMarginMattersAndNeedsEnoughQueries) {
+  // The first result matches if it stands out, however near or far it is.
+  const auto results = [](float first, float margin) {
+    Retrieved query{{first}, {margin > 0.1F ? 1.0 : 0.0}};
+    for (int i = 0; i < 20; ++i) {
+      query.distances.push_back(first + margin + 0.001F * i);
+      query.chances.push_back(0);
+    }
+    return query;
+  };
+  Random random(1);
+  std::uniform_real_distribution<float> uniform(0.01F, 0.2F);
+  std::vector<Retrieved> queries;
+  for (int i = 0; i < 300; ++i) {
+    const float first = 3 * uniform(random);
+    queries.push_back(results(first, uniform(random)));
   }
-  const Calibration calibration = Calibrate(neighbors);
-  ASSERT_OK(calibration.Validate());
-  for (const float distance : {0.1F, 0.5F, 0.9F, 1.0F}) {
-    EXPECT_NEAR(calibration.Probability(distance), 1 - distance, 0.05);
-  }
-  EXPECT_TRUE(Calibrate({neighbors.begin(), neighbors.begin() + 50}).empty());
-  EXPECT_OK(Calibrate(std::vector<Retrieved>(500, {0.5F, 1})).Validate());
+  const Calibration calibration = Calibrate(queries);
+  const auto chance = [&](float first, float margin) {
+    return calibration.Probability(
+        first, Neighborhood(results(first, margin).distances));
+  };
+  EXPECT_GT(chance(0.5F, 0.18F), 0.9);
+  EXPECT_LT(chance(0.1F, 0.02F), 0.1);
+  queries.resize(14);
+  EXPECT_TRUE(Calibrate(queries).empty());
 }
 
 TEST(GroupsTest, WrongLabelsDoNotChainClassesTogether) {
@@ -136,15 +180,15 @@ TEST(HoldOutTest,
   }
 }
 
-TEST(HoldOutTest, CrossFittingWithholdsEachAnchorOnceAndNoneThatValidates) {
+TEST(HoldOutTest, CrossFittingWithholdsEachAnchorOnce) {
   Scene scene(500);
   scene.JudgeResults(*scene.baselines.raw, 0, 100);
   scene.examples.labels.assign(500, Examples::kNoLabel);
   std::copy_n(&scene.classes[50], 100, &scene.examples.labels[50]);
   const Supervision all = UsableSupervision(scene.examples);
-  std::vector<uint32_t> seen =
-      Anchors(SetAsideForValidation(scene.examples, all, 500, 500).withheld);
-  for (const auto& [kept, withheld] : CrossFittingSplits(scene.examples, all)) {
+  std::vector<uint32_t> seen;
+  for (const auto& [kept, withheld] :
+       CrossFittingSplits(scene.examples, all, Anchors(all))) {
     const std::vector<uint32_t> own = Anchors(withheld);
     EXPECT_GT(own.size(), 25);
     for (const JudgedPair& pair : kept.pairs) {
@@ -156,32 +200,9 @@ TEST(HoldOutTest, CrossFittingWithholdsEachAnchorOnceAndNoneThatValidates) {
   EXPECT_THAT(seen, testing::UnorderedElementsAreArray(Anchors(all)));
 }
 
-TEST(LinksTest, FollowsChainsOfPairs) {
-  const Links links(
-      6, {.pairs = {{0, 1, true}, {1, 2, true}, {3, 4, true}, {2, 3, false}}});
-  EXPECT_EQ(links.error_rate(), 0);
-  EXPECT_THAT(links.Between(0, 2), testing::FieldsAre(1, 0, 0));
-  EXPECT_THAT(links.Between(0, 4), testing::FieldsAre(0, 1, std::log(2.0F)));
-  EXPECT_THAT(links.Between(0, 5), testing::FieldsAre(0, 0, 0));
-}
-
-TEST(LinksTest, RecoversTheShareOfFlippedPairs) {
-  for (const uint64_t percent : {0, 10, 25}) {
-    Random random(percent);
-    Supervision supervision;
-    for (uint32_t a = 0; a < 120; ++a) {
-      for (uint32_t b = 0; b < a; ++b) {
-        const bool flip = random() % 100 < percent;
-        supervision.pairs.push_back({a, b, (a % 3 == b % 3) != flip});
-      }
-    }
-    EXPECT_NEAR(Links(120, supervision).error_rate(), percent / 100.0, 0.025);
-  }
-}
-
 TEST(SuggestTest, NeverRepeatsAPairAndTeachesTheLearner) {
   Scene scene(1000);
-  const MatrixView vectors = VectorsOf(scene.examples);
+  const auto vectors = VectorsOf(scene.examples);
   std::set<std::pair<uint32_t, uint32_t>> seen;
   for (uint64_t round = 0; round < 4; ++round) {
     const auto suggestions =
@@ -189,8 +210,8 @@ TEST(SuggestTest, NeverRepeatsAPairAndTeachesTheLearner) {
     ASSERT_EQ(suggestions.size(), 200);
     for (const auto& [a, b, distance] : suggestions) {
       ASSERT_TRUE(a != b && seen.insert(std::minmax(a, b)).second);
-      ASSERT_EQ(distance,
-                scene.baselines.raw->distance()(vectors[a], vectors[b]));
+      ASSERT_EQ(distance, scene.baselines.raw->distance()(Row(vectors, a),
+                                                          Row(vectors, b)));
       scene.examples.pairs.push_back(
           {a, b, scene.classes[a] == scene.classes[b]});
     }

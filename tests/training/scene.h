@@ -14,12 +14,26 @@ namespace nearbound::learner {
 struct Scene {
   explicit Scene(size_t items, uint32_t seed = 1, size_t dimension = 12);
 
+  // Items in pairs, i and i + items / 2, that are copies of one point of full
+  // rank. Each has `noise` in every direction, and `nuisance` in a few.
+  static Scene OfMatches(size_t items, size_t dimension, float noise,
+                         float nuisance, uint32_t seed = 1);
+
+  // Of such a scene: judges the first pairs similar.
+  void AddMatches(uint32_t count);
+
   // Judges the ten results, under `model`, of each anchor in [first, last).
   void JudgeResults(const Model& model, uint32_t first, uint32_t last);
 
-  // Each unseen query's ten results, as their distances and whether they match.
-  std::vector<std::pair<float, bool>> Results(const Model& model) const;
+  struct Results {
+    std::vector<float> distances;
+    std::vector<bool> matches;
+  };
+
+  // Of the unseen queries.
+  std::vector<Results> Search(const Model& model, size_t k) const;
   double Precision(const Model& model) const;
+  double Ndcg(const Model& model) const;
 
   absl::StatusOr<TrainingResult> Train(const TrainingOptions& options = {},
                                        const Workers& workers = {}) const {
@@ -28,7 +42,8 @@ struct Scene {
 
   Examples examples;
   std::vector<int32_t> classes;
-  Matrix queries;  // Row i has class i % kClasses, as item i does.
+  Matrix queries;
+  std::vector<int32_t> query_classes;
   Baselines baselines;
 
   static constexpr int kClasses = 8;

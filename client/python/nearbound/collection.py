@@ -214,11 +214,17 @@ class Collection(Scope):
         job = self._call("Train", label_field=label_field, options=training_options(options), force=force)
         return self.jobs.wait(job.id) if wait else Training(job)
 
-    def train_automatically(self, after_judgements: int, *, label_field: str = "",
+    def train_automatically(self, after_judgements: int, *, label_field: str | None = None,
                             options: Options = None) -> messages.Collection:
-        """Has the server train whenever that many judgements have arrived. 0 turns it off."""
-        setting = dict(after_judgements=after_judgements, label_field=label_field, options=training_options(options))
-        return cast(messages.Collection, self._call("UpdateCollection", auto_training=setting))
+        """Has the server train whenever that many judgements have arrived. 0 turns it off.
+
+        A setting that is left out stays as it is; `label_field=""` and `options={}` clear them.
+        """
+        given = dict(after_judgements=after_judgements, label_field=label_field,
+                     options=None if options is None else training_options(options))
+        setting = {name: value for name, value in given.items() if value is not None}
+        return cast(messages.Collection,
+                    self._call("UpdateCollection", auto_training=setting, auto_training_fields=list(setting)))
 
     def resume_automatic_training(self) -> messages.Collection:
         """Ends the pause that activating a model begins."""

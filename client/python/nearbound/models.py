@@ -1,6 +1,6 @@
 """A collection's models."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -50,6 +50,14 @@ class Models(Scope):
                 checked.write(row, request.pairs.add())
         return cast(messages.Evaluation, self._connection.call("EvaluateModel", request).evaluation)
 
+    def score(self, versions: Iterable[int] = (), *, label_field: str | None = None) -> messages.ScoreModelsResponse:
+        """Scores models, by default all, on the same stored queries, which every training holds out.
+
+        `label_field` defaults to the one that the newest trained model used.
+        """
+        return cast(messages.ScoreModelsResponse,
+                    self._call("ScoreModels", versions=[*versions], label_field=label_field))
+
     def activate(self, version: int) -> messages.Model:
         """Returns once the model serves. Cancels unfinished jobs and pauses automatic training."""
         return cast(messages.Model, self._call("ActivateModel", version=version))
@@ -72,7 +80,7 @@ class Models(Scope):
         return cast(messages.Model, self._call("ImportModel", file=Path(path).read_bytes()))
 
     def import_matrix(self, matrix: Any) -> messages.Model:
-        """Adds the model that embeds x as `x @ matrix`, without activating it."""
+        """Adds the model that applies the base metric to `x @ matrix`, without activating it."""
         message = messages.ImportModelRequest.Matrix()
         for row in arrays.as_matrix(matrix, "matrix"):
             arrays.set_floats(message.rows.add(), messages.Vector.VALUES_FIELD_NUMBER, row)

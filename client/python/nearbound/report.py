@@ -7,6 +7,8 @@ from nearbound import messages, plots
 
 _CELL = "text-align: left; padding-right: 1.5em"
 _MEASURES = {
+    messages.MEASURE_NDCG: "nDCG@10",
+    messages.MEASURE_ESTIMATED_NDCG: "Estimated nDCG@10",
     messages.MEASURE_PRECISION: "Precision at 10",
     messages.MEASURE_ESTIMATED_PRECISION: "Estimated precision at 10",
     messages.MEASURE_SIMILAR_RANK: "Rank score of similar items",

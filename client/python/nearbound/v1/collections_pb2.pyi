@@ -111,14 +111,16 @@ class ListCollectionsResponse(_message.Message):
     def __init__(self, collections: _Optional[_Iterable[_Union[Collection, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class UpdateCollectionRequest(_message.Message):
-    __slots__ = ["auto_training", "collection", "request_id"]
+    __slots__ = ["auto_training", "auto_training_fields", "collection", "request_id"]
+    AUTO_TRAINING_FIELDS_FIELD_NUMBER: _ClassVar[int]
     AUTO_TRAINING_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     auto_training: AutoTraining
+    auto_training_fields: _containers.RepeatedScalarFieldContainer[str]
     collection: str
     request_id: str
-    def __init__(self, collection: _Optional[str] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, collection: _Optional[str] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., request_id: _Optional[str] = ..., auto_training_fields: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class BaseMetric(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -117,7 +117,7 @@ class ImportModelRequest(_message.Message):
     def __init__(self, collection: _Optional[str] = ..., file: _Optional[bytes] = ..., matrix: _Optional[_Union[ImportModelRequest.Matrix, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ["activated", "automatic", "collection", "create_time", "end_time", "error", "id", "model_token", "model_version", "progress", "report", "stage", "state"]
+    __slots__ = ["activated", "automatic", "collection", "create_time", "end_time", "error", "id", "model_token", "model_version", "new_judgement_count", "progress", "report", "stage", "state"]
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     ACTIVATED_FIELD_NUMBER: _ClassVar[int]
@@ -131,6 +131,7 @@ class Job(_message.Message):
     ID_FIELD_NUMBER: _ClassVar[int]
     MODEL_TOKEN_FIELD_NUMBER: _ClassVar[int]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    NEW_JUDGEMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     QUEUED: Job.State
     REPORT_FIELD_NUMBER: _ClassVar[int]
@@ -148,11 +149,12 @@ class Job(_message.Message):
     id: int
     model_token: str
     model_version: int
+    new_judgement_count: int
     progress: float
     report: _training_pb2.TrainingReport
     stage: str
     state: Job.State
-    def __init__(self, collection: _Optional[str] = ..., id: _Optional[int] = ..., state: _Optional[_Union[Job.State, str]] = ..., progress: _Optional[float] = ..., stage: _Optional[str] = ..., automatic: bool = ..., model_version: _Optional[int] = ..., activated: bool = ..., report: _Optional[_Union[_training_pb2.TrainingReport, _Mapping]] = ..., error: _Optional[str] = ..., create_time: _Optional[str] = ..., end_time: _Optional[str] = ..., model_token: _Optional[str] = ...) -> None: ...
+    def __init__(self, collection: _Optional[str] = ..., id: _Optional[int] = ..., state: _Optional[_Union[Job.State, str]] = ..., progress: _Optional[float] = ..., stage: _Optional[str] = ..., automatic: bool = ..., model_version: _Optional[int] = ..., activated: bool = ..., report: _Optional[_Union[_training_pb2.TrainingReport, _Mapping]] = ..., error: _Optional[str] = ..., create_time: _Optional[str] = ..., end_time: _Optional[str] = ..., model_token: _Optional[str] = ..., new_judgement_count: _Optional[int] = ...) -> None: ...
 
 class LabelledQuery(_message.Message):
     __slots__ = ["label", "point"]
@@ -227,6 +229,40 @@ class Model(_message.Message):
     trained_item_count: int
     version: int
     def __init__(self, collection: _Optional[str] = ..., version: _Optional[int] = ..., live: bool = ..., origin: _Optional[_Union[Model.Origin, str]] = ..., summary: _Optional[_Union[_training_pb2.ModelSummary, _Mapping]] = ..., trained_item_count: _Optional[int] = ..., report: _Optional[_Union[_training_pb2.TrainingReport, _Mapping]] = ..., create_time: _Optional[str] = ..., model_token: _Optional[str] = ...) -> None: ...
+
+class ScoreModelsRequest(_message.Message):
+    __slots__ = ["collection", "label_field", "versions"]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    collection: str
+    label_field: str
+    versions: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, collection: _Optional[str] = ..., versions: _Optional[_Iterable[int]] = ..., label_field: _Optional[str] = ...) -> None: ...
+
+class ScoreModelsResponse(_message.Message):
+    __slots__ = ["live_version", "measure", "models", "query_count"]
+    LIVE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    MEASURE_FIELD_NUMBER: _ClassVar[int]
+    MODELS_FIELD_NUMBER: _ClassVar[int]
+    QUERY_COUNT_FIELD_NUMBER: _ClassVar[int]
+    live_version: int
+    measure: _training_pb2.Measure
+    models: _containers.RepeatedCompositeFieldContainer[ScoredModel]
+    query_count: int
+    def __init__(self, measure: _Optional[_Union[_training_pb2.Measure, str]] = ..., query_count: _Optional[int] = ..., live_version: _Optional[int] = ..., models: _Optional[_Iterable[_Union[ScoredModel, _Mapping]]] = ...) -> None: ...
+
+class ScoredModel(_message.Message):
+    __slots__ = ["first_hit", "gain", "score", "version"]
+    FIRST_HIT_FIELD_NUMBER: _ClassVar[int]
+    GAIN_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    first_hit: _training_pb2.Interval
+    gain: _training_pb2.Interval
+    score: _training_pb2.Interval
+    version: int
+    def __init__(self, version: _Optional[int] = ..., score: _Optional[_Union[_training_pb2.Interval, _Mapping]] = ..., first_hit: _Optional[_Union[_training_pb2.Interval, _Mapping]] = ..., gain: _Optional[_Union[_training_pb2.Interval, _Mapping]] = ...) -> None: ...
 
 class TrainRequest(_message.Message):
     __slots__ = ["collection", "force", "label_field", "options", "request_id"]

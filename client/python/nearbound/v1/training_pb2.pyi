@@ -15,7 +15,9 @@ LOSS_N_PAIR: Loss
 LOSS_PROXY_ANCHOR: Loss
 LOSS_TRIPLET: Loss
 LOSS_UNSPECIFIED: Loss
+MEASURE_ESTIMATED_NDCG: Measure
 MEASURE_ESTIMATED_PRECISION: Measure
+MEASURE_NDCG: Measure
 MEASURE_PRECISION: Measure
 MEASURE_SIMILAR_RANK: Measure
 MEASURE_UNSPECIFIED: Measure
@@ -28,6 +30,7 @@ RESTRICTION_TANH: Restriction
 RESTRICTION_UNSPECIFIED: Restriction
 START_COORDINATES: Start
 START_NEIGHBORS: Start
+START_PAIRS: Start
 START_PLAIN: Start
 START_UNSPECIFIED: Start
 START_WHITENED: Start
@@ -85,16 +88,18 @@ class LossPoint(_message.Message):
     def __init__(self, step: _Optional[int] = ..., loss: _Optional[float] = ...) -> None: ...
 
 class ModelScore(_message.Message):
-    __slots__ = ["auc", "histogram", "roc", "score"]
+    __slots__ = ["auc", "first_hit", "histogram", "roc", "score"]
     AUC_FIELD_NUMBER: _ClassVar[int]
+    FIRST_HIT_FIELD_NUMBER: _ClassVar[int]
     HISTOGRAM_FIELD_NUMBER: _ClassVar[int]
     ROC_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     auc: float
+    first_hit: Interval
     histogram: DistanceHistogram
     roc: _containers.RepeatedCompositeFieldContainer[RocPoint]
     score: Interval
-    def __init__(self, score: _Optional[_Union[Interval, _Mapping]] = ..., auc: _Optional[float] = ..., roc: _Optional[_Iterable[_Union[RocPoint, _Mapping]]] = ..., histogram: _Optional[_Union[DistanceHistogram, _Mapping]] = ...) -> None: ...
+    def __init__(self, score: _Optional[_Union[Interval, _Mapping]] = ..., auc: _Optional[float] = ..., roc: _Optional[_Iterable[_Union[RocPoint, _Mapping]]] = ..., histogram: _Optional[_Union[DistanceHistogram, _Mapping]] = ..., first_hit: _Optional[_Union[Interval, _Mapping]] = ...) -> None: ...
 
 class ModelSummary(_message.Message):
     __slots__ = ["calibrated", "head", "hidden_units", "input_dimension", "output_dimension", "p", "restriction"]
@@ -143,16 +148,19 @@ class TrainingCounts(_message.Message):
     def __init__(self, items: _Optional[int] = ..., pairs: _Optional[int] = ..., triplets: _Optional[int] = ..., labelled_items: _Optional[int] = ..., held_out_anchors: _Optional[int] = ..., held_out_judgements: _Optional[int] = ..., skipped_judgements: _Optional[int] = ..., contradictory_judgements: _Optional[int] = ...) -> None: ...
 
 class TrainingOptions(_message.Message):
-    __slots__ = ["batch_negative_weight", "batch_size", "deviation", "dissimilar_margin", "head", "hidden_units", "input_noise", "label_doubt", "learning_rate", "loss", "merge_groups", "neighbor_share", "normalize", "omega", "output_dimension", "p", "regularization", "restriction", "scale_columns", "seed", "sharpness", "similar_margin", "start", "steps"]
+    __slots__ = ["batch_negative_weight", "batch_size", "deviation", "dissimilar_margin", "emphasis", "hard_negatives", "head", "hidden_units", "input_noise", "label_doubt", "learning_rate", "localize", "loss", "merge_groups", "neighbor_share", "normalize", "omega", "output_dimension", "p", "regularization", "restriction", "scale_columns", "seed", "sharpness", "shrinkage", "similar_margin", "start", "steps"]
     BATCH_NEGATIVE_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     DEVIATION_FIELD_NUMBER: _ClassVar[int]
     DISSIMILAR_MARGIN_FIELD_NUMBER: _ClassVar[int]
+    EMPHASIS_FIELD_NUMBER: _ClassVar[int]
+    HARD_NEGATIVES_FIELD_NUMBER: _ClassVar[int]
     HEAD_FIELD_NUMBER: _ClassVar[int]
     HIDDEN_UNITS_FIELD_NUMBER: _ClassVar[int]
     INPUT_NOISE_FIELD_NUMBER: _ClassVar[int]
     LABEL_DOUBT_FIELD_NUMBER: _ClassVar[int]
     LEARNING_RATE_FIELD_NUMBER: _ClassVar[int]
+    LOCALIZE_FIELD_NUMBER: _ClassVar[int]
     LOSS_FIELD_NUMBER: _ClassVar[int]
     MERGE_GROUPS_FIELD_NUMBER: _ClassVar[int]
     NEIGHBOR_SHARE_FIELD_NUMBER: _ClassVar[int]
@@ -165,6 +173,7 @@ class TrainingOptions(_message.Message):
     SCALE_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     SHARPNESS_FIELD_NUMBER: _ClassVar[int]
+    SHRINKAGE_FIELD_NUMBER: _ClassVar[int]
     SIMILAR_MARGIN_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
@@ -172,11 +181,14 @@ class TrainingOptions(_message.Message):
     batch_size: int
     deviation: float
     dissimilar_margin: float
+    emphasis: float
+    hard_negatives: int
     head: Head
     hidden_units: int
     input_noise: float
     label_doubt: float
     learning_rate: float
+    localize: bool
     loss: Loss
     merge_groups: bool
     neighbor_share: float
@@ -189,38 +201,45 @@ class TrainingOptions(_message.Message):
     scale_columns: bool
     seed: int
     sharpness: float
+    shrinkage: float
     similar_margin: float
     start: Start
     steps: int
-    def __init__(self, seed: _Optional[int] = ..., loss: _Optional[_Union[Loss, str]] = ..., restriction: _Optional[_Union[Restriction, str]] = ..., p: _Optional[int] = ..., omega: _Optional[float] = ..., head: _Optional[_Union[Head, str]] = ..., output_dimension: _Optional[int] = ..., hidden_units: _Optional[int] = ..., start: _Optional[_Union[Start, str]] = ..., scale_columns: bool = ..., normalize: bool = ..., deviation: _Optional[float] = ..., similar_margin: _Optional[float] = ..., dissimilar_margin: _Optional[float] = ..., sharpness: _Optional[float] = ..., regularization: _Optional[float] = ..., learning_rate: _Optional[float] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., merge_groups: bool = ..., batch_negative_weight: _Optional[float] = ..., neighbor_share: _Optional[float] = ..., input_noise: _Optional[float] = ..., label_doubt: _Optional[float] = ...) -> None: ...
+    def __init__(self, seed: _Optional[int] = ..., loss: _Optional[_Union[Loss, str]] = ..., restriction: _Optional[_Union[Restriction, str]] = ..., p: _Optional[int] = ..., omega: _Optional[float] = ..., head: _Optional[_Union[Head, str]] = ..., output_dimension: _Optional[int] = ..., hidden_units: _Optional[int] = ..., start: _Optional[_Union[Start, str]] = ..., scale_columns: bool = ..., normalize: bool = ..., deviation: _Optional[float] = ..., similar_margin: _Optional[float] = ..., dissimilar_margin: _Optional[float] = ..., sharpness: _Optional[float] = ..., regularization: _Optional[float] = ..., learning_rate: _Optional[float] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., merge_groups: bool = ..., batch_negative_weight: _Optional[float] = ..., neighbor_share: _Optional[float] = ..., input_noise: _Optional[float] = ..., label_doubt: _Optional[float] = ..., shrinkage: _Optional[float] = ..., emphasis: _Optional[float] = ..., hard_negatives: _Optional[int] = ..., localize: bool = ...) -> None: ...
 
 class TrainingReport(_message.Message):
-    __slots__ = ["candidate", "counts", "explanation", "gain", "live", "live_version", "loss_curve", "measure", "raw", "recipe", "trials", "verdict"]
+    __slots__ = ["candidate", "counts", "explanation", "gain", "label_field", "live", "live_version", "loss_curve", "measure", "prediction_error", "raw", "recipe", "trials", "unjudged_share", "verdict"]
     CANDIDATE_FIELD_NUMBER: _ClassVar[int]
     COUNTS_FIELD_NUMBER: _ClassVar[int]
     EXPLANATION_FIELD_NUMBER: _ClassVar[int]
     GAIN_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_FIELD_NUMBER: _ClassVar[int]
     LIVE_FIELD_NUMBER: _ClassVar[int]
     LIVE_VERSION_FIELD_NUMBER: _ClassVar[int]
     LOSS_CURVE_FIELD_NUMBER: _ClassVar[int]
     MEASURE_FIELD_NUMBER: _ClassVar[int]
+    PREDICTION_ERROR_FIELD_NUMBER: _ClassVar[int]
     RAW_FIELD_NUMBER: _ClassVar[int]
     RECIPE_FIELD_NUMBER: _ClassVar[int]
     TRIALS_FIELD_NUMBER: _ClassVar[int]
+    UNJUDGED_SHARE_FIELD_NUMBER: _ClassVar[int]
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     candidate: ModelScore
     counts: TrainingCounts
     explanation: str
     gain: Interval
+    label_field: str
     live: ModelScore
     live_version: int
     loss_curve: _containers.RepeatedCompositeFieldContainer[LossPoint]
     measure: Measure
+    prediction_error: float
     raw: ModelScore
     recipe: TrainingOptions
     trials: _containers.RepeatedCompositeFieldContainer[Trial]
+    unjudged_share: float
     verdict: Verdict
-    def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., explanation: _Optional[str] = ..., recipe: _Optional[_Union[TrainingOptions, _Mapping]] = ..., measure: _Optional[_Union[Measure, str]] = ..., raw: _Optional[_Union[ModelScore, _Mapping]] = ..., live: _Optional[_Union[ModelScore, _Mapping]] = ..., candidate: _Optional[_Union[ModelScore, _Mapping]] = ..., gain: _Optional[_Union[Interval, _Mapping]] = ..., live_version: _Optional[int] = ..., loss_curve: _Optional[_Iterable[_Union[LossPoint, _Mapping]]] = ..., trials: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ..., counts: _Optional[_Union[TrainingCounts, _Mapping]] = ...) -> None: ...
+    def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., explanation: _Optional[str] = ..., recipe: _Optional[_Union[TrainingOptions, _Mapping]] = ..., measure: _Optional[_Union[Measure, str]] = ..., raw: _Optional[_Union[ModelScore, _Mapping]] = ..., live: _Optional[_Union[ModelScore, _Mapping]] = ..., candidate: _Optional[_Union[ModelScore, _Mapping]] = ..., gain: _Optional[_Union[Interval, _Mapping]] = ..., live_version: _Optional[int] = ..., loss_curve: _Optional[_Iterable[_Union[LossPoint, _Mapping]]] = ..., trials: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ..., counts: _Optional[_Union[TrainingCounts, _Mapping]] = ..., unjudged_share: _Optional[float] = ..., label_field: _Optional[str] = ..., prediction_error: _Optional[float] = ...) -> None: ...
 
 class Trial(_message.Message):
     __slots__ = ["recipe", "validation_score"]

@@ -3,12 +3,20 @@
 import {call} from '../api.js';
 import {qualityChart} from '../charts.js';
 import {h} from '../dom.js';
-import {describeModel, percent, time} from '../format.js';
+import {count, describeModel, percent, time} from '../format.js';
 import {reload} from '../route.js';
 import {actionButton, ask, badge, empty, panel, table, toast} from '../widgets.js';
 import {MEASURES, reportDetails, verdict} from './report.js';
 
 /** @typedef {import('../page.js').Page} Page */
+
+/** @type {Record<v1.TrainingReport['verdict'], string>} */
+const VERDICTS = {
+  VERDICT_UNSPECIFIED: 'No verdict',
+  VERDICT_BETTER: 'Was better',
+  VERDICT_NOT_BETTER: 'Was not better',
+  VERDICT_NOT_ENOUGH_EVIDENCE: 'Too little evidence',
+};
 
 /**
  * @param {Page} page
@@ -34,11 +42,11 @@ function activateButton(page, version) {
  * @param {Page} page
  * @param {v1.Model[]} models
  * @param {v1.Model | undefined} shown
+ * @param {Map<number, HTMLElement>} scoreCells
  */
-function modelTable(page, models, shown) {
+function modelTable(page, models, shown, scoreCells) {
   return table(['Model', '#Held-out score', ''], [...models].reverse().map((model) => {
     const {version} = model;
-    const score = (version === 0 ? shown?.report?.raw : model.report?.candidate)?.score;
     const name = `Model ${version}`;
     return [
       [
@@ -48,10 +56,11 @@ function modelTable(page, models, shown) {
             'aria-current': model === shown && 'true',
           }, name),
           model.live && badge('Live', 'good'),
-          model.origin === 'IMPORTED' && badge('Imported')),
+          model.origin === 'IMPORTED' && badge('Imported'),
+          model.report && badge(VERDICTS[model.report.verdict])),
         h('p', 'muted', describeModel(model, page.collection)),
       ],
-      score ? percent(score.value) : '–',
+      scoreCells.get(version),
       !model.live && h('div', 'row end',
         h('a', {class: 'button', href: page.link('search', {versus: version})}, 'Compare'),
         activateButton(page, version)),
@@ -60,17 +69,27 @@ function modelTable(page, models, shown) {
 }
 
 /**
- * Plots the models that were scored by the same measure as the one on show.
+ * Fills in the table's scores and plots them. Reports cannot give them, as each rests on the queries of its own time.
  * @param {Page} page
- * @param {v1.Model[]} models
- * @param {v1.TrainingReport} shown
+ * @param {Map<number, HTMLElement>} scoreCells
+ * @param {HTMLElement} plot
  */
-function quality(page, models, shown) {
-  const scores = models.flatMap(({version, report}) =>
-    report?.measure === shown.measure && report.raw?.score && report.candidate?.score ?
-      [{version, raw: report.raw.score, model: report.candidate.score}] : []);
-  return scores.length > 0 && panel('Quality by model',
-    h('span', 'muted', `${MEASURES[shown.measure]}, 90% intervals`), qualityChart(scores, page.signal));
+async function showScores(page, scoreCells, plot) {
+  for (const cell of scoreCells.values()) cell.textContent = '…';
+  try {
+    const reply = await call('ScoreModels', {collection: page.name, versions: [...scoreCells.keys()]}, page.signal);
+    const raw = reply.models.find(({version}) => version === 0)?.score;
+    for (const {version, score} of reply.models) scoreCells.get(version)?.replaceChildren(percent(score?.value ?? 0));
+    const scores = reply.models.flatMap(({version, score}) =>
+      version > 0 && raw && score ? [{version, raw, model: score}] : []);
+    plot.replaceChildren(panel('Quality by model',
+      h('span', 'muted', `${MEASURES[reply.measure]} on the same ${count(reply.query_count)} queries, 90% intervals`),
+      qualityChart(scores, page.signal)));
+  } catch (error) {
+    for (const cell of scoreCells.values()) cell.textContent = '–';
+    plot.replaceChildren(panel('Quality by model', null,
+      h('p', 'muted', `The models could not be scored: ${error instanceof Error ? error.message : error}`)));
+  }
 }
 
 /** @param {Page} page */
@@ -81,14 +100,17 @@ export async function modelsView(page) {
   const asked = page.parameters.get('version');
   const shown = trained.find(({version}) => String(version) === asked) ??
     trained.find(({live}) => live) ?? trained.at(-1);
-  const list = panel('Models', models.length > 1 && activateButton(page), modelTable(page, models, shown));
+  const scoreCells = new Map(models.map(({version}) => [version, h('span', {id: `score-${version}`}, '–')]));
+  const list = panel('Models', models.length > 1 && activateButton(page), modelTable(page, models, shown, scoreCells));
   if (!shown?.report) {
     return h('div', 'columns', list, empty('No trained model yet',
       h('p', {}, 'Each training leaves a report here, with the evidence for its verdict.'),
       h('a', {class: 'button', href: page.link('train')}, 'Train a model')));
   }
+  const plot = h('div', 'stack');
+  showScores(page, scoreCells, plot);
   return h('div', 'stack',
-    h('div', 'columns', list, quality(page, models, shown.report)),
+    h('div', 'columns', list, plot),
     panel(`Report on model ${shown.version}`, h('span', 'muted', time(shown.create_time)),
       verdict(shown.report)),
     reportDetails(shown.report, page.signal));

@@ -8,6 +8,8 @@ import {definitions, notice, panel} from '../widgets.js';
 /** @type {Record<v1.TrainingReport['measure'], string>} */
 export const MEASURES = {
   MEASURE_UNSPECIFIED: 'Score',
+  MEASURE_NDCG: 'nDCG@10',
+  MEASURE_ESTIMATED_NDCG: 'Estimated nDCG@10',
   MEASURE_PRECISION: 'Precision at 10',
   MEASURE_ESTIMATED_PRECISION: 'Estimated precision at 10',
   MEASURE_SIMILAR_RANK: 'Rank score of similar pairs',

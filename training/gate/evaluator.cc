@@ -1,0 +1,326 @@
+#include "training/gate/evaluator.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/status.h"
+#include "training/gate/evaluate.h"
+#include "training/gate/prediction_error.h"
+#include "training/gate/relevance.h"
+
+namespace nearbound::learner {
+namespace {
+
+// A judged result's vote on another falls with this power of their distance,
+// and is 1 where they are as far apart as the other is from the query.
+constexpr int kVotePower = 8;
+constexpr float kMaxVote = 1000;
+
+bool Everyone(size_t /*anchor*/) { return true; }
+
+// `chances` gives those that the accepted queries alone would lead to.
+template <typename ChancesOf>
+void SetScores(const std::vector<Pool>& pools, const Chances& whole,
+               const ChancesOf& chances, Assessment& assessment) {
+  PerContender<Estimate>& first_hits = assessment.first_hits.emplace();
+  for (size_t m = 0; m < kContenders; ++m) {
+    const QueryScore mean = MeanScore(pools, whole, m, Everyone);
+    assessment.scores[m].value = mean.ndcg;
+    first_hits[m].value = mean.first_hit;
+  }
+  for (const AnchorFilter& fold : Folds(pools.size())) {
+    const Chances& part = chances(fold);
+    for (size_t m = 0; m < kContenders; ++m) {
+      const QueryScore mean = MeanScore(pools, part, m, fold);
+      assessment.scores[m].replicates.push_back(mean.ndcg);
+      first_hits[m].replicates.push_back(mean.first_hit);
+    }
+  }
+}
+
+Assessment WithChances(const std::vector<Pool>& pools, const Chances& chances) {
+  Assessment assessment;
+  SetScores(
+      pools, chances,
+      [&](const AnchorFilter&) -> const Chances& { return chances; },
+      assessment);
+  return assessment;
+}
+
+Assessment BySimilarRank(const std::vector<Pool>& pools) {
+  Assessment assessment;
+  for (size_t m = 0; m < kContenders; ++m) {
+    std::vector<double> scores;
+    for (const Pool& pool : pools) {
+      double sum = 0;
+      double count = 0;
+      for (const Pool::Result& result : pool.results) {
+        if (!result.similar.value_or(false)) continue;
+        sum += kTop / (kTop - 1 + double{result.ranks[m]});
+        ++count;
+      }
+      if (count > 0) scores.push_back(sum / count);
+    }
+    assessment.scores[m] = MeanEstimate(scores);
+  }
+  return assessment;
+}
+
+// `chances`, with each prediction lowered by the deviation of its error. That
+// grows with the result's depth, as the better of `models` ranks it.
+Chances Doubted(const std::vector<Pool>& pools, Chances chances,
+                std::initializer_list<Contender> models) {
+  for (size_t a = 0; a < pools.size(); ++a) {
+    for (size_t i = 0; const Pool::Result& result : pools[a].results) {
+      double& chance = chances[a][i++];
+      if (result.similar) continue;
+      const Contender best = std::ranges::min(
+          models, {}, [&](Contender m) { return result.ranks[m]; });
+      const double depth = std::max(double{result.ranks[best]} / kTop, 1.0);
+      chance /= chance + (1 - chance) * std::pow(depth, kErrorPerDepth);
+    }
+  }
+  return chances;
+}
+
+// Predictions err together, so more queries would not shrink this.
+double PredictionError(const std::vector<Pool>& pools, const Chances& chances) {
+  const auto gain = [&](const Chances& with) {
+    return MeanScore(pools, with, kCandidate, Everyone).ndcg -
+           MeanScore(pools, with, kLive, Everyone).ndcg;
+  };
+  return std::abs(gain(chances) - gain(Doubted(pools, chances, {kRaw, kLive})));
+}
+
+std::optional<Estimate> JudgedAuc(const std::vector<Pool>& pools) {
+  std::vector<std::pair<ScoredPair, size_t>> judged;
+  for (size_t a = 0; a < pools.size(); ++a) {
+    for (const Pool::Result& result : pools[a].results) {
+      if (!result.similar) continue;
+      judged.push_back({{result.distances[kCandidate], *result.similar}, a});
+    }
+  }
+  std::ranges::sort(judged, {},
+                    [](const auto& entry) { return entry.first.distance; });
+  const auto auc = [&](const AnchorFilter& use) {
+    std::vector<ScoredPair> pairs;
+    for (const auto& [pair, anchor] : judged) {
+      if (use(anchor)) pairs.push_back(pair);
+    }
+    return DescribePairs(pairs).auc;
+  };
+  if (!auc(Everyone)) return std::nullopt;
+  return Jackknife(pools.size(), [&](const AnchorFilter& use) {
+    return auc(use).value_or(0.5);
+  });
+}
+
+std::vector<Retrieved> CandidateResults(const std::vector<Pool>& pools,
+                                        const Chances& chances) {
+  std::vector<Retrieved> queries(pools.size());
+  for (size_t a = 0; a < pools.size(); ++a) {
+    for (const uint32_t i : pools[a].top[kCandidate]) {
+      queries[a].distances.push_back(pools[a].results[i].distances[kCandidate]);
+      queries[a].chances.push_back(chances[a][i]);
+    }
+  }
+  return queries;
+}
+
+}  // namespace
+
+absl::StatusOr<Evaluator> Evaluator::Make(const Examples& examples,
+                                          const Baselines& baselines,
+                                          const Supervision& withheld,
+                                          const Supervision& known,
+                                          const TestSet::Limits& limits,
+                                          const Workers& workers) {
+  Evaluator evaluator;
+  TestSet& set = evaluator.set_ =
+      TestSet::Of(examples, *baselines.raw, withheld, known, limits);
+  if (set.anchors.empty()) return evaluator;
+
+  const auto rank = [&](const Model& model) {
+    return Ranking::Make(RankerOf(model, examples), set.anchors, set.corpus,
+                         Ranking::Keep::kDistances, workers);
+  };
+  ASSIGN_OR_RETURN(evaluator.raw_, rank(*baselines.raw));
+  std::vector<const Ranking*> rankings = {&evaluator.raw_};
+  if (!baselines.untrained()) {
+    ASSIGN_OR_RETURN(Ranking live, rank(*baselines.live));
+    rankings.push_back(&evaluator.live_.emplace(std::move(live)));
+  }
+  for (size_t a = 0; a < set.anchors.size(); ++a) {
+    const auto add = [&](uint32_t result) {
+      evaluator.known_pairs_.push_back({set.anchors[a], set.corpus[result],
+                                        set.Answer(a, result).value_or(false)});
+    };
+    if (set.labelled()) {
+      std::ranges::for_each(evaluator.raw_.Top(a, kTop), add);
+    } else {
+      std::ranges::for_each(set.judged[a], add, &TestSet::Judged::result);
+    }
+  }
+
+  const Judging& judging = evaluator.judging_ =
+      InterpretJudgements(rankings, set);
+  evaluator.query_count_ = set.anchors.size();
+  if (judging.matches_from_search) {
+    evaluator.measure_ = Measure::kEstimatedNdcg;
+  } else {
+    if (judging.matches_far) evaluator.measure_ = Measure::kSimilarRank;
+    evaluator.query_count_ -= std::ranges::count(set.match_counts, 0);
+  }
+  return evaluator;
+}
+
+// `place` is the anchor's in `candidate`.
+Pool Evaluator::PoolOf(size_t anchor, const Ranking& candidate,
+                       size_t place) const {
+  const PerContender<std::pair<const Ranking*, size_t>> rankings = {
+      {{&raw_, anchor},
+       {live_ ? &*live_ : &raw_, anchor},
+       {&candidate, place}}};
+  Pool pool{.unpooled_matches = set_.match_counts[anchor]};
+  absl::flat_hash_map<uint32_t, uint32_t> positions;
+  const auto add = [&](uint32_t result) {
+    const auto [entry, added] = positions.emplace(result, pool.results.size());
+    if (!added) return entry->second;
+    Pool::Result& pooled = pool.results.emplace_back();
+    pooled.similar = set_.Answer(anchor, result);
+    if (!pooled.similar) {
+      pooled.copies = set_.copies;
+      pooled.scored = !set_.queries_only.contains(set_.corpus[result]);
+    }
+    pool.unpooled_matches -= pooled.similar.value_or(false);
+    for (size_t m = 0; m < kContenders; ++m) {
+      const auto [ranking, row] = rankings[m];
+      pooled.distances[m] = ranking->DistanceOf(row, result);
+      if (m == kLive && !live_) {
+        pooled.ranks[m] = pooled.ranks[kRaw];
+      } else if (predicts() || (!set_.labelled() && pooled.similar)) {
+        pooled.ranks[m] = set_.RankInCollection(*ranking, row, anchor, result);
+      }
+    }
+    if (!predicts()) return entry->second;
+    for (const auto& [other, similar] : set_.judged[anchor]) {
+      if (other == result) continue;
+      const float ratio = pooled.distances[kCandidate] /
+                          candidate.DistanceBetween(result, other);
+      // Not a number, and so the most, if all three are one vector.
+      const float vote = std::min<float>(kMaxVote, std::pow(ratio, kVotePower));
+      pooled.votes += vote;
+      pooled.similar_votes += similar ? vote : 0;
+    }
+    return entry->second;
+  };
+
+  if (!set_.labelled()) {
+    for (const auto& judged : set_.judged[anchor]) add(judged.result);
+  }
+  for (size_t m = 0; m < kContenders; ++m) {
+    const auto [ranking, row] = rankings[m];
+    float depth = 0;
+    for (const uint32_t result : ranking->Top(row, kPoolDepth)) {
+      if (depth >= kPoolDepth) break;
+      const uint32_t position = add(result);
+      depth += pool.results[position].copies;
+      pool.top[m].resize(std::min<size_t>(kPoolDepth, std::lround(depth)),
+                         position);
+    }
+  }
+  return pool;
+}
+
+absl::StatusOr<std::vector<Pool>> Evaluator::PoolResults(
+    std::span<const Ranker> candidates, std::span<const size_t> choices,
+    const Workers& workers) const {
+  std::vector<Pool> pools(set_.anchors.size());
+  for (size_t c = 0; c < candidates.size(); ++c) {
+    std::vector<size_t> own;
+    std::vector<uint32_t> rows;
+    for (size_t a = 0; a < pools.size(); ++a) {
+      if (!choices.empty() && choices[a] != c) continue;
+      own.push_back(a);
+      rows.push_back(set_.anchors[a]);
+    }
+    if (own.empty()) continue;
+    ASSIGN_OR_RETURN(const Ranking ranking,
+                     Ranking::Make(candidates[c], rows, set_.corpus,
+                                   Ranking::Keep::kEmbeddings, workers));
+    RETURN_IF_ERROR(
+        workers.ParallelFor(own.size(), 1, [&](size_t i, size_t, int) {
+          pools[own[i]] = PoolOf(own[i], ranking, i);
+        }));
+  }
+  return pools;
+}
+
+absl::StatusOr<Assessment> Evaluator::Assess(const Ranker& candidate,
+                                             const Workers& workers) const {
+  return Assess({&candidate, 1}, {}, workers);
+}
+
+absl::StatusOr<Assessment> Evaluator::Assess(std::span<const Ranker> candidates,
+                                             std::span<const size_t> choices,
+                                             const Workers& workers) const {
+  ASSIGN_OR_RETURN(const std::vector<Pool> pools,
+                   PoolResults(candidates, choices, workers));
+  Chances chances = JudgedChances(pools);
+  Assessment assessment;
+  if (measure_ == Measure::kNdcg) assessment = WithChances(pools, chances);
+  if (measure_ == Measure::kSimilarRank) assessment = BySimilarRank(pools);
+  if (predicts()) {
+    const RelevanceModel model(pools, !live_);
+    chances = model.Predict();
+    if (measure_ == Measure::kEstimatedNdcg) {
+      SetScores(
+          pools, chances,
+          [&](const AnchorFilter& fold) { return model.Predict(fold); },
+          assessment);
+      assessment.scores[kCandidate].allowance = PredictionError(pools, chances);
+      assessment.auc = JudgedAuc(pools);
+    }
+  }
+  if (judging_.of_results) {
+    // A probability that is too high does more harm than one that is too low.
+    assessment.retrieved =
+        CandidateResults(pools, Doubted(pools, chances, {kCandidate}));
+  }
+  return assessment;
+}
+
+absl::StatusOr<Estimate> Evaluator::Merit(const Ranker& candidate,
+                                          const Workers& workers) const {
+  ASSIGN_OR_RETURN(const std::vector<Pool> pools,
+                   PoolResults({&candidate, 1}, {}, workers));
+  if (measure_ == Measure::kSimilarRank) {
+    return BySimilarRank(pools).scores[kCandidate];
+  }
+  const bool estimated = measure_ == Measure::kEstimatedNdcg;
+  const Chances chances = estimated ? RelevanceModel(pools, !live_).Predict()
+                                    : JudgedChances(pools);
+  if (set_.labelled()) {
+    // The score alone rewards a model that is all right or all wrong for each
+    // query, which a Brier score does not.
+    std::vector<double> merits;
+    for (size_t a = 0; a < pools.size(); ++a) {
+      const QueryScore score = ScoreQuery(pools[a], chances[a], kCandidate);
+      const double miss = 1 - score.ndcg;
+      if (score.weight > 0) merits.push_back(1 - (miss + miss * miss) / 2);
+    }
+    return MeanEstimate(merits);
+  }
+  const Estimate score = Jackknife(pools.size(), [&](const AnchorFilter& use) {
+    return MeanScore(pools, chances, kCandidate, use).ndcg;
+  });
+  // Between challengers the AUC is the steadier guide. It underrates one that
+  // stays close to the model that found the pairs, which the score makes up
+  // for.
+  const std::optional<Estimate> auc =
+      estimated && !judging_.few_matches ? JudgedAuc(pools) : std::nullopt;
+  return auc ? Blend(score, *auc, 0.75) : score;
+}
+
+}  // namespace nearbound::learner

@@ -1,0 +1,91 @@
+#include "training/gate/ranking.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/status.h"
+#include "training/fit/all_pairs.h"
+#include "training/neighbors.h"
+#include "training/vector_math.h"
+
+namespace nearbound::learner {
+
+Ranker RankerOf(const Model& model, const Examples& examples) {
+  return {[&model, &examples](std::span<const uint32_t> rows) {
+            return Embed(model, Gather(VectorsOf(examples), rows));
+          },
+          model.distance()};
+}
+
+std::vector<float> ExactDistances(const Model& model, const Examples& examples,
+                                  std::span<const RowPair> pairs) {
+  // Embedding is fastest in blocks, and pairs share many of their rows.
+  constexpr size_t kBlock = 500;
+  absl::flat_hash_map<uint32_t, size_t> places;
+  std::vector<uint32_t> rows;
+  std::vector<float> distances;
+  while (!pairs.empty()) {
+    const auto block = pairs.first(std::min(kBlock, pairs.size()));
+    pairs = pairs.subspan(block.size());
+    places.clear();
+    rows.clear();
+    for (const auto& [a, b] : block) {
+      for (const uint32_t row : {a, b}) {
+        if (places.emplace(row, rows.size()).second) rows.push_back(row);
+      }
+    }
+    const Matrix embedded = RankerOf(model, examples).embed(rows);
+    for (const auto& [a, b] : block) {
+      distances.push_back(
+          model.distance()(Row(embedded, places[a]), Row(embedded, places[b])));
+    }
+  }
+  return distances;
+}
+
+absl::StatusOr<Ranking> Ranking::Make(const Ranker& ranker,
+                                      std::span<const uint32_t> anchors,
+                                      std::span<const uint32_t> corpus,
+                                      Keep keep, const Workers& workers) {
+  constexpr size_t kTile = 240;
+  absl::flat_hash_map<uint32_t, size_t> anchor_of_row;
+  for (size_t i = 0; i < anchors.size(); ++i) anchor_of_row[anchors[i]] = i;
+  const Matrix embedded = ranker.embed(anchors);
+  std::vector<AllPairs> kernels(workers.count(), AllPairs(ranker.distance));
+
+  Ranking ranking;
+  ranking.distance_ = ranker.distance;
+  Matrix& distances = ranking.distances_;
+  distances.resize(anchors.size(), corpus.size());
+  if (keep == Keep::kEmbeddings) {
+    ranking.corpus_.resize(corpus.size(), embedded.cols());
+  }
+  RETURN_IF_ERROR(workers.ParallelFor(
+      corpus.size(), kTile, [&](size_t begin, size_t end, int worker) {
+        const Matrix tile = ranker.embed(corpus.subspan(begin, end - begin));
+        distances.middleCols(begin, tile.rows()) =
+            kernels[worker].Forward(embedded, tile);
+        if (keep == Keep::kEmbeddings) {
+          ranking.corpus_.middleRows(begin, tile.rows()) = tile;
+        }
+        for (size_t j = begin; j < end; ++j) {
+          const auto self = anchor_of_row.find(corpus[j]);
+          if (self == anchor_of_row.end()) continue;
+          distances(self->second, j) = std::numeric_limits<float>::infinity();
+        }
+      }));
+  return ranking;
+}
+
+std::vector<uint32_t> Ranking::Top(size_t anchor, size_t k) const {
+  Least least(k);
+  least.Offer(Row(distances_, anchor), 0);
+  return least.Indices();
+}
+
+size_t Ranking::RankOf(size_t anchor, uint32_t result) const {
+  return CountAtMost(Row(distances_, anchor), distances_(anchor, result));
+}
+
+}  // namespace nearbound::learner

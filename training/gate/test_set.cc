@@ -1,0 +1,243 @@
+#include "training/gate/test_set.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <map>
+#include <numeric>
+
+#include "absl/container/flat_hash_map.h"
+#include "training/discriminant.h"
+#include "training/gate/pool.h"
+
+namespace nearbound::learner {
+namespace {
+
+// A pair that a model ranks within this depth may well have been its result.
+constexpr float kResultDepth = 50;
+constexpr float kClickDepth = 2 * kTop;
+constexpr size_t kMaxJudgedPerAnchor = 100;
+
+using Answers = std::map<uint32_t, std::map<uint32_t, bool>>;
+
+// For each anchor, the other rows and whether they are similar. A triplet
+// counts as two pairs.
+Answers AnswersByAnchor(const Supervision& withheld, const Supervision& known) {
+  Answers answers;
+  const auto add = [&](uint32_t anchor, uint32_t other, bool similar) {
+    std::map<uint32_t, bool>& others = answers[anchor];
+    if (others.size() < kMaxJudgedPerAnchor) others.emplace(other, similar);
+  };
+  for (const JudgedPair& pair : withheld.pairs) {
+    add(pair.anchor, pair.other, pair.similar);
+  }
+  for (const JudgedTriplet& triplet : withheld.triplets) {
+    add(triplet.anchor, triplet.nearer, true);
+    add(triplet.anchor, triplet.farther, false);
+  }
+  // Two items have one judgement, so where each is a result of the other, it
+  // may be filed under the other. Training never sees such a pair either.
+  for (const JudgedPair& pair : known.pairs) {
+    if (answers.contains(pair.other))
+      add(pair.other, pair.anchor, pair.similar);
+  }
+  return answers;
+}
+
+TestSet ByLabels(const Examples& examples, const Supervision& withheld,
+                 const TestSet::Limits& limits) {
+  TestSet set{.labels = examples.labels};
+  for (const LabelledRow& item : withheld.labelled) {
+    set.anchors.push_back(item.row);
+  }
+  for (uint32_t row = 0; row < set.labels.size(); ++row) {
+    if (set.labels[row] != Examples::kNoLabel) set.corpus.push_back(row);
+  }
+  SortByKey(examples, set.anchors);
+  SortByKey(examples, set.corpus);
+  set.anchors.resize(std::min(set.anchors.size(), limits.anchors));
+  // Validation's anchors have the least keys, and training saw the others.
+  set.corpus.erase(
+      set.corpus.begin(),
+      set.corpus.end() - std::min(set.corpus.size(), limits.corpus));
+
+  const absl::flat_hash_set<uint32_t> listed(set.corpus.begin(),
+                                             set.corpus.end());
+  absl::flat_hash_map<int32_t, size_t> sizes;
+  for (const uint32_t row : set.corpus) ++sizes[set.labels[row]];
+  for (const uint32_t anchor : set.anchors) {
+    set.match_counts.push_back(sizes[set.labels[anchor]] -
+                               listed.count(anchor));
+  }
+  return set;
+}
+
+TestSet ByJudgements(const Examples& examples, const Answers& answers,
+                     const TestSet::Limits& limits) {
+  TestSet set;
+  for (const auto& [anchor, others] : answers) set.anchors.push_back(anchor);
+  SortByKey(examples, set.anchors);
+  set.anchors.resize(std::min(set.anchors.size(), limits.anchors));
+
+  absl::flat_hash_map<uint32_t, uint32_t> positions;
+  const auto include = [&](uint32_t row) {
+    if (positions.emplace(row, 0).second) set.corpus.push_back(row);
+  };
+  for (const uint32_t anchor : set.anchors) {
+    for (const auto& [other, similar] : answers.at(anchor)) include(other);
+  }
+  std::vector<uint32_t> items(examples.item_count);
+  std::iota(items.begin(), items.end(), 0);
+  SortByKey(examples, items);
+  for (; !items.empty() && set.corpus.size() < limits.corpus;
+       items.pop_back()) {
+    include(items.back());
+  }
+  SortByKey(examples, set.corpus);
+  set.copies = std::max(1.0F, static_cast<float>(examples.collection_size) /
+                                  static_cast<float>(set.corpus.size()));
+  for (uint32_t i = 0; i < set.corpus.size(); ++i) positions[set.corpus[i]] = i;
+
+  for (const uint32_t anchor : set.anchors) {
+    std::vector<TestSet::Judged>& judged = set.judged.emplace_back();
+    for (const auto& [other, similar] : answers.at(anchor)) {
+      judged.push_back({positions.at(other), similar});
+    }
+    set.match_counts.push_back(
+        std::ranges::count(judged, true, &TestSet::Judged::similar));
+  }
+  return set;
+}
+
+// If far fewer of the stored anchors are results than chance would have: those
+// anchors, and the unjudged items that are more like them than like results.
+absl::flat_hash_set<uint32_t> QueriesOnly(const Examples& examples,
+                                          const Model& raw,
+                                          const Supervision& known) {
+  enum Role : uint8_t { kUnjudged = 0, kQuery = 1, kResult = 2, kBoth = 3 };
+  std::vector<uint8_t> roles(examples.size());
+  for (const JudgedPair& pair : known.pairs) {
+    roles[pair.anchor] |= kQuery;
+    roles[pair.other] |= kResult;
+  }
+  std::array<std::vector<uint32_t>, 4> items;
+  for (uint32_t row = 0; row < examples.item_count; ++row) {
+    items[roles[row]].push_back(row);
+  }
+  const double expected =
+      static_cast<double>(items[kQuery].size() * items[kResult].size()) /
+      static_cast<double>(examples.collection_size);
+  if (!(expected >= 10 && 10 * items[kBoth].size() < expected)) return {};
+
+  const Discriminant discriminant(examples, raw);
+  const auto mean = [&](Role role) -> RowVector {
+    return discriminant.Standardize(items[role]).colwise().mean();
+  };
+  const RowVector queries = mean(kQuery);
+  const RowVector results = mean(kResult);
+  const Eigen::VectorXf direction =
+      discriminant.Directions((queries - results).transpose());
+  const float middle = (queries + results).dot(direction) / 2;
+  const Eigen::VectorXf scores =
+      discriminant.Standardize(items[kUnjudged]) * direction;
+  absl::flat_hash_set<uint32_t> rows(items[kQuery].begin(),
+                                     items[kQuery].end());
+  for (Eigen::Index i = 0; i < scores.size(); ++i) {
+    if (scores[i] > middle) rows.insert(items[kUnjudged][i]);
+  }
+  return rows;
+}
+
+// A click's results are those of the model that has it nearest the top.
+void AddPassedOver(std::span<const Ranking* const> baselines, size_t depth,
+                   TestSet& set) {
+  for (size_t a = 0; a < set.anchors.size(); ++a) {
+    const auto deepest = [&](const Ranking* ranking) {
+      float rank = 0;
+      for (const TestSet::Judged& judged : set.judged[a]) {
+        rank =
+            std::max(rank, set.RankInCollection(*ranking, a, a, judged.result));
+      }
+      return rank;
+    };
+    const Ranking* shown = std::ranges::min(baselines, {}, deepest);
+    if (deepest(shown) > kClickDepth) continue;
+    for (const uint32_t result : shown->Top(a, depth)) {
+      if (!set.Answer(a, result)) set.judged[a].push_back({result, false});
+    }
+  }
+}
+
+}  // namespace
+
+TestSet TestSet::Of(const Examples& examples, const Model& raw,
+                    const Supervision& withheld, const Supervision& known,
+                    const Limits& limits) {
+  const Answers answers = AnswersByAnchor(withheld, known);
+  const size_t labelled = withheld.labelled.size();
+  if (labelled > 0 && labelled >= std::min(answers.size(), limits.anchors)) {
+    return ByLabels(examples, withheld, limits);
+  }
+  TestSet set = ByJudgements(examples, answers, limits);
+  set.queries_only = QueriesOnly(examples, raw, known);
+  return set;
+}
+
+std::optional<bool> TestSet::Answer(size_t anchor, uint32_t result) const {
+  if (labelled()) return labels[corpus[result]] == labels[anchors[anchor]];
+  const auto found = std::ranges::find(judged[anchor], result, &Judged::result);
+  if (found == judged[anchor].end()) return std::nullopt;
+  return found->similar;
+}
+
+float TestSet::RankInCollection(const Ranking& ranking, size_t place,
+                                size_t anchor, uint32_t result) const {
+  const auto rank = static_cast<float>(ranking.RankOf(place, result));
+  if (copies == 1) return rank;
+  const float distance = ranking.DistanceOf(place, result);
+  const auto known = static_cast<float>(
+      std::ranges::count_if(judged[anchor], [&](Judged other) {
+        return ranking.DistanceOf(place, other.result) <= distance;
+      }));
+  return known + (rank - known) * copies;
+}
+
+Judging InterpretJudgements(std::span<const Ranking* const> baselines,
+                            TestSet& set) {
+  if (set.labelled()) return {.of_results = true};
+  std::vector<float> matches;
+  std::vector<float> mismatches;
+  for (size_t a = 0; a < set.anchors.size(); ++a) {
+    for (const auto& [result, similar] : set.judged[a]) {
+      float rank = std::numeric_limits<float>::max();
+      for (const Ranking* ranking : baselines) {
+        rank = std::min(rank, set.RankInCollection(*ranking, a, a, result));
+      }
+      (similar ? matches : mismatches).push_back(rank);
+    }
+  }
+  if (matches.empty()) return {};
+
+  Judging judging{.matches_far = Quantile(matches, 0.2) > kTop};
+  if (mismatches.empty()) {
+    const float depth = Quantile(matches, 0.95);
+    judging.matches_from_search = depth <= kClickDepth;
+    if (judging.matches_from_search) {
+      AddPassedOver(baselines, static_cast<size_t>(depth), set);
+    }
+    return judging;
+  }
+  const size_t judged = matches.size() + mismatches.size();
+  judging.of_results = Quantile(mismatches, 0.5) <= kResultDepth;
+  judging.few_matches = 6 * matches.size() < judged;
+  // Matches come from elsewhere if they reach well beyond the mismatches. So do
+  // rare ones among a few pairs a query, which a user who looked for them in a
+  // search's results would have passed many more to find.
+  judging.matches_from_search =
+      judging.of_results &&
+      Quantile(matches, 0.9) <= 2 * Quantile(mismatches, 0.9) &&
+      (!judging.few_matches || judged >= set.anchors.size() * (kTop - 2));
+  return judging;
+}
+
+}  // namespace nearbound::learner

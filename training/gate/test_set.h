@@ -1,0 +1,76 @@
+// Withheld queries, what is known of their results, and a corpus to search.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "training/gate/ranking.h"
+#include "training/supervision.h"
+
+namespace nearbound::learner {
+
+struct TestSet {
+  // These bound the work, which is their product.
+  struct Limits {
+    size_t anchors;
+    size_t corpus;
+  };
+
+  struct Judged {
+    uint32_t result;  // A position in the corpus.
+    bool similar;
+  };
+
+  // Goes by labels or by judgements, whichever has more anchors in `withheld`.
+  static TestSet Of(const Examples& examples, const Model& raw,
+                    const Supervision& withheld, const Supervision& known,
+                    const Limits& limits);
+
+  bool labelled() const { return !labels.empty(); }
+
+  // Whether the result matches the anchor, if that is known.
+  std::optional<bool> Answer(size_t anchor, uint32_t result) const;
+
+  // Where a ranking's rank would be in the whole collection. The corpus holds
+  // all that was judged, but only a sample of the rest.
+  float RankInCollection(const Ranking& ranking, size_t place, size_t anchor,
+                         uint32_t result) const;
+
+  std::vector<uint32_t> anchors;
+  std::vector<uint32_t> corpus;
+  std::vector<size_t> match_counts;         // By anchor: the known ones.
+  std::vector<int32_t> labels;              // By row.
+  std::vector<std::vector<Judged>> judged;  // By anchor.
+  // Items of the collection for each unjudged one of the corpus.
+  float copies = 1;
+  // Stored items that are queries and never results, as one shop's products are
+  // when matched to another's. Searches filter those out, so a model gains
+  // nothing by ranking them lower.
+  absl::flat_hash_set<uint32_t> queries_only;
+};
+
+// How the pairs came to be judged, which decides what they can show.
+struct Judging {
+  // Whether the dissimilar pairs are search results, which tell how often
+  // results match.
+  bool of_results = false;
+  // Whether the matches were found by searching too. They then favour the model
+  // that found them, unless the unjudged results are predicted.
+  bool matches_from_search = false;
+  // Whether most judged results are dissimilar, as when a query has one match.
+  bool few_matches = false;
+  // Whether few known matches are near the top at all, as with pairs drawn at
+  // random from large classes.
+  bool matches_far = false;
+};
+
+// Tells that from where the `baselines` rank the pairs. If they are clicks,
+// adds the results that were passed over as dissimilar.
+Judging InterpretJudgements(std::span<const Ranking* const> baselines,
+                            TestSet& set);
+
+}  // namespace nearbound::learner
