@@ -167,8 +167,8 @@ void AddImport(Command& command, Session& session) {
   auto& path = command.Keep<std::string>();
   command
       .Bind("FILE", path,
-            "An exported model, or a .npy or .csv matrix M that embeds x as x "
-            "@ M")
+            "An exported model, or a .npy or .csv matrix M that applies the "
+            "base metric to x @ M")
       .Required();
   session.Runs(command, [&]() -> absl::Status {
     RETURN_IF_ERROR(ReadModel(path, request));

@@ -22,15 +22,17 @@ def test_the_shell_examples_work(start_server, data, tmp_path, pages):
         assert start_server("--keys-file", tmp_path / "keys", key=key).client.list_collections() == []
 
 
+@pytest.mark.parametrize("localize", [False, True])
 @pytest.mark.parametrize("head", ["diagonal", "linear", "residual"])
-def test_the_numpy_reader_embeds_as_the_server_does(client, data, tmp_path, monkeypatch, head):
+def test_the_numpy_reader_embeds_as_the_server_does(client, data, tmp_path, monkeypatch, head, localize):
     monkeypatch.chdir(tmp_path)
-    collection = data.load(client.create_collection(f"manual-{head}", data.dimension, metric="cosine"))
-    collection.train(options={"steps": 30, "head": head}, force=True)
+    collection = data.load(client.create_collection(f"manual-{head}-{localize}", data.dimension, metric="cosine"))
+    collection.train(options={"steps": 30, "head": head, "localize": localize}, force=True)
     collection.models.export_file("model.safetensors")
     names = {}
     exec(*examples("docs/concepts.md", "python"), names)
-    np.testing.assert_allclose(names["embed"](data.queries), collection.embed(data.queries).vectors, atol=1e-4)
+    assert ("region" in names["model"]) == localize
+    np.testing.assert_allclose(names["embed"](data.vectors), collection.embed(data.vectors).vectors, atol=1e-4)
 
 
 def test_the_filters_and_the_json_line_are_accepted(server, client, tmp_path):

@@ -186,7 +186,8 @@ def model_cases(scene: Scene) -> Iterator[Case]:
         return on_items("models", "activate", NAME, version, version=version)
 
     yield Case("GetModel", lambda: on_items("models", "get", NAME))
-    yield Case("ListModels", lambda: on_items("models", "list", NAME))
+    yield Case("ListModels", lambda: on_items("models", "list", NAME, "--no-scores"))
+    yield Case("ScoreModels", lambda: on_items("models", "score", NAME, 0, versions=[0]), "1 model", 3)
     yield Case("ExportModel", lambda: on_items("models", "export", NAME, scene.folder / scene.name()))
     yield Case("EvaluateModel", evaluate, f"{BATCH} queries", 10)
     yield Case("ActivateModel", activate, most=4)
