@@ -23,19 +23,19 @@ void AddDescribe(Command& command, Session& session) {
 struct AutoTrainingOptions {
   const Option& after;
   const Option& label_field;
+  FieldOptions training;
 };
 
 AutoTrainingOptions BindAutoTraining(Command& command,
                                      v1::AutoTraining& setting) {
-  const AutoTrainingOptions options = {
+  return {
       BindField(command, "--auto-train", setting,
                 "Train after this many new judgements; 0 is never",
                 "after_judgements"),
       BindField(command, "--label-field", setting,
                 "A metadata field for those trainings to use as class labels")
-          .Takes("NAME")};
-  BindTrainingOptions(command, *setting.mutable_options());
-  return options;
+          .Takes("NAME"),
+      BindTrainingOptions(command, *setting.mutable_options())};
 }
 
 void AddCreate(Command& command, Session& session) {
@@ -70,11 +70,8 @@ void AddUpdate(Command& command, Session& session) {
     if (given.label_field.given)
       request.add_auto_training_fields("label_field");
     if (unpin) request.add_auto_training_fields("options");
-    const v1::TrainingOptions& options = request.auto_training().options();
-    std::vector<const google::protobuf::FieldDescriptor*> pinned;
-    options.GetReflection()->ListFields(options, &pinned);
-    for (const auto* field : pinned) {
-      request.add_auto_training_fields("options." + std::string(field->name()));
+    for (const auto& [field, option] : given.training) {
+      if (option->given) request.add_auto_training_fields("options." + field);
     }
     if (request.auto_training_fields().empty()) request.clear_auto_training();
     return session.Show(session.client().UpdateCollection(request),

@@ -165,18 +165,24 @@ void BindSearchSettings(Command& command, Message& request) {
             "The share of true neighbors to aim for (0.99)");
 }
 
-void BindTrainingOptions(Command& command, Message& options) {
+FieldOptions BindTrainingOptions(Command& command, Message& options) {
+  FieldOptions bound;
   constexpr const char* kGroup = "Settings to pin (the learner picks the rest)";
   for (int i = 0; i < options.GetDescriptor()->field_count(); ++i) {
     const Field& field = *options.GetDescriptor()->field(i);
     const std::string name = Dashed(std::string(field.name()));
-    BindField(command, "--" + name, options, CommentOn(field)).group = kGroup;
+    const auto add = [&](Option& option) {
+      option.group = kGroup;
+      bound.emplace_back(field.name(), &option);
+    };
+    add(BindField(command, "--" + name, options, CommentOn(field)));
     if (field.cpp_type() != Field::CPPTYPE_BOOL) continue;
     const auto clear = [&options, &field](const std::string& /*text*/) {
       return SetField(options, field, "false");
     };
-    command.AddOption("--no-" + name, "", clear).Takes("").group = kGroup;
+    add(command.AddOption("--no-" + name, "", clear).Takes(""));
   }
+  return bound;
 }
 
 std::string AsOptions(const Message& options) {

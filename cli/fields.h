@@ -2,6 +2,8 @@
 #pragma once
 
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "cli/command.h"
 
@@ -29,8 +31,12 @@ Request& AddRequest(Command& command) {
 // The options of a SearchRequest that decide how much work a search is.
 void BindSearchSettings(Command& command, google::protobuf::Message& request);
 
+// Options, each with the name of the field that it sets.
+using FieldOptions = std::vector<std::pair<std::string, const Option*>>;
+
 // One option for each field of a TrainingOptions, with its comment as help.
-void BindTrainingOptions(Command& command, google::protobuf::Message& options);
+FieldOptions BindTrainingOptions(Command& command,
+                                 google::protobuf::Message& options);
 
 // The options that would set `options` again, such as "--loss n-pair --p 2".
 std::string AsOptions(const google::protobuf::Message& options);

@@ -19,8 +19,8 @@ namespace {
 
 constexpr size_t kMaxModelBytes = 64 << 20;
 
-// No scores if there is nothing to score on. Any other failure is only noted,
-// as the list is how a user finds a model to roll back to.
+// A failure is only noted, as the list is how a user finds a model to roll back
+// to.
 v1::ScoreModelsResponse ScoresOf(const Session& session,
                                  const std::string& collection,
                                  const v1::ListModelsResponse& list) {
@@ -30,7 +30,7 @@ v1::ScoreModelsResponse ScoresOf(const Session& session,
     request.add_versions(model.version());
   }
   auto scores = session.client().ScoreModels(std::move(request));
-  if (!scores.ok() && !absl::IsFailedPrecondition(scores.status())) {
+  if (!scores.ok() && list.models_size() > 1) {
     PrintNote("The models could not be scored: " +
               std::string(scores.status().message()));
   }

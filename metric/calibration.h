@@ -28,7 +28,8 @@ class Neighborhood {
   bool Contains(float distance) const;
 
   // Signs that an item at `distance` is a match, such as its margin over the
-  // runner-up. None rises from one result to the next. The last is always 1.
+  // runner-up. None rises from one result to the next. The first is
+  // minus the distance, and the last is always 1.
   Features FeaturesAt(float distance) const;
 
  private:

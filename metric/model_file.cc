@@ -55,6 +55,12 @@ int VersionFor(const ModelParameters& model) {
   return model.region.empty() && !model.calibration.uses_neighborhood() ? 1 : 2;
 }
 
+// Under another name with a region, so that a user's reader that knows of none
+// fails and does not embed wrongly.
+const char* RadiusKey(bool has_region) {
+  return has_region ? "region_radius" : "radius";
+}
+
 json Shape(size_t size, size_t rows) {
   return rows == 0 ? json::array({size}) : json::array({rows, size / rows});
 }
@@ -103,7 +109,8 @@ absl::Status ReadSettings(const json& settings, ModelParameters& model) {
       ReadNumber(settings, "input_dimension", model.input_dimension));
   RETURN_IF_ERROR(ReadChoice(settings, "normalize_input", kBooleanNames,
                              model.normalize_input));
-  RETURN_IF_ERROR(ReadNumber(settings, "radius", model.radius));
+  RETURN_IF_ERROR(ReadNumber(
+      settings, RadiusKey(settings.contains("region_bias")), model.radius));
   Distance& distance = model.distance;
   RETURN_IF_ERROR(ReadChoice(settings, "restriction", kRestrictionNames,
                              distance.restriction));
@@ -174,7 +181,8 @@ std::string WriteModelFile(const Model& model) {
       {"version", std::to_string(VersionFor(parameters))},
       {"input_dimension", std::to_string(parameters.input_dimension)},
       {"normalize_input", kBooleanNames[parameters.normalize_input]},
-      {"radius", absl::StrFormat("%.9g", parameters.radius)},
+      {RadiusKey(!parameters.region.empty()),
+       absl::StrFormat("%.9g", parameters.radius)},
       {"restriction",
        kRestrictionNames[static_cast<int>(distance.restriction)]},
       {"p", std::to_string(distance.p)},

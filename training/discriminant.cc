@@ -10,6 +10,8 @@ namespace nearbound::learner {
 namespace {
 
 constexpr size_t kSampleItems = 4096;
+// Wider rows are told apart by their means alone, as whitening is cubic.
+constexpr size_t kMaxWhitened = 1024;
 // As a share of the items' whole variance.
 constexpr float kRidge = 0.02F;
 
@@ -30,6 +32,7 @@ Discriminant::Discriminant(const Examples& examples, const Model& raw)
   center_ = items.colwise().mean();
   items.rowwise() -= center_;
   scale_ = static_cast<float>(1 / TypicalLength(items));
+  if (examples.dimension > kMaxWhitened) return;
   covariance_ = SecondMoment(scale_ * items);
   covariance_.diagonal().array() += kRidge * covariance_.trace() + 1e-12F;
 }
@@ -41,7 +44,8 @@ Matrix Discriminant::Standardize(std::span<const uint32_t> rows) const {
 }
 
 Matrix Discriminant::Directions(const Matrix& differences) const {
-  return Solve(covariance_, differences);
+  return covariance_.size() == 0 ? differences
+                                 : Solve(covariance_, differences);
 }
 
 }  // namespace nearbound::learner

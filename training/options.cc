@@ -96,11 +96,22 @@ absl::Status TrainingOptions::Validate() const {
         "a diagonal head cannot rotate the input; set the training option "
         "start to coordinates, or leave it out");
   }
+  if (localize == true && p == 1) {
+    return InvalidArgument(
+        "a localized model has p = 2; leave out the training option p or "
+        "localize");
+  }
   return absl::OkStatus();
 }
 
 absl::Status TrainingOptions::ValidateFor(size_t dimension) const {
   RETURN_IF_ERROR(Validate());
+  if (localize == true && dimension > kMaxLocalizedDimension) {
+    return InvalidArgument(
+        "the training option localize takes vectors of at most %d dimensions, "
+        "but these have %d; leave it out",
+        kMaxLocalizedDimension, dimension);
+  }
   if (head == Head::kDiagonal && output_dimension &&
       *output_dimension != dimension) {
     return InvalidArgument(

@@ -14,6 +14,10 @@ enum class Loss { kContrastive, kTriplet, kNPair, kProxyAnchor, kNeighborhood };
 enum class Head { kDiagonal, kLinear, kResidual };
 enum class Start { kWhitened, kPlain, kCoordinates, kNeighbors, kPairs };
 
+// A localized model holds a square matrix, and a wider one would not fit in a
+// request.
+inline constexpr size_t kMaxLocalizedDimension = 3072;
+
 // Everything that decides one fit, apart from the data and the seed.
 struct Recipe {
   Loss loss = Loss::kNPair;

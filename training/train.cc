@@ -7,6 +7,7 @@
 #include "training/fit/fit.h"
 #include "training/fit/localize.h"
 #include "training/gate/gate.h"
+#include "training/gate/pool.h"
 #include "training/groups.h"
 #include "training/select/selection.h"
 
@@ -18,12 +19,16 @@ constexpr double kSelected = 0.8;
 constexpr double kFitted = 0.95;
 
 // Such a field is more likely a name or a text than a class.
-absl::Status CheckLabels(const std::vector<LabelledRow>& labelled) {
+absl::Status CheckLabels(const Examples& examples,
+                         const std::vector<LabelledRow>& labelled) {
   std::map<int32_t, size_t> sizes;
   for (const LabelledRow& item : labelled) ++sizes[item.label];
   size_t shared = 0;
   for (const auto& [label, size] : sizes) shared += size > 1 ? size : 0;
-  if (10 * shared >= labelled.size()) return absl::OkStatus();
+  // A sample that is half the collection misses half of an item's partners.
+  if (10 * shared * examples.collection_size >=
+      labelled.size() * examples.item_count)
+    return absl::OkStatus();
   return FailedPrecondition(
       "the label field's values are nearly all distinct: only %d of %d items "
       "share theirs with another. Name a field that holds a class, or add the "
@@ -41,7 +46,7 @@ absl::Status CheckUsable(const Examples& examples, const Supervision& usable,
         std::string(enough.message()), skipped);
   }
   RETURN_IF_ERROR(enough);
-  RETURN_IF_ERROR(CheckLabels(usable.labelled));
+  RETURN_IF_ERROR(CheckLabels(examples, usable.labelled));
   if (!BatchSource(examples, usable).empty()) return absl::OkStatus();
   return FailedPrecondition(
       "nothing is known to be similar, so there is nothing to learn; add "
@@ -83,18 +88,13 @@ absl::StatusOr<Fitted> FitRecipe(const Examples& examples, const Model& raw,
   return Fitted{*model, fit.LossCurve()};
 }
 
-// Confining a model makes it as wide as its input, with a matrix for a head and
-// p = 2, so it is not done unasked to one whose shape is pinned.
-void DecideOnLocalizing(const std::optional<Region>& region,
-                        const TrainingOptions& options,
-                        TrainingReport& report) {
-  const bool free = !options.output_dimension && options.p != 1 &&
-                    options.head != Head::kDiagonal;
-  report.recipe.localize =
-      options.localize.value_or(free && region && region->separate);
-  if (region && report.recipe.localize) {
-    report.unjudged_share = region->unjudged_share;
-  }
+// Localizing gives a model the input's width, a matrix for a head and p = 2, so
+// it is not done unasked to one whose shape is pinned.
+bool NeedsLocalizing(const std::optional<Region>& region,
+                     const TrainingOptions& options) {
+  return region && options.localize.value_or(
+                       region->separate && !options.output_dimension &&
+                       options.p != 1 && options.head != Head::kDiagonal);
 }
 
 absl::StatusOr<TrainingResult> Learn(const Examples& examples,
@@ -138,13 +138,20 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
     const BatchSource source(examples, kept);
     Situation situation = SituationOf(examples, source, options);
     situation.partial = region && region->partial;
+    situation.localized = NeedsLocalizing(region, options);
+    if (examples.dimension > kMaxLocalizedDimension) {
+      candidate.strays = std::exchange(situation.localized, false);
+    }
     ASSIGN_OR_RETURN(Selection selection,
                      SelectRecipe(examples, baselines, source, situation,
                                   starts, workers, choosing));
     report.recipe = selection.recipe;
     report.trials = std::move(selection.trials);
 
-    DecideOnLocalizing(region, options, report);
+    report.recipe.localize = situation.localized;
+    if (region && situation.localized) {
+      report.unjudged_share = region->unjudged_share;
+    }
 
     // The candidate and its stand-ins are fitted side by side. Worker 0 is the
     // calling thread.
@@ -197,6 +204,20 @@ absl::Status CheckSupervision(size_t pairs, size_t triplets,
       "labelled items, and at least %d are needed in all; add judged pairs "
       "(about a thousand show a gain reliably) or name a label field",
       pairs, triplets, labelled_items, kMinSupervision);
+}
+
+size_t TrainingBytes(size_t rows, size_t dimension, size_t anchors) {
+  // The rows are kept raw, scaled and embedded, and a matrix of weights with
+  // its state under Adam and its start's factors.
+  constexpr size_t kCopiesOfEachRow = 4;
+  constexpr size_t kCopiesOfTheWeights = 12;
+  constexpr size_t kPoolBytes = 32 << 10;
+  const size_t searched = std::min(anchors, learner::GateLimits(rows).anchors);
+  const size_t floats = kCopiesOfEachRow * rows * dimension +
+                        kCopiesOfTheWeights * dimension *
+                            std::min(dimension, learner::kWideFeatures) +
+                        learner::kContenders * searched * rows;
+  return floats * sizeof(float) + searched * kPoolBytes;
 }
 
 absl::StatusOr<TrainingResult> Train(const Examples& examples,

@@ -26,6 +26,10 @@ constexpr size_t MaxTrainingRows(size_t dimension) {
   return std::min<size_t>(50'000, (size_t{64} << 20) / dimension);
 }
 
+// Roughly the most memory that Train or ScoreModels takes, the rows included,
+// given at most so many queries and labelled items.
+size_t TrainingBytes(size_t rows, size_t dimension, size_t anchors);
+
 // Told the share of the work that is done, which never falls, and the stage's
 // name. Called only on the thread that called Train. May be empty.
 using Progress = std::function<void(double fraction, std::string_view stage)>;
@@ -49,7 +53,7 @@ absl::Status CheckSupervision(size_t pairs, size_t triplets,
 // InvalidArgument: `options` fails ValidateFor().
 // FailedPrecondition: the supervision is too little, or nothing in it is
 //   similar.
-// Any error of `workers.Check()`, within a fraction of a second.
+// Any error of `workers.Check()`, within about a second.
 absl::StatusOr<TrainingResult> Train(const Examples& examples,
                                      const Baselines& baselines,
                                      const TrainingOptions& options,

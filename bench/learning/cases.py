@@ -94,7 +94,7 @@ def every_case() -> list[Case]:
              ("noisy", 2000)], start=2)]
     for name, encoder in PRODUCTS:
         cases += [Case(name, encoder, kind, count, seed) for seed, (kind, count) in enumerate(
-            [("listed", 300), ("listed", ALL), ("results", 1000), ("results", 5000)], start=2)]
+            [("listed", 300), ("listed", ALL), ("results", 1000), ("results", 5000), ("matches", 300)], start=2)]
     for name, encoder in TABLES:
         cases += [Case(name, encoder, kind, count, seed) for seed, (kind, count) in enumerate(
             [("results", 300), ("results", 1000), ("results", 3000), ("noisy", 2000), ("rounds", 3000)], start=2)]

@@ -28,7 +28,7 @@ def main() -> None:
     arguments = parser.parse_args()
     bench = Bench.of(arguments.data, arguments.cache)
     rows = [(*outcome.gain, outcome.prediction_error, report.change(outcome))
-            for case in cases.every_case() if not case.held_out
+            for case in cases.every_case() if not case.held_out and case.kind not in ("matches", "listed")
             for outcome in bench.train(case) if outcome.gain and outcome.prediction_error > 0]
     stated, low, high, predicting, true = np.array(rows).T
     # An interval may be cut at one end by what is possible.

@@ -8,6 +8,7 @@
 #include "server/catalog/models.h"
 #include "server/catalog/records.h"
 #include "server/jobs/examples.h"
+#include "server/store/jobs.h"
 #include "server/training_messages.h"
 #include "training/train.h"
 
@@ -151,6 +152,34 @@ absl::Status EvaluateModel(Context& context,
   return absl::OkStatus();
 }
 
+// The newest trained model's. A report of release 0.1 does not name it, but its
+// job may still be there.
+absl::StatusOr<std::string> NewestLabelField(
+    store::Connection& db, const store::Head& head,
+    const std::vector<store::ModelRow>& models) {
+  v1::Model model;
+  auto row = models.rbegin();
+  for (; row != models.rend(); ++row) {
+    RETURN_IF_ERROR(Decode(row->description, model));
+    if (model.has_report()) break;
+  }
+  if (model.report().measure() != v1::MEASURE_PRECISION) {
+    return std::string(model.report().label_field());
+  }
+  ASSIGN_OR_RETURN(
+      const auto jobs,
+      store::ListJobs(db, head.uid, head.last_job + 1, kMaxScored));
+  for (const store::JobRow& stored : jobs) {
+    v1::Job job;
+    v1::TrainRequest request;
+    RETURN_IF_ERROR(Decode(stored.status, job));
+    RETURN_IF_ERROR(Decode(stored.request, request));
+    if (job.model_version() == row->version)
+      return std::string(request.label_field());
+  }
+  return std::string();
+}
+
 absl::Status ScoreStoredModels(Context& context,
                                const v1::ScoreModelsRequest& request,
                                v1::ScoreModelsResponse& reply) {
@@ -166,14 +195,12 @@ absl::Status ScoreStoredModels(Context& context,
                    store.Get(store::ListModels, head.uid, -1, kMaxScored));
   std::vector<int64_t> versions(request.versions().begin(),
                                 request.versions().end());
-  std::string label_field = request.label_field();
   for (const store::ModelRow& row : rows) {
     if (request.versions().empty()) versions.push_back(row.version);
-    v1::Model model;
-    RETURN_IF_ERROR(Decode(row.description, model));
-    if (model.has_report() && !request.has_label_field()) {
-      label_field = model.report().label_field();
-    }
+  }
+  std::string label_field = request.label_field();
+  if (!request.has_label_field()) {
+    ASSIGN_OR_RETURN(label_field, store.Get(NewestLabelField, head, rows));
   }
 
   ASSIGN_OR_RETURN(const Baselines baselines, store.Get(LoadBaselines, head));

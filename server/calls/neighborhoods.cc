@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "absl/container/flat_hash_map.h"
+#include "base/hash.h"
 #include "base/status.h"
 
 namespace nearbound {
@@ -16,11 +18,6 @@ Neighborhood NeighborhoodOf(const std::vector<Neighbor>& nearest) {
   return Neighborhood(std::span(distances).first(count));
 }
 
-bool SameQuery(const Query& a, const Query& b) {
-  return a.excluded_id == b.excluded_id &&
-         std::ranges::equal(a.embedded, b.embedded);
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<Neighborhood>> FindNeighborhoods(
@@ -28,14 +25,16 @@ absl::StatusOr<std::vector<Neighborhood>> FindNeighborhoods(
     const Workers& workers) {
   std::vector<Neighborhood> neighborhoods(queries.size());
   if (!snapshot.model().calibration().uses_neighborhood()) return neighborhoods;
-  // A query that is compared with many items comes many times in a row.
+  // A query may be compared with many items.
+  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, size_t>
+      seen;
   std::vector<Query> distinct;
   std::vector<size_t> places;
   for (const Query& query : queries) {
-    if (distinct.empty() || !SameQuery(query, distinct.back())) {
-      distinct.push_back(query);
-    }
-    places.push_back(distinct.size() - 1);
+    const auto [entry, added] = seen.try_emplace(
+        {query.excluded_id, AsBytes(query.embedded)}, distinct.size());
+    if (added) distinct.push_back(query);
+    places.push_back(entry->second);
   }
   ASSIGN_OR_RETURN(
       const auto nearest,

@@ -17,11 +17,6 @@
 namespace nearbound {
 namespace {
 
-// The learner keeps scaled and embedded copies of the rows beside the raw ones.
-constexpr size_t kCopiesOfEachRow = 4;
-// And what the gate takes to rank them under each model.
-constexpr size_t kGateBytesPerRow = 4 << 10;
-
 Provenance ProvenanceOf(const store::JudgementRow& row) {
   switch (row.source) {
     case v1::Judgement::SEARCH_FEEDBACK:
@@ -178,9 +173,8 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
   std::ranges::sort(ids);
 
   const size_t rows = ids.size() + queries.size();
-  const size_t bytes =
-      rows *
-      (kCopiesOfEachRow * head.dimension * sizeof(float) + kGateBytesPerRow);
+  const size_t bytes = TrainingBytes(
+      rows, head.dimension, label_field.empty() ? judgements.size() : rows);
   RETURN_IF_ERROR(runtime.memory.Admit(bytes, "learning from the collection"));
   memory.Resize(bytes);
 

@@ -78,7 +78,8 @@ absl::StatusOr<std::optional<v1::TrainRequest>> DueRetraining(
     v1::Job last;
     RETURN_IF_ERROR(Decode(row.status, last));
     if (last.state() != v1::Job::SUCCEEDED &&
-        last.new_judgement_count() == head.new_judgements &&
+        std::abs(head.new_judgements - last.new_judgement_count()) * 10 <
+            setting.after_judgements() &&
         row.request == request->SerializeAsString()) {
       request.reset();
     }

@@ -23,7 +23,7 @@ absl::StatusOr<v1::Job> QueueJob(store::Connection& db, store::Head& head,
 bool WantsRetraining(const store::Head& head);
 
 // The automatic training to queue, if one is wanted. None is while it would
-// only repeat the last job, which failed or was cancelled.
+// all but repeat the last job, which failed or was cancelled.
 absl::StatusOr<std::optional<v1::TrainRequest>> DueRetraining(
     store::Connection& db, const store::Head& head);
 

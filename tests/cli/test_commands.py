@@ -223,6 +223,9 @@ def test_an_update_changes_only_the_settings_that_it_names(server, collection):
     assert update() == (100, "kind", 7, 1)
     assert update("--unpin", "--p", 2) == (100, "kind", None, 2)
     assert update("--label-field", "") == (100, "", None, 2)
+    for seed in 5, 0:
+        update("--seed", seed)
+        assert collection.describe().auto_training.options.seed == seed
 
 
 def test_the_list_of_models_scores_them_on_one_set_beside_their_verdicts(server, collection, data):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from nearbound import FailedPreconditionError, InvalidArgumentError, OutOfRangeError
 
-from tests.server.helpers import call, fails, point, random_model
+from tests.server.helpers import QUICK, call, fails, point, random_model
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
@@ -24,7 +24,7 @@ def test_model_0_scores_as_any_vector_database_would(client, data, metric):
 
 
 def test_search_compare_and_embed_agree_on_the_bounded_distance(collection, data):
-    data.load(collection, pairs=False).models.activate(random_model(collection, seed=1))
+    data.load(collection).train(options=QUICK, force=True)
     found = collection.search(ids=["0"], k=5, include_vectors=True)
     neighbors = list(found.ids[0])
     assert "0" not in neighbors

@@ -57,6 +57,7 @@ def test_what_each_format_stored_still_opens_whole(start_server, archive, tmp_pa
         seen = observe(collection)
         assert seen.pop("distances") == pytest.approx(expected["distances"], rel=1e-4)
         assert seen == {name: value for name, value in expected.items() if name != "distances"}
+        assert [model.version for model in collection.models.score().models] == [0, 1]
         assert collection.models.roll_back().version == 0
         assert collection.train(options=QUICK).job.report.counts.skipped_judgements > 0
     assert client.collection("shop").jobs.get(1).job.state == messages.Job.SUCCEEDED

@@ -127,6 +127,19 @@ TEST(MatchingTest, TakesNoMoreOutputsThanTheVectorsNeed) {
   EXPECT_GT(Gain(scene, *model), 0.1);
 }
 
+TEST(MatchingTest, MixingTheQueriesWithTheirResultsIsNoGain) {
+  // Two shops, which lie far apart along the first column. Searches filter by
+  // shop, so a model that drops the column changes nothing for them.
+  Scene scene = Scene::OfMatches(2400, 64, 0.8F, 0);
+  for (size_t row = 0; row < 2400; ++row) {
+    scene.examples.vectors[row * 64] = row < 1200 ? 40 : 0;
+  }
+  scene.AddMatches(400);
+  const TrainingResult result = scene.Train().value();
+  EXPECT_GT(result.report.live.score.value_or(Interval()).value, 0.9);
+  EXPECT_FALSE(result.promote) << result.report.explanation;
+}
+
 TEST(MatchingTest, ProbabilitiesHoldWhereAQueryHasOneMatch) {
   Scene scene = Scene::OfMatches(2400, 100, 1, 0.5F);
   scene.JudgeResults(*scene.baselines.raw, 0, 900);

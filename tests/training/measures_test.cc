@@ -95,8 +95,7 @@ TEST(PoolTest, NdcgIsOneForAPerfectRankingOfOneMatchOrOfMany) {
   EXPECT_THAT(ScoreQuery(pool, chances, kLive), testing::FieldsAre(1, 1, 1));
   std::swap(chances[0], chances[2]);
   EXPECT_THAT(ScoreQuery(pool, chances, kLive), testing::FieldsAre(1, 0.5, 0));
-  pool.results[0].scored = pool.results[1].scored = false;
-  EXPECT_THAT(ScoreQuery(pool, chances, kLive), testing::FieldsAre(1, 1, 1));
+
   chances.assign(12, 1);
   pool.unpooled_matches = 500;
   EXPECT_DOUBLE_EQ(ScoreQuery(pool, chances, kLive).ndcg, 1);
@@ -110,6 +109,7 @@ TEST(CalibrateTest, LearnsThatTheMarginMattersAndNeedsEnoughQueries) {
       query.distances.push_back(first + margin + 0.001F * i);
       query.chances.push_back(0);
     }
+    query.neighborhood = Neighborhood(query.distances);
     return query;
   };
   Random random(1);
@@ -119,15 +119,14 @@ TEST(CalibrateTest, LearnsThatTheMarginMattersAndNeedsEnoughQueries) {
     const float first = 3 * uniform(random);
     queries.push_back(results(first, uniform(random)));
   }
-  const Calibration calibration = Calibrate(queries);
+  const Calibration calibration = Calibrate(queries, Signals::kNeighborhood);
   const auto chance = [&](float first, float margin) {
-    return calibration.Probability(
-        first, Neighborhood(results(first, margin).distances));
+    return calibration.Probability(first, results(first, margin).neighborhood);
   };
   EXPECT_GT(chance(0.5F, 0.18F), 0.9);
   EXPECT_LT(chance(0.1F, 0.02F), 0.1);
   queries.resize(14);
-  EXPECT_TRUE(Calibrate(queries).empty());
+  EXPECT_TRUE(Calibrate(queries, Signals::kNeighborhood).empty());
 }
 
 TEST(GroupsTest, WrongLabelsDoNotChainClassesTogether) {

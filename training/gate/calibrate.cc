@@ -95,15 +95,17 @@ class Observations {
 
 }  // namespace
 
-Calibration Calibrate(const std::vector<Retrieved>& queries) {
+Calibration Calibrate(const std::vector<Retrieved>& queries, Signals signals) {
   Observations near;
   Observations far;
-  for (const auto& [distances, chances] : queries) {
-    const Neighborhood neighborhood(distances);
+  for (const auto& [distances, chances, neighborhood] : queries) {
     for (size_t i = 0; i < distances.size(); ++i) {
       if (distances[i] == 0) continue;
-      (neighborhood.Contains(distances[i]) ? near : far)
-          .Add(neighborhood.FeaturesAt(distances[i]), chances[i]);
+      Neighborhood::Features features = neighborhood.FeaturesAt(distances[i]);
+      const bool alone = signals == Signals::kDistance;
+      if (alone) std::fill(features.begin() + 1, features.end() - 1, 0.0F);
+      (alone || neighborhood.Contains(distances[i]) ? near : far)
+          .Add(features, chances[i]);
     }
   }
   if (queries.size() < kMinQueries || near.empty()) return {};

@@ -10,9 +10,12 @@ namespace nearbound::learner {
 struct Retrieved {
   std::vector<float> distances;
   std::vector<double> chances;
+  Neighborhood neighborhood;
 };
 
+enum class Signals { kDistance, kNeighborhood };
+
 // Empty if there are too few queries to trust.
-Calibration Calibrate(const std::vector<Retrieved>& queries);
+Calibration Calibrate(const std::vector<Retrieved>& queries, Signals signals);
 
 }  // namespace nearbound::learner

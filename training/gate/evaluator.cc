@@ -116,10 +116,19 @@ std::optional<Estimate> JudgedAuc(const std::vector<Pool>& pools) {
   });
 }
 
+Neighborhood NeighborhoodOf(const Ranking& ranking, size_t place) {
+  std::vector<float> distances;
+  for (const uint32_t result : ranking.Top(place, Neighborhood::kSize)) {
+    distances.push_back(ranking.DistanceOf(place, result));
+  }
+  return Neighborhood(distances);
+}
+
 std::vector<Retrieved> CandidateResults(const std::vector<Pool>& pools,
                                         const Chances& chances) {
   std::vector<Retrieved> queries(pools.size());
   for (size_t a = 0; a < pools.size(); ++a) {
+    queries[a].neighborhood = pools[a].neighborhood;
     for (const uint32_t i : pools[a].top[kCandidate]) {
       queries[a].distances.push_back(pools[a].results[i].distances[kCandidate]);
       queries[a].chances.push_back(chances[a][i]);
@@ -142,8 +151,13 @@ absl::StatusOr<Evaluator> Evaluator::Make(const Examples& examples,
   if (set.anchors.empty()) return evaluator;
 
   const auto rank = [&](const Model& model) {
-    return Ranking::Make(RankerOf(model, examples), set.anchors, set.corpus,
-                         Ranking::Keep::kDistances, workers);
+    auto ranking =
+        Ranking::Make(RankerOf(model, examples), set.anchors, set.corpus,
+                      Ranking::Keep::kDistances, workers);
+    for (size_t a = 0; ranking.ok() && a < set.anchors.size(); ++a) {
+      set.FilterResults(a, a, *ranking);
+    }
+    return ranking;
   };
   ASSIGN_OR_RETURN(evaluator.raw_, rank(*baselines.raw));
   std::vector<const Ranking*> rankings = {&evaluator.raw_};
@@ -189,10 +203,7 @@ Pool Evaluator::PoolOf(size_t anchor, const Ranking& candidate,
     if (!added) return entry->second;
     Pool::Result& pooled = pool.results.emplace_back();
     pooled.similar = set_.Answer(anchor, result);
-    if (!pooled.similar) {
-      pooled.copies = set_.copies;
-      pooled.scored = !set_.queries_only.contains(set_.corpus[result]);
-    }
+    if (!pooled.similar) pooled.copies = set_.copies;
     pool.unpooled_matches -= pooled.similar.value_or(false);
     for (size_t m = 0; m < kContenders; ++m) {
       const auto [ranking, row] = rankings[m];
@@ -246,12 +257,15 @@ absl::StatusOr<std::vector<Pool>> Evaluator::PoolResults(
       rows.push_back(set_.anchors[a]);
     }
     if (own.empty()) continue;
-    ASSIGN_OR_RETURN(const Ranking ranking,
+    ASSIGN_OR_RETURN(Ranking ranking,
                      Ranking::Make(candidates[c], rows, set_.corpus,
                                    Ranking::Keep::kEmbeddings, workers));
     RETURN_IF_ERROR(
         workers.ParallelFor(own.size(), 1, [&](size_t i, size_t, int) {
+          const Neighborhood unfiltered = NeighborhoodOf(ranking, i);
+          set_.FilterResults(own[i], i, ranking);
           pools[own[i]] = PoolOf(own[i], ranking, i);
+          pools[own[i]].neighborhood = unfiltered;
         }));
   }
   return pools;
@@ -299,8 +313,10 @@ absl::StatusOr<Estimate> Evaluator::Merit(const Ranker& candidate,
     return BySimilarRank(pools).scores[kCandidate];
   }
   const bool estimated = measure_ == Measure::kEstimatedNdcg;
-  const Chances chances = estimated ? RelevanceModel(pools, !live_).Predict()
-                                    : JudgedChances(pools);
+  const Chances chances =
+      estimated ? Doubted(pools, RelevanceModel(pools, !live_).Predict(),
+                          {kRaw, kLive})
+                : JudgedChances(pools);
   if (set_.labelled()) {
     // The score alone rewards a model that is all right or all wrong for each
     // query, which a Brier score does not.
@@ -312,8 +328,13 @@ absl::StatusOr<Estimate> Evaluator::Merit(const Ranker& candidate,
     }
     return MeanEstimate(merits);
   }
+  // Each candidate changes the predictions, and with them every model's score.
+  // Only its gain compares with another's.
+  const Chances judged = JudgedChances(pools);
   const Estimate score = Jackknife(pools.size(), [&](const AnchorFilter& use) {
-    return MeanScore(pools, chances, kCandidate, use).ndcg;
+    return MeanScore(pools, judged, kLive, use).ndcg +
+           MeanScore(pools, chances, kCandidate, use).ndcg -
+           MeanScore(pools, chances, kLive, use).ndcg;
   });
   // Between challengers the AUC is the steadier guide. It underrates one that
   // stays close to the model that found the pairs, which the score makes up

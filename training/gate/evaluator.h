@@ -42,6 +42,13 @@ class Evaluator {
   Measure measure() const { return measure_; }
   const std::vector<uint32_t>& anchors() const { return set_.anchors; }
 
+  // Whether a query's nearest rows here are like its nearest items. Judged
+  // results are all here, but labelled items may be a few of many.
+  bool sees_neighborhoods(const Examples& examples) const {
+    return !set_.labelled() ||
+           2 * set_.corpus.size() >= examples.collection_size;
+  }
+
   // How many of the anchors bear on the measure. Where nothing is predicted,
   // one without a known match does not.
   size_t query_count() const { return query_count_; }

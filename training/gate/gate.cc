@@ -170,11 +170,10 @@ std::vector<uint32_t> AnchorsNewTo(const Baselines& baselines,
 
 }  // namespace
 
-TestSet::Limits GateLimits(const Examples& examples) {
-  return {
-      std::clamp<size_t>(kMaxDistances / std::max<size_t>(examples.size(), 1),
-                         100, kMaxAnchors),
-      examples.size()};
+TestSet::Limits GateLimits(size_t rows) {
+  return {std::clamp<size_t>(kMaxDistances / std::max<size_t>(rows, 1), 100,
+                             kMaxAnchors),
+          rows};
 }
 
 Interval GainInterval(const Estimate& gain, const Estimate& live) {
@@ -185,7 +184,7 @@ std::vector<Split> StandInSplits(const Examples& examples,
                                  const Baselines& baselines, const Split& split,
                                  std::span<const uint32_t> excluded) {
   if (CountQueriesWithAMatch(split.withheld) >= kAmpleQueries ||
-      Anchors(split.withheld).size() >= GateLimits(examples).anchors) {
+      Anchors(split.withheld).size() >= GateLimits(examples.size()).anchors) {
     return {};
   }
   std::vector<uint32_t> anchors;
@@ -211,7 +210,7 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   ASSIGN_OR_RETURN(const Evaluator evaluator,
                    Evaluator::Make(examples, baselines, withheld,
                                    UsableSupervision(examples),
-                                   GateLimits(examples), workers));
+                                   GateLimits(examples.size()), workers));
   report.measure = evaluator.measure();
   report.counts.held_out_anchors = evaluator.query_count();
   report.verdict = Verdict::kNotEnoughEvidence;
@@ -247,13 +246,20 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   report.gain = gain;
   report.prediction_error = scores[kCandidate].allowance;
   const char* objection = Objection(assessment, gain, evaluator.query_count());
+  if (objection == nullptr && candidate.strays) {
+    objection =
+        "The judgements miss a part of the collection, and these vectors are "
+        "too wide for a localized model; set localize to false to accept that";
+  }
   if (objection == nullptr) {
     report.verdict = Verdict::kBetter;
   } else if (evaluator.query_count() >= kMinQueries && gain.high < kMaterial) {
     report.verdict = Verdict::kNotBetter;
   }
   report.explanation = Explain(report, assessment, gain, objection);
-  return Calibrate(assessment.retrieved);
+  return Calibrate(assessment.retrieved, evaluator.sees_neighborhoods(examples)
+                                             ? Signals::kNeighborhood
+                                             : Signals::kDistance);
 }
 
 }  // namespace nearbound::learner

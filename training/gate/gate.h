@@ -33,10 +33,12 @@ std::vector<Split> StandInSplits(const Examples& examples,
 struct Candidate {
   std::shared_ptr<const Model> model;
   std::vector<StandIn> stand_ins;
+  // Whether it changes topics that nobody judged, though the user did not ask.
+  bool strays = false;
 };
 
 // How much the gate searches, which bounds its time and memory.
-TestSet::Limits GateLimits(const Examples& examples);
+TestSet::Limits GateLimits(size_t rows);
 
 // Within what is possible for a model that must beat `live`.
 Interval GainInterval(const Estimate& gain, const Estimate& live);

@@ -19,22 +19,18 @@ QueryScore ScoreQuery(const Pool& pool, const std::vector<double>& chances,
                       size_t contender) {
   auto matches = static_cast<double>(pool.unpooled_matches);
   for (size_t i = 0; i < chances.size(); ++i) {
-    if (pool.results[i].scored) matches += chances[i] * pool.results[i].copies;
+    matches += chances[i] * pool.results[i].copies;
   }
-  std::array<double, kTop> top = {};
-  for (size_t count = 0; const uint32_t i : pool.top[contender]) {
-    if (pool.results[i].scored) top[count++] = chances[i];
-    if (count == kTop) break;
-  }
+  const std::vector<uint32_t>& top = pool.top[contender];
   double gain = 0;
   double ideal = 0;
   for (size_t i = 0; i < kTop; ++i) {
     const double discount = 1 / std::log2(i + 2);
-    gain += discount * top[i];
+    if (i < top.size()) gain += discount * chances[top[i]];
     ideal += discount * std::clamp(matches - static_cast<double>(i), 0.0, 1.0);
   }
   return {std::min(matches, 1.0), std::min(gain / std::max(ideal, 1.0), 1.0),
-          top[0]};
+          top.empty() ? 0 : chances[top[0]]};
 }
 
 QueryScore MeanScore(const std::vector<Pool>& pools, const Chances& chances,

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "metric/calibration.h"
 #include "training/gate/estimate.h"
 
 namespace nearbound::learner {
@@ -28,7 +29,7 @@ struct Pool {
     std::optional<bool> similar;
     // How many of the collection's items it stands for.
     float copies = 1;
-    bool scored = true;  // False if the measures are to pass over it.
+
     // The query's other judged results, each weighted by how near the candidate
     // puts it to this one: the similar ones, and all.
     float similar_votes = 0;
@@ -40,6 +41,7 @@ struct Pool {
   // that it stands for.
   PerContender<std::vector<uint32_t>> top;
   size_t unpooled_matches = 0;
+  Neighborhood neighborhood;  // The query's, under the candidate.
 };
 
 // For each pool and each of its results, the chance that it is a match.

@@ -1,7 +1,6 @@
 #include "training/gate/ranking.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "absl/container/flat_hash_map.h"
 #include "base/status.h"
@@ -56,6 +55,7 @@ absl::StatusOr<Ranking> Ranking::Make(const Ranker& ranker,
 
   Ranking ranking;
   ranking.distance_ = ranker.distance;
+  ranking.distance_.pooling = Pooling::kMean;  // As AllPairs pools.
   Matrix& distances = ranking.distances_;
   distances.resize(anchors.size(), corpus.size());
   if (keep == Keep::kEmbeddings) {
@@ -72,7 +72,7 @@ absl::StatusOr<Ranking> Ranking::Make(const Ranker& ranker,
         for (size_t j = begin; j < end; ++j) {
           const auto self = anchor_of_row.find(corpus[j]);
           if (self == anchor_of_row.end()) continue;
-          distances(self->second, j) = std::numeric_limits<float>::infinity();
+          ranking.Remove(self->second, j);
         }
       }));
   return ranking;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -47,6 +48,11 @@ class Ranking {
 
   float DistanceOf(size_t anchor, uint32_t result) const {
     return distances_(anchor, result);
+  }
+
+  // Takes a result out of an anchor's ranking.
+  void Remove(size_t anchor, uint32_t result) {
+    distances_(anchor, result) = std::numeric_limits<float>::infinity();
   }
 
   // Of two results. Requires Keep::kEmbeddings.

@@ -21,7 +21,7 @@ absl::StatusOr<ModelScores> Score(const Examples& examples,
   ASSIGN_OR_RETURN(
       const Evaluator evaluator,
       Evaluator::Make(examples, baselines, HoldOut(examples, usable).withheld,
-                      usable, GateLimits(examples), workers));
+                      usable, GateLimits(examples.size()), workers));
   if (evaluator.query_count() == 0) {
     return FailedPrecondition(
         "no query with a known match is held out, so there is nothing to score "

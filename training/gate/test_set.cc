@@ -1,14 +1,14 @@
 #include "training/gate/test_set.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <map>
 #include <numeric>
 
 #include "absl/container/flat_hash_map.h"
-#include "training/discriminant.h"
+#include "absl/container/flat_hash_set.h"
 #include "training/gate/pool.h"
+#include "training/gate/queries_only.h"
 
 namespace nearbound::learner {
 namespace {
@@ -109,44 +109,7 @@ TestSet ByJudgements(const Examples& examples, const Answers& answers,
   return set;
 }
 
-// If far fewer of the stored anchors are results than chance would have: those
-// anchors, and the unjudged items that are more like them than like results.
-absl::flat_hash_set<uint32_t> QueriesOnly(const Examples& examples,
-                                          const Model& raw,
-                                          const Supervision& known) {
-  enum Role : uint8_t { kUnjudged = 0, kQuery = 1, kResult = 2, kBoth = 3 };
-  std::vector<uint8_t> roles(examples.size());
-  for (const JudgedPair& pair : known.pairs) {
-    roles[pair.anchor] |= kQuery;
-    roles[pair.other] |= kResult;
-  }
-  std::array<std::vector<uint32_t>, 4> items;
-  for (uint32_t row = 0; row < examples.item_count; ++row) {
-    items[roles[row]].push_back(row);
-  }
-  const double expected =
-      static_cast<double>(items[kQuery].size() * items[kResult].size()) /
-      static_cast<double>(examples.collection_size);
-  if (!(expected >= 10 && 10 * items[kBoth].size() < expected)) return {};
-
-  const Discriminant discriminant(examples, raw);
-  const auto mean = [&](Role role) -> RowVector {
-    return discriminant.Standardize(items[role]).colwise().mean();
-  };
-  const RowVector queries = mean(kQuery);
-  const RowVector results = mean(kResult);
-  const Eigen::VectorXf direction =
-      discriminant.Directions((queries - results).transpose());
-  const float middle = (queries + results).dot(direction) / 2;
-  const Eigen::VectorXf scores =
-      discriminant.Standardize(items[kUnjudged]) * direction;
-  absl::flat_hash_set<uint32_t> rows(items[kQuery].begin(),
-                                     items[kQuery].end());
-  for (Eigen::Index i = 0; i < scores.size(); ++i) {
-    if (scores[i] > middle) rows.insert(items[kUnjudged][i]);
-  }
-  return rows;
-}
+bool AreFew(size_t matches, size_t results) { return 6 * matches < results; }
 
 // A click's results are those of the model that has it nearest the top.
 void AddPassedOver(std::span<const Ranking* const> baselines, size_t depth,
@@ -179,7 +142,10 @@ TestSet TestSet::Of(const Examples& examples, const Model& raw,
     return ByLabels(examples, withheld, limits);
   }
   TestSet set = ByJudgements(examples, answers, limits);
-  set.queries_only = QueriesOnly(examples, raw, known);
+  const std::vector<bool> queries_only = FindQueriesOnly(examples, raw, known);
+  for (uint32_t i = 0; i < set.corpus.size(); ++i) {
+    if (queries_only[set.corpus[i]]) set.queries_only.push_back(i);
+  }
   return set;
 }
 
@@ -188,6 +154,13 @@ std::optional<bool> TestSet::Answer(size_t anchor, uint32_t result) const {
   const auto found = std::ranges::find(judged[anchor], result, &Judged::result);
   if (found == judged[anchor].end()) return std::nullopt;
   return found->similar;
+}
+
+void TestSet::FilterResults(size_t anchor, size_t place,
+                            Ranking& ranking) const {
+  for (const uint32_t result : queries_only) {
+    if (!Answer(anchor, result)) ranking.Remove(place, result);
+  }
 }
 
 float TestSet::RankInCollection(const Ranking& ranking, size_t place,
@@ -223,13 +196,16 @@ Judging InterpretJudgements(std::span<const Ranking* const> baselines,
     const float depth = Quantile(matches, 0.95);
     judging.matches_from_search = depth <= kClickDepth;
     if (judging.matches_from_search) {
-      AddPassedOver(baselines, static_cast<size_t>(depth), set);
+      // A page holds at least the top results, however early the clicks came.
+      const size_t shown = std::max(kTop, static_cast<size_t>(depth));
+      AddPassedOver(baselines, shown, set);
+      judging.few_matches = AreFew(matches.size(), shown * set.anchors.size());
     }
     return judging;
   }
   const size_t judged = matches.size() + mismatches.size();
   judging.of_results = Quantile(mismatches, 0.5) <= kResultDepth;
-  judging.few_matches = 6 * matches.size() < judged;
+  judging.few_matches = AreFew(matches.size(), judged);
   // Matches come from elsewhere if they reach well beyond the mismatches. So do
   // rare ones among a few pairs a query, which a user who looked for them in a
   // search's results would have passed many more to find.

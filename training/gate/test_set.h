@@ -7,7 +7,6 @@
 #include <span>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "training/gate/ranking.h"
 #include "training/supervision.h"
 
@@ -40,6 +39,9 @@ struct TestSet {
   float RankInCollection(const Ranking& ranking, size_t place, size_t anchor,
                          uint32_t result) const;
 
+  // Takes `queries_only` out of a ranking, in which the anchor has `place`.
+  void FilterResults(size_t anchor, size_t place, Ranking& ranking) const;
+
   std::vector<uint32_t> anchors;
   std::vector<uint32_t> corpus;
   std::vector<size_t> match_counts;         // By anchor: the known ones.
@@ -50,7 +52,7 @@ struct TestSet {
   // Stored items that are queries and never results, as one shop's products are
   // when matched to another's. Searches filter those out, so a model gains
   // nothing by ranking them lower.
-  absl::flat_hash_set<uint32_t> queries_only;
+  std::vector<uint32_t> queries_only;  // Positions in the corpus.
 };
 
 // How the pairs came to be judged, which decides what they can show.

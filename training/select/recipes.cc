@@ -199,6 +199,7 @@ std::vector<Challenger> OpeningRecipes(const Situation& situation) {
   }
   std::vector<Challenger> challengers;
   for (const Recipe& recipe : recipes) {
+    if (situation.localized && recipe.head == Head::kDiagonal) continue;
     AddUnlessPresent(
         {recipe, embedding && !situation.labelled ? kFirmMargin : 1}, situation,
         challengers);

@@ -19,7 +19,8 @@ struct Situation {
   size_t classes = 0;
   // Whether an item's near neighbours are often matches, as within a class.
   bool clustered = true;
-  bool partial = false;  // Whether some topics were not judged at all.
+  bool partial = false;    // Whether some topics were not judged at all.
+  bool localized = false;  // Whether the model will be, which rotates it.
   TrainingOptions options;
 };
 

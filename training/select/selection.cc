@@ -30,7 +30,7 @@ constexpr size_t kMinValidationAnchors = 300;
 // An output keeps this share of its start's variance, unless validation shows
 // that a narrower one loses less than kWidthTolerance.
 constexpr double kVarianceKept = 0.98;
-constexpr double kWidthTolerance = 0.003;
+constexpr double kWidthTolerance = 0.005;
 constexpr int kWidthStep = 32;
 
 // A fit, and its merit when it had taken `recipe.steps`.
@@ -41,12 +41,6 @@ struct Contestant {
   Estimate merit;
   int planned_steps = recipe.steps;
 };
-
-// By how much `merit` beats `best` beyond `margin` standard errors.
-double Lead(const Estimate& merit, const Estimate& best, double margin) {
-  const Estimate difference = merit - best;
-  return difference.value - margin * difference.StandardError();
-}
 
 int RoundUpWidth(int width) {
   return (width + kWidthStep - 1) / kWidthStep * kWidthStep;
@@ -109,11 +103,7 @@ class Contest {
       field.erase(field.begin());
     }
     const auto lead = [&](const Contestant& contestant) {
-      // A few queries can agree by luck, and then show no error at all.
-      const double luck = contestant.margin < kFirmMargin
-                              ? 0
-                              : contestant.margin / evaluator_.query_count();
-      return Lead(contestant.merit, best_.merit, contestant.margin) - luck;
+      return Lead(contestant.merit, best_.merit, contestant.margin);
     };
     const auto leader = std::ranges::max_element(field, {}, lead);
     if (leader != field.end() && lead(*leader) > 0) best_ = std::move(*leader);
@@ -150,7 +140,7 @@ class Contest {
           RoundUpWidth(best_.recipe.output_dimension / 2);
       RETURN_IF_ERROR(Advance(narrower, best_.recipe.steps, workers_));
       Record(narrower);
-      if (Lead(narrower.merit, widest, 2) < -kWidthTolerance) break;
+      if (Lead(narrower.merit, widest, kFirmMargin) < -kWidthTolerance) break;
       best_ = std::move(narrower);
     }
     return absl::OkStatus();
@@ -162,6 +152,17 @@ class Contest {
   }
 
  private:
+  // By how much `merit` beats `best` beyond `margin` standard errors. A few
+  // queries can agree by luck and show no error at all, so a firm margin adds
+  // one query's worth to it.
+  double Lead(const Estimate& merit, const Estimate& best,
+              double margin) const {
+    const Estimate difference = merit - best;
+    const double luck =
+        margin < kFirmMargin ? 0 : 1.0 / evaluator_.query_count();
+    return difference.value - margin * (difference.StandardError() + luck);
+  }
+
   absl::Status Advance(Contestant& contestant, int steps,
                        const Workers& workers) const {
     if (!contestant.fit) {
