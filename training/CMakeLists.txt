@@ -6,8 +6,8 @@ nearbound_library(nearbound_training
           feedback/suggest.cc
           fit/all_pairs.cc fit/batches.cc fit/features.cc fit/fit.cc fit/localize.cc fit/losses.cc
           fit/network.cc fit/starts.cc
-          gate/calibrate.cc gate/estimate.cc gate/evaluate.cc gate/evaluator.cc gate/gate.cc
-          gate/logistic.cc gate/pool.cc gate/queries_only.cc gate/ranking.cc gate/relevance.cc
+          gate/calibrate.cc gate/chains.cc gate/estimate.cc gate/evaluate.cc gate/evaluator.cc
+          gate/gate.cc gate/logistic.cc gate/pool.cc gate/queries_only.cc gate/ranking.cc gate/relevance.cc
           gate/score_models.cc gate/test_set.cc
           select/recipes.cc select/selection.cc
   PUBLIC nearbound_metric Eigen3::Eigen

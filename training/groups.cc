@@ -111,6 +111,13 @@ std::vector<uint32_t> FindGroups(size_t row_count,
   return Contraction(row_count, supervision, true).Run();
 }
 
+GroupGraph::GroupGraph(size_t row_count, const Supervision& supervision)
+    : groups_(FindGroups(row_count, supervision)) {
+  for (const JudgedPair& pair : supervision.pairs) {
+    if (!pair.similar) apart_.insert(GroupsOf(pair.anchor, pair.other));
+  }
+}
+
 size_t CountContradictions(const std::vector<uint32_t>& groups,
                            const Supervision& supervision) {
   return std::ranges::count_if(supervision.pairs, [&](const JudgedPair& pair) {

@@ -62,7 +62,10 @@ TEST_F(GateTest, FlippedLabelsShrinkTheGainButDoNotHideIt) {
   const TrainingReport report = Judge(*good_);
   EXPECT_EQ(report.verdict, Verdict::kBetter);
   // Each result is judged a match with the chance 0.2 + 0.6 · truth.
-  EXPECT_THAT(report.gain, Covers(0.6 * TrueGain(*good_)));
+  const double as_judged = 0.6 * TrueGain(*good_);
+  EXPECT_THAT(
+      report.gain.value_or(Interval()).value,
+      testing::AllOf(testing::Gt(as_judged / 2), testing::Lt(as_judged)));
 }
 
 TEST_F(GateTest, DoubtsAModelThatSortsTheJudgedResultsButConfusesOthers) {

@@ -47,11 +47,11 @@ class Suggester {
       : examples_(examples),
         ranker_(std::move(ranker)),
         workers_(workers),
-        groups_(FindGroups(examples.size(), UsableSupervision(examples))),
+        groups_(examples.size(), UsableSupervision(examples)),
         judged_(examples.size()) {
     for (const JudgedPair& pair : examples.pairs) {
       taken_.insert(std::minmax(pair.anchor, pair.other));
-      if (!pair.similar) apart_.insert(GroupsOf(pair.anchor, pair.other));
+
       judged_[pair.anchor] = true;
       judged_[pair.other] = true;
     }
@@ -98,13 +98,9 @@ class Suggester {
   }
 
  private:
-  RowPair GroupsOf(uint32_t a, uint32_t b) const {
-    return std::minmax({groups_[a], groups_[b]});
-  }
-
   // Whether the answer follows from what is known.
   bool Settled(uint32_t a, uint32_t b) const {
-    return groups_[a] == groups_[b] || apart_.contains(GroupsOf(a, b));
+    return groups_.Together(a, b) || groups_.Apart(a, b);
   }
 
   absl::StatusOr<std::vector<std::vector<Hit>>> Nearest(
@@ -133,7 +129,7 @@ class Suggester {
       const std::vector<uint32_t>& hubs) const {
     ASSIGN_OR_RETURN(const auto nearest, Nearest(hubs, hubs, 5));
     std::vector<int> sizes(examples_.size());
-    for (const uint32_t hub : hubs) ++sizes[groups_[hub]];
+    for (const uint32_t hub : hubs) ++sizes[groups_.group(hub)];
     float farthest = std::numeric_limits<float>::min();
     for (const std::vector<Hit>& hits : nearest) {
       if (!hits.empty()) farthest = std::max(farthest, hits.back().distance);
@@ -142,7 +138,7 @@ class Suggester {
     for (size_t i = 0; i < hubs.size(); ++i) {
       for (const auto& [other, distance] : nearest[i]) {
         if (Settled(hubs[i], other)) continue;
-        const RowPair groups = GroupsOf(hubs[i], other);
+        const RowPair groups = groups_.GroupsOf(hubs[i], other);
         const double far = distance / farthest;
         links.try_emplace(groups, Question{0, hubs[i], other})
             .first->second.priority +=
@@ -167,7 +163,7 @@ class Suggester {
       const std::vector<Hit>& hits = nearest[i];
       if (hits.empty()) continue;
       const auto rival = std::ranges::find_if(hits, [&](const Hit& hit) {
-        return groups_[hit.row] != groups_[hits.front().row];
+        return !groups_.Together(hit.row, hits.front().row);
       });
       const double doubt = rival == hits.end() || rival->distance == 0
                                ? 0
@@ -206,8 +202,7 @@ class Suggester {
   const Examples& examples_;
   const Ranker ranker_;
   const Workers& workers_;
-  const std::vector<uint32_t> groups_;
-  absl::flat_hash_set<RowPair> apart_;  // Groups with a dissimilar pair.
+  const GroupGraph groups_;
   std::vector<bool> judged_;
   absl::flat_hash_set<RowPair> taken_;
   std::vector<RowPair> asked_;

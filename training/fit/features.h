@@ -2,7 +2,6 @@
 // inputs for the head.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <span>
 
@@ -20,8 +19,6 @@ struct FeatureSettings {
   // How many principal components to keep, each divided by the root of its
   // deviation. 0 keeps the columns themselves.
   size_t components = 0;
-
-  auto operator<=>(const FeatureSettings&) const = default;
 };
 
 struct Features {

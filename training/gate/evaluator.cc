@@ -68,16 +68,16 @@ Assessment BySimilarRank(const std::vector<Pool>& pools) {
 }
 
 // `chances`, with each prediction lowered by the deviation of its error. That
-// grows with the result's depth, as the better of `models` ranks it.
-Chances Doubted(const std::vector<Pool>& pools, Chances chances,
-                std::initializer_list<Contender> models) {
+// grows with the result's depth, as the kinder of two models ranks it, unless a
+// chain of judgements reaches it.
+Chances Doubted(const std::vector<Pool>& pools, Chances chances, Contender one,
+                Contender other) {
   for (size_t a = 0; a < pools.size(); ++a) {
     for (size_t i = 0; const Pool::Result& result : pools[a].results) {
       double& chance = chances[a][i++];
-      if (result.similar) continue;
-      const Contender best = std::ranges::min(
-          models, {}, [&](Contender m) { return result.ranks[m]; });
-      const double depth = std::max(double{result.ranks[best]} / kTop, 1.0);
+      if (result.similar || result.chained || result.parted) continue;
+      const double rank = std::min(result.ranks[one], result.ranks[other]);
+      const double depth = std::max(rank / kTop, 1.0);
       chance /= chance + (1 - chance) * std::pow(depth, kErrorPerDepth);
     }
   }
@@ -90,7 +90,7 @@ double PredictionError(const std::vector<Pool>& pools, const Chances& chances) {
     return MeanScore(pools, with, kCandidate, Everyone).ndcg -
            MeanScore(pools, with, kLive, Everyone).ndcg;
   };
-  return std::abs(gain(chances) - gain(Doubted(pools, chances, {kRaw, kLive})));
+  return std::abs(gain(chances) - gain(Doubted(pools, chances, kRaw, kLive)));
 }
 
 std::optional<Estimate> JudgedAuc(const std::vector<Pool>& pools) {
@@ -179,6 +179,9 @@ absl::StatusOr<Evaluator> Evaluator::Make(const Examples& examples,
 
   const Judging& judging = evaluator.judging_ =
       InterpretJudgements(rankings, set);
+  if (evaluator.predicts()) {
+    evaluator.chains_ = Chains(examples.size(), known, set.anchors);
+  }
   evaluator.query_count_ = set.anchors.size();
   if (judging.matches_from_search) {
     evaluator.measure_ = Measure::kEstimatedNdcg;
@@ -187,6 +190,25 @@ absl::StatusOr<Evaluator> Evaluator::Make(const Examples& examples,
     evaluator.query_count_ -= std::ranges::count(set.match_counts, 0);
   }
   return evaluator;
+}
+
+// What the anchor's other judged results say about this one.
+void Evaluator::AddVotes(size_t anchor, uint32_t result,
+                         const Ranking& candidate, Pool::Result& pooled) const {
+  const GroupGraph& groups = chains_.For(anchor);
+  for (const auto& [other, similar] : set_.judged[anchor]) {
+    if (other == result) continue;
+    const float ratio =
+        pooled.distances[kCandidate] / candidate.DistanceBetween(result, other);
+    // Not a number, and so the most, if all three are one vector.
+    const float vote = std::min<float>(kMaxVote, std::pow(ratio, kVotePower));
+    pooled.votes += vote;
+    pooled.similar_votes += similar ? vote : 0;
+    const uint32_t a = set_.corpus[result];
+    const uint32_t b = set_.corpus[other];
+    pooled.chained |= similar && groups.Together(a, b);
+    pooled.parted |= similar ? groups.Apart(a, b) : groups.Together(a, b);
+  }
 }
 
 // `place` is the anchor's in `candidate`.
@@ -214,16 +236,7 @@ Pool Evaluator::PoolOf(size_t anchor, const Ranking& candidate,
         pooled.ranks[m] = set_.RankInCollection(*ranking, row, anchor, result);
       }
     }
-    if (!predicts()) return entry->second;
-    for (const auto& [other, similar] : set_.judged[anchor]) {
-      if (other == result) continue;
-      const float ratio = pooled.distances[kCandidate] /
-                          candidate.DistanceBetween(result, other);
-      // Not a number, and so the most, if all three are one vector.
-      const float vote = std::min<float>(kMaxVote, std::pow(ratio, kVotePower));
-      pooled.votes += vote;
-      pooled.similar_votes += similar ? vote : 0;
-    }
+    if (predicts()) AddVotes(anchor, result, candidate, pooled);
     return entry->second;
   };
 
@@ -299,8 +312,8 @@ absl::StatusOr<Assessment> Evaluator::Assess(std::span<const Ranker> candidates,
   }
   if (judging_.of_results) {
     // A probability that is too high does more harm than one that is too low.
-    assessment.retrieved =
-        CandidateResults(pools, Doubted(pools, chances, {kCandidate}));
+    assessment.retrieved = CandidateResults(
+        pools, Doubted(pools, chances, kCandidate, kCandidate));
   }
   return assessment;
 }
@@ -314,9 +327,9 @@ absl::StatusOr<Estimate> Evaluator::Merit(const Ranker& candidate,
   }
   const bool estimated = measure_ == Measure::kEstimatedNdcg;
   const Chances chances =
-      estimated ? Doubted(pools, RelevanceModel(pools, !live_).Predict(),
-                          {kRaw, kLive})
-                : JudgedChances(pools);
+      estimated
+          ? Doubted(pools, RelevanceModel(pools, !live_).Predict(), kRaw, kLive)
+          : JudgedChances(pools);
   if (set_.labelled()) {
     // The score alone rewards a model that is all right or all wrong for each
     // query, which a Brier score does not.

@@ -10,6 +10,7 @@
 #include "base/workers.h"
 #include "training/baselines.h"
 #include "training/gate/calibrate.h"
+#include "training/gate/chains.h"
 #include "training/gate/pool.h"
 #include "training/gate/test_set.h"
 
@@ -80,11 +81,14 @@ class Evaluator {
   absl::StatusOr<std::vector<Pool>> PoolResults(
       std::span<const Ranker> candidates, std::span<const size_t> choices,
       const Workers& workers) const;
+  void AddVotes(size_t anchor, uint32_t result, const Ranking& candidate,
+                Pool::Result& pooled) const;
   Pool PoolOf(size_t anchor, const Ranking& candidate, size_t place) const;
 
   TestSet set_;
   Measure measure_ = Measure::kNdcg;
   Judging judging_;
+  Chains chains_;  // Empty unless it predicts.
   size_t query_count_ = 0;
   std::vector<JudgedPair> known_pairs_;
   Ranking raw_;

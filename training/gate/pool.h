@@ -34,6 +34,10 @@ struct Pool {
     // puts it to this one: the similar ones, and all.
     float similar_votes = 0;
     float votes = 0;
+    // Whether other queries' judgements chain it to a judged match of this
+    // query; and whether they chain it to a mismatch, or part it from a match.
+    bool chained = false;
+    bool parted = false;
   };
 
   std::vector<Result> results;

@@ -11,6 +11,8 @@ namespace {
 
 enum Role : uint8_t { kUnjudged = 0, kQuery = 1, kResult = 2, kBoth = 3 };
 
+using ItemsByRole = std::array<std::vector<uint32_t>, 4>;
+
 // Of the rows that it was not fitted to, on which chance is right half the
 // time.
 constexpr double kMinAccuracy = 0.65;
@@ -39,16 +41,37 @@ class Classifier {
   float middle_;
 };
 
+// Of a classifier that is fitted to one half of the rows, on the other.
+double Accuracy(const Discriminant& discriminant, const ItemsByRole& items,
+                const std::vector<bool>& halves) {
+  ItemsByRole fitted;
+  ItemsByRole tried;
+  for (const Role role : {kQuery, kResult}) {
+    for (const uint32_t row : items[role]) {
+      (halves[row] ? fitted : tried)[role].push_back(row);
+    }
+    if (fitted[role].empty() || tried[role].empty()) return 0;
+  }
+  const Classifier trial(discriminant, fitted[kQuery], fitted[kResult]);
+  return (trial.AreQueries(tried[kQuery]).cast<double>().mean() + 1 -
+          trial.AreQueries(tried[kResult]).cast<double>().mean()) /
+         2;
+}
+
 }  // namespace
 
 std::vector<bool> FindQueriesOnly(const Examples& examples, const Model& raw,
                                   const Supervision& known) {
   std::vector<uint8_t> roles(examples.size());
+  // A result goes with its query, whose topic would otherwise give it away.
+  std::vector<bool> halves(examples.size());
   for (const JudgedPair& pair : known.pairs) {
+    halves[pair.anchor] = halves[pair.other] =
+        examples.keys[pair.anchor] % 2 == 0;
     roles[pair.anchor] |= kQuery;
     roles[pair.other] |= kResult;
   }
-  std::array<std::vector<uint32_t>, 4> items;
+  ItemsByRole items;
   for (uint32_t row = 0; row < examples.item_count; ++row) {
     items[roles[row]].push_back(row);
   }
@@ -56,21 +79,11 @@ std::vector<bool> FindQueriesOnly(const Examples& examples, const Model& raw,
   const double expected =
       static_cast<double>(items[kQuery].size() * items[kResult].size()) /
       static_cast<double>(examples.collection_size);
-  if (!(expected >= 10 && 10 * items[kBoth].size() < expected)) return found;
+  if (!(expected >= 5 && 10 * items[kBoth].size() < expected)) return found;
   for (const uint32_t row : items[kQuery]) found[row] = true;
 
-  SortByKey(examples, items[kQuery]);
-  SortByKey(examples, items[kResult]);
-  const auto first_half = [&](Role role) {
-    return std::span(items[role]).first(items[role].size() / 2);
-  };
   const Discriminant discriminant(examples, raw);
-  const Classifier trial(discriminant, first_half(kQuery), first_half(kResult));
-  const auto share_taken = [&](Role role) {
-    const auto rest = std::span(items[role]).subspan(items[role].size() / 2);
-    return trial.AreQueries(rest).cast<double>().mean();
-  };
-  if ((share_taken(kQuery) + 1 - share_taken(kResult)) / 2 < kMinAccuracy) {
+  if (Accuracy(discriminant, items, halves) < kMinAccuracy) {
     return found;
   }
   const auto queries = Classifier(discriminant, items[kQuery], items[kResult])

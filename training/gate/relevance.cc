@@ -43,8 +43,9 @@ RelevanceModel::RelevanceModel(const std::vector<Pool>& pools, bool live_is_raw)
     : pools_(pools) {
   std::vector<size_t> models = {kRaw, kCandidate};
   if (!live_is_raw) models.push_back(kLive);
-  // Nearer is never less likely, so these weights cannot be negative.
-  const size_t rising = 3 * models.size();
+  // Nearer, or chained, is never less likely, so these weights cannot be
+  // negative.
+  const size_t rising = 3 * models.size() + 2;
 
   Tally overall;
   size_t rows = 0;
@@ -69,6 +70,8 @@ RelevanceModel::RelevanceModel(const std::vector<Pool>& pools, bool live_is_raw)
         add(-result.distances[m]);
         add(usual[m] - result.distances[m]);
       }
+      add(result.chained ? 1 : 0);
+      add(result.parted ? -1 : 0);
       // Where queries have one match, a match elsewhere counts against.
       add(Tally{own.similar - result.similar.value_or(false),
                 own.all - result.similar.has_value()}

@@ -16,9 +16,9 @@
 namespace nearbound::learner {
 
 // It goes by each model's rank of a result, its distance and its margin over
-// that model's top results, and by how the query's other results were judged.
-// The rankings that selected the pairs are among these signals, which keeps the
-// selection from biasing the fit.
+// that model's top results, by how the query's other results were judged, and
+// by chains of judgements that reach it. The rankings that selected the pairs
+// are among these signals, which keeps the selection from biasing the fit.
 class RelevanceModel {
  public:
   // `pools` must outlive this. If `live_is_raw`, their signals count once.
