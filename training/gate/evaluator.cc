@@ -126,12 +126,16 @@ Neighborhood NeighborhoodOf(const Ranking& ranking, size_t place) {
 
 std::vector<Retrieved> CandidateResults(const std::vector<Pool>& pools,
                                         const Chances& chances) {
+  // A confident prediction far down the ranking is the kind that misleads, so
+  // each is doubted as far as it is confident.
+  const Chances doubted = Doubted(pools, chances, kCandidate, kCandidate);
   std::vector<Retrieved> queries(pools.size());
   for (size_t a = 0; a < pools.size(); ++a) {
     queries[a].neighborhood = pools[a].neighborhood;
     for (const uint32_t i : pools[a].top[kCandidate]) {
       queries[a].distances.push_back(pools[a].results[i].distances[kCandidate]);
-      queries[a].chances.push_back(chances[a][i]);
+      queries[a].chances.push_back(
+          std::lerp(chances[a][i], doubted[a][i], chances[a][i]));
     }
   }
   return queries;
@@ -311,9 +315,7 @@ absl::StatusOr<Assessment> Evaluator::Assess(std::span<const Ranker> candidates,
     }
   }
   if (judging_.of_results) {
-    // A probability that is too high does more harm than one that is too low.
-    assessment.retrieved = CandidateResults(
-        pools, Doubted(pools, chances, kCandidate, kCandidate));
+    assessment.retrieved = CandidateResults(pools, chances);
   }
   return assessment;
 }
