@@ -8,6 +8,7 @@
 #include "tests/support/support.h"
 #include "tests/training/scene.h"
 #include "training/feedback/suggest.h"
+#include "training/fit/localize.h"
 #include "training/gate/score_models.h"
 
 namespace nearbound::learner {
@@ -187,6 +188,23 @@ TEST(ClassesTest, ATopicThatNobodyJudgedKeepsItsRanking) {
   EXPECT_NEAR(Gain(other, *result.model), 0, 0.005);
   EXPECT_LT(Gain(other, *both.Train({.localize = false}).value().model), -0.03);
   EXPECT_FALSE(judged.Train().value().report.recipe.localize);
+}
+
+TEST(ClassesTest, ASmallUnjudgedTopicIsNoticedFromFewQueries) {
+  Scene scene = ClassesInNoise(4000, 1);
+  scene.JudgeResults(*scene.baselines.raw, 0, 80);
+  const auto region = [&] {
+    return FindJudgedRegion(scene.examples, *scene.baselines.raw,
+                            UsableSupervision(scene.examples))
+        .value_or(Region());
+  };
+  EXPECT_FALSE(region().separate);
+  std::erase_if(scene.examples.pairs,
+                [](const JudgedPair& pair) { return pair.other >= 3700; });
+  for (size_t row = 3700; row < 4000; ++row)
+    scene.examples.vectors[row * 96] += 15;
+  EXPECT_TRUE(region().separate);
+  EXPECT_NEAR(region().unjudged_share, 0.09, 0.04);
 }
 
 TEST(ClassesTest, AFewSuggestedPairsNeverOverturnTheDefault) {

@@ -131,12 +131,12 @@ TEST_F(GateTest, SaysWhatWouldHelpWhenFewAnchorsAreHeldOut) {
 
 TEST(StandInTest, LetEveryQueryTestifyThatTheLiveModelHasNotSeen) {
   Scene scene(1000);
-  scene.JudgeResults(*scene.baselines.raw, 0, 20);
+  scene.JudgeResults(*scene.baselines.raw, 0, 30);
   const Split split =
       HoldOut(scene.examples, UsableSupervision(scene.examples));
   const size_t held_out = Anchors(split.withheld).size();
   const TrainingResult first = scene.Train().value();
-  EXPECT_GE(first.report.counts.held_out_anchors, 15);
+  EXPECT_GE(first.report.counts.held_out_anchors, 22);
   EXPECT_GT(scene.Precision(*first.model),
             scene.Precision(*scene.baselines.raw));
   EXPECT_TRUE(first.promote) << first.report.explanation;
@@ -144,7 +144,7 @@ TEST(StandInTest, LetEveryQueryTestifyThatTheLiveModelHasNotSeen) {
   scene.baselines = {scene.baselines.raw, first.model, 1};
   EXPECT_EQ(scene.Train().value().report.counts.held_out_anchors, held_out);
   // It cannot have learned from queries that were judged after it.
-  scene.JudgeResults(*first.model, 20, 60);
+  scene.JudgeResults(*first.model, 30, 70);
   EXPECT_EQ(scene.Train(QuickOptions()).value().report.counts.held_out_anchors,
             held_out + 40);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
 
 #include "training/decompositions.h"
@@ -15,7 +16,7 @@ constexpr size_t kMinQueries = 10;
 constexpr size_t kFolds = 10;
 // The share of judged rows that may lie outside the region, as strays do.
 constexpr double kStrayShare = 0.02;
-// A smaller part of a collection is not worth the wider model.
+// A smaller part of a collection is sought only if it lies far outside.
 constexpr double kMinUnjudgedShare = 0.05;
 // A coordinate's deviation, at which the restriction keeps the raw ranking.
 constexpr float kDeviation = 0.1F;
@@ -43,6 +44,54 @@ std::vector<std::vector<uint32_t>> JudgedRows(const Examples& examples,
   return rows;
 }
 
+// Where a discriminant puts the items, and judged rows that it never saw.
+struct Scores {
+  Eigen::VectorXf direction;
+  Eigen::VectorXf items;
+  std::vector<float> judged;
+  float border = 0;     // Nearly all judged rows lie above it.
+  float deviation = 0;  // Of the judged rows, if they are normal.
+
+  std::vector<float> ItemsBelow(float limit) const {
+    std::vector<float> below;
+    std::ranges::copy_if(items, std::back_inserter(below),
+                         [&](float score) { return score < limit; });
+    return below;
+  }
+  double ShareBelow(float limit) const {
+    return (items.array() < limit).cast<double>().mean();
+  }
+  double FarShare() const { return ShareBelow(border - deviation); }
+};
+
+// Column f of `directions` was fitted without the queries of fold f.
+Scores Score(const Matrix& directions, const Matrix& items,
+             const std::vector<Matrix>& judged) {
+  Scores scores{directions.rowwise().mean()};
+  scores.items = items * scores.direction;
+  for (size_t q = 0; q < judged.size(); ++q) {
+    const Eigen::VectorXf own = judged[q] * directions.col(q % kFolds);
+    scores.judged.insert(scores.judged.end(), own.begin(), own.end());
+  }
+  scores.border = Quantile(scores.judged, kStrayShare);
+  scores.deviation = (Quantile(scores.judged, 0.5) - scores.border) / 2;
+  return scores;
+}
+
+// For each direction, the mean of the items that it puts lowest.
+Matrix LowestMeans(const Matrix& directions, const Matrix& items) {
+  Matrix scores = Product(items, directions).transpose();
+  Matrix means(directions.rows(), directions.cols());
+  for (Eigen::Index f = 0; f < directions.cols(); ++f) {
+    std::vector<float> sorted = ToVector(scores.row(f));
+    const RowVector lowest =
+        (scores.row(f).array() <= Quantile(sorted, kMinUnjudgedShare))
+            .cast<float>();
+    means.col(f) = (lowest * items).transpose() / lowest.sum();
+  }
+  return means;
+}
+
 }  // namespace
 
 std::optional<Region> FindJudgedRegion(const Examples& examples,
@@ -52,51 +101,57 @@ std::optional<Region> FindJudgedRegion(const Examples& examples,
   if (queries.size() < kMinQueries || examples.item_count == 0) {
     return std::nullopt;
   }
+  const auto count = static_cast<float>(queries.size());
   const Discriminant discriminant(examples, raw);
   const Matrix items = discriminant.Standardize(SampleItems(examples));
-
-  // Column f leaves out fold f, on which it is then tried.
   std::vector<Matrix> judged;
   Matrix means = Matrix::Zero(items.cols(), kFolds);
   for (size_t q = 0; q < queries.size(); ++q) {
-    const Matrix& rows =
-        judged.emplace_back(discriminant.Standardize(queries[q]));
-    const Eigen::VectorXf mean = rows.colwise().mean().transpose();
+    const Eigen::VectorXf mean =
+        judged.emplace_back(discriminant.Standardize(queries[q]))
+            .colwise()
+            .mean()
+            .transpose() /
+        (count - count / kFolds);
     means.colwise() += mean;
     means.col(q % kFolds) -= mean;
   }
-  const Matrix directions = discriminant.Directions(means);
 
-  std::vector<float> inside;
-  for (size_t q = 0; q < queries.size(); ++q) {
-    const Eigen::VectorXf scores = judged[q] * directions.col(q % kFolds);
-    inside.insert(inside.end(), scores.begin(), scores.end());
+  // The items' mean is 0, so these tell the judged rows from all items.
+  Matrix directions = discriminant.Directions(means);
+  Scores scores = Score(directions, items, judged);
+  // Three standard errors of the share that a quantile of so many leaves.
+  const double chance =
+      kStrayShare + 3 * std::sqrt(kStrayShare / count) + 3 / count;
+  Region region{.partial = scores.ShareBelow(scores.border) >
+                           std::max(kMinUnjudgedShare, chance)};
+  // Half of the items outside lie far outside.
+  region.separate = region.partial &&
+                    2 * scores.FarShare() > scores.ShareBelow(scores.border);
+  // A small topic hardly moves the items' mean, but it holds the items least
+  // like the judged rows, and their own mean shows it clearly.
+  for (int round = 0; round < 2 && !region.separate; ++round) {
+    directions =
+        discriminant.Directions(means - LowestMeans(directions, items));
+    Scores sharper = Score(directions, items, judged);
+    // Queries drawn from everywhere miss a share of 3 / count one time in 20.
+    if (sharper.FarShare() > std::max(kStrayShare, 3.0 / count)) {
+      scores = std::move(sharper);
+      region.partial = region.separate = true;
+    }
   }
-  const Eigen::VectorXf direction = directions.rowwise().mean();
-  const float border = Quantile(inside, kStrayShare);
-  std::vector<float> outside;
-  for (const float score : (items * direction).eval()) {
-    if (score < border) outside.push_back(score);
-  }
+
+  std::vector<float> outside = scores.ItemsBelow(scores.border);
   if (outside.empty()) return std::nullopt;
-
-  const double share = static_cast<double>(outside.size()) / items.rows();
-  // Of the judged rows' scores, if they are normal.
-  const float deviation = (Quantile(inside, 0.5) - border) / 2;
+  region.unjudged_share = scores.ShareBelow(scores.border);
   // The blend keeps close to the judged rows, as the queries of other topics
   // can lie anywhere between those and their own items.
-  const float low = std::max(Quantile(outside, 0.95), border - deviation / 4);
-  const float width = Quantile(inside, 5 * kStrayShare) - low;
-  Region region{direction.transpose() * (discriminant.scale() / width)};
+  const float low =
+      std::max(Quantile(outside, 0.95), scores.border - scores.deviation / 4);
+  const float width = Quantile(scores.judged, 5 * kStrayShare) - low;
+  region.direction =
+      scores.direction.transpose() * (discriminant.scale() / width);
   region.bias = -low / width - region.direction.dot(discriminant.center());
-  region.unjudged_share = share;
-  // Three standard errors of the share that a quantile of so many leaves.
-  const double chance = kStrayShare +
-                        3 * std::sqrt(kStrayShare / queries.size()) +
-                        3.0 / queries.size();
-  region.partial = share > std::max(kMinUnjudgedShare, chance);
-  region.separate =
-      region.partial && Quantile(outside, 0.5) < border - deviation;
   if (!(region.direction.array().abs() <= kMaxMagnitude).all() ||
       !(std::abs(region.bias) <= kMaxMagnitude)) {
     return std::nullopt;

@@ -19,7 +19,7 @@ constexpr size_t kMaxAnchors = 1500;
 // No stand-ins are fitted once so many queries with a match are held out.
 constexpr size_t kAmpleQueries = 175;
 // With fewer, the queries can agree by luck and give a narrow interval.
-constexpr size_t kMinQueries = 10;
+constexpr size_t kMinQueries = 20;
 // Standard errors by which the gain must exceed zero.
 constexpr double kMargin = 1;
 // A smaller gain is not worth indexing the collection again.
