@@ -8,7 +8,7 @@ import numpy as np
 from bench.learning import tasks
 from bench.learning.tasks import Judgement, Rows, Task
 
-# No default or constant of the learner was chosen by results on these.
+# No recipe or constant was fitted to these. docs/benchmarks/learning.md names the few rules that they informed.
 HELD_OUT = {"clinc150", "cranfield", "amazon_google", "fashion", "usps", "german", "pima"}
 NEURAL = {"minilm", "e5", "mpnet", "resnet"}
 ALL = 1_000_000

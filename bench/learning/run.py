@@ -12,6 +12,7 @@ import json
 import multiprocessing
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -20,6 +21,8 @@ from dataclasses import asdict, dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from bench.learning import cases, report
 from bench.learning.cases import Case
@@ -88,7 +91,11 @@ class Bench:
 
 def print_words_and_tables(bench: Bench, jobs: int) -> None:
     """The measures of training_bench: precision on word vectors, and the paper's error on tables."""
-    tables = sorted(path for path in (bench.data / "uci").iterdir() if not path.stem.endswith("_labels"))
+    uci = bench.data / "uci"
+    # training_bench reads only 32-bit floats.
+    np.save(bench.cache / "usps.npy", np.load(uci / "usps.npy").astype(np.float32))
+    shutil.copyfile(uci / "usps_labels.csv", bench.cache / "usps_labels.csv")
+    tables = [bench.cache / "usps.npy", *sorted(set(uci.glob("*.csv")) - {uci / "usps_labels.csv"})]
     runs = [("retrieval", "5", bench.data / name) for name in ("banking77", "clinc150")]
     runs += [("matching", "5", bench.data / "amazon_google"), *(("tables", "20", path) for path in tables)]
 

@@ -65,6 +65,8 @@ def test_label_train_compare_and_roll_back(console, start_server, data):
     console.screenshot("compare")
 
     console.click("#tab-models")
+    for model in collection.models.score().models:
+        console.expect(f"#score-{model.version}", f"{model.score.value:.1%}")
     console.click("#roll-back")
     console.click("dialog button[type=button]")
     assert collection.describe().model_version == 1
