@@ -92,8 +92,8 @@ class Bench:
 def print_words_and_tables(bench: Bench, jobs: int) -> None:
     """The measures of training_bench: precision on word vectors, and the paper's error on tables."""
     uci = bench.data / "uci"
-    # training_bench reads only 32-bit floats.
-    np.save(bench.cache / "usps.npy", np.load(uci / "usps.npy").astype(np.float32))
+    # training_bench reads only rows of 32-bit floats.
+    np.save(bench.cache / "usps.npy", np.load(uci / "usps.npy").astype(np.float32, order="C"))
     shutil.copyfile(uci / "usps_labels.csv", bench.cache / "usps_labels.csv")
     tables = [bench.cache / "usps.npy", *sorted(set(uci.glob("*.csv")) - {uci / "usps_labels.csv"})]
     runs = [("retrieval", "5", bench.data / name) for name in ("banking77", "clinc150")]
