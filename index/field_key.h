@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "index/metadata.h"
+#include "base/metadata.h"
 
 namespace nearbound {
 

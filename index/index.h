@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "base/metadata.h"
 #include "base/workers.h"
-#include "index/metadata.h"
 #include "index/snapshot.h"
 #include "metric/model.h"
 

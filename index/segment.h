@@ -9,9 +9,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
+#include "base/metadata.h"
 #include "index/column.h"
 #include "index/filter.h"
-#include "index/metadata.h"
 
 namespace nearbound {
 

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/metadata.h"
 #include "index/filter.h"
-#include "index/metadata.h"
 #include "index/numbering.h"
 #include "index/pages.h"
 #include "index/segment.h"

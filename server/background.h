@@ -5,9 +5,9 @@
 #include <thread>
 #include <vector>
 
-#include "server/catalog/catalog.h"
+#include "server/engine/catalog.h"
+#include "server/engine/runtime.h"
 #include "server/options.h"
-#include "server/runtime/runtime.h"
 
 namespace nearbound {
 

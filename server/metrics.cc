@@ -6,7 +6,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
-#include "server/catalog/catalog.h"
+#include "server/engine/catalog.h"
 
 namespace nearbound {
 

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <string>
 
+#include "server/runtime/log.h"
+
 namespace nearbound {
 
 enum class ServerRole {
@@ -10,8 +12,6 @@ enum class ServerRole {
   kServe,  // Runs no training jobs.
   kTrain,  // Runs jobs and takes no calls, so it never reports ready.
 };
-
-enum class LogFormat { kText, kJson };
 
 // Everything an operator can set. Server::Start checks it.
 struct ServerOptions {

@@ -84,6 +84,18 @@ absl::StatusOr<Endpoint> ResolveGuarded(const std::string& address,
       address);
 }
 
+// Opens the store, but does not migrate it.
+absl::StatusOr<std::unique_ptr<Runtime>> CreateRuntime(
+    const ServerOptions& options) {
+  MachineLimits limits = ReadMachineLimits();
+  if (options.threads > 0) limits.threads = options.threads;
+  if (options.memory_limit > 0) limits.memory_bytes = options.memory_limit;
+  ASSIGN_OR_RETURN(auto database, options.postgres.empty()
+                                      ? store::OpenSqlite(options.data)
+                                      : store::OpenPostgres(options.postgres));
+  return std::make_unique<Runtime>(std::move(database), limits, options.data);
+}
+
 class RunningServer final : public Server {
  public:
   explicit RunningServer(ServerOptions options)
@@ -124,7 +136,7 @@ class RunningServer final : public Server {
     // A closed socket or a file-size limit should fail a call, not the process.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
-    ASSIGN_OR_RETURN(runtime_, Runtime::Create(options_));
+    ASSIGN_OR_RETURN(runtime_, CreateRuntime(options_));
     // PostgreSQL may come up later, and the background then tries again.
     if (absl::Status prepared = store::Prepare(runtime_->store);
         !absl::IsUnavailable(prepared) || options_.postgres.empty()) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "server/store/model_records.h"
 
 namespace nearbound {
 namespace {
@@ -16,14 +17,6 @@ constexpr std::array kLosses = {
     std::pair(Loss::kNPair, v1::LOSS_N_PAIR),
     std::pair(Loss::kProxyAnchor, v1::LOSS_PROXY_ANCHOR),
     std::pair(Loss::kNeighborhood, v1::LOSS_NEIGHBORHOOD)};
-
-constexpr std::array kRestrictions = {
-    std::pair(Restriction::kNone, v1::RESTRICTION_NONE),
-    std::pair(Restriction::kSigmoid, v1::RESTRICTION_SIGMOID),
-    std::pair(Restriction::kSoftSign, v1::RESTRICTION_SOFT_SIGN),
-    std::pair(Restriction::kArctan, v1::RESTRICTION_ARCTAN),
-    std::pair(Restriction::kTanh, v1::RESTRICTION_TANH),
-    std::pair(Restriction::kIsru, v1::RESTRICTION_ISRU)};
 
 constexpr std::array kHeads = {std::pair(Head::kDiagonal, v1::HEAD_DIAGONAL),
                                std::pair(Head::kLinear, v1::HEAD_LINEAR),
@@ -207,22 +200,6 @@ v1::Evaluation ToProto(const Evaluation& evaluation) {
   message.set_similar_pair_count(evaluation.similar_pair_count);
   message.set_dissimilar_pair_count(evaluation.dissimilar_pair_count);
   if (evaluation.auc) message.set_auc(*evaluation.auc);
-  return message;
-}
-
-v1::ModelSummary Summarize(const Model& model) {
-  const ModelParameters& parameters = model.parameters();
-  const size_t hidden_units = parameters.hidden_bias.size();
-  v1::ModelSummary message;
-  message.set_head(hidden_units > 0             ? v1::HEAD_RESIDUAL
-                   : parameters.weights.empty() ? v1::HEAD_DIAGONAL
-                                                : v1::HEAD_LINEAR);
-  message.set_input_dimension(static_cast<int32_t>(model.input_dimension()));
-  message.set_output_dimension(static_cast<int32_t>(model.output_dimension()));
-  message.set_hidden_units(static_cast<int32_t>(hidden_units));
-  message.set_restriction(Encode(kRestrictions, model.distance().restriction));
-  message.set_p(model.distance().p);
-  message.set_calibrated(!model.calibration().empty());
   return message;
 }
 

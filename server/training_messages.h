@@ -20,6 +20,5 @@ v1::ScoreModelsResponse ToProto(const ModelScores& scores,
                                 std::span<const int64_t> versions);
 
 v1::Evaluation ToProto(const Evaluation& evaluation);
-v1::ModelSummary Summarize(const Model& model);
 
 }  // namespace nearbound

@@ -9,9 +9,9 @@
 #include "server/calls/judgements.h"
 #include "server/calls/request_arena.h"
 #include "server/calls/validation.h"
-#include "server/catalog/models.h"
-#include "server/catalog/records.h"
 #include "server/jobs/queue.h"
+#include "server/store/model_records.h"
+#include "server/store/records.h"
 
 namespace nearbound::backup {
 namespace {
@@ -93,8 +93,7 @@ absl::Status StoreJudgements(store::Connection& db,
 
 }  // namespace
 
-Restorer::Restorer(store::Store& store, const MemoryBudget& memory,
-                   std::string name)
+Restorer::Restorer(store::Store& store, MemoryBudget& memory, std::string name)
     : store_(store), memory_(memory) {
   head_.name = std::move(name);
 }
@@ -173,9 +172,12 @@ absl::StatusOr<store::Head> Restorer::Finish() {
     }
     ASSIGN_OR_RETURN(const HashedModel model, LoadModel(db, head_, live));
     ASSIGN_OR_RETURN(const int64_t items, store::CountItems(db, head_.uid));
-    RETURN_IF_ERROR(memory_.Admit(
-        Index::EstimateMemory(items, model.model->output_dimension()),
-        "the restored collection"));
+    RETURN_IF_ERROR(
+        memory_
+            .Reserve(
+                Index::EstimateMemory(items, model.model->output_dimension()),
+                MemoryBudget::Purpose::kBackground, "the restored collection")
+            .status());
     head_.new_judgements = std::min(new_judgements_, head_.judgements);
     return store::PublishCollection(db, head_);
   }));

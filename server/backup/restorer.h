@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/memory_budget.h"
 #include "server/backup/framing.h"
-#include "server/runtime/memory_budget.h"
 #include "server/store/collections.h"
 #include "server/store/store.h"
 
@@ -18,7 +18,7 @@ class Record;
 class Restorer {
  public:
   // An empty `name` takes the one in the backup.
-  Restorer(store::Store& store, const MemoryBudget& memory, std::string name);
+  Restorer(store::Store& store, MemoryBudget& memory, std::string name);
   Restorer(const Restorer&) = delete;
   Restorer& operator=(const Restorer&) = delete;
   ~Restorer();
@@ -33,7 +33,7 @@ class Restorer {
   absl::Status Store(store::Connection& db, const Record& record);
 
   store::Store& store_;
-  const MemoryBudget& memory_;
+  MemoryBudget& memory_;
   FrameReader frames_;
   store::Head head_;
   int last_kind_ = 0;

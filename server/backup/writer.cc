@@ -6,9 +6,9 @@
 #include "backup/backup_record.pb.h"
 #include "server/backup/framing.h"
 #include "server/calls/judgements.h"
-#include "server/catalog/records.h"
 #include "server/store/items.h"
 #include "server/store/models.h"
+#include "server/store/records.h"
 
 namespace nearbound::backup {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "server/calls/method.h"
 #include "server/calls/validation.h"
-#include "server/catalog/models.h"
-#include "server/catalog/records.h"
 #include "server/jobs/queue.h"
+#include "server/store/model_records.h"
+#include "server/store/records.h"
 
 namespace nearbound {
 namespace {

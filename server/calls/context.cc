@@ -3,8 +3,8 @@
 #include <google/protobuf/message.h>
 
 #include "absl/strings/numbers.h"
-#include "server/catalog/records.h"
 #include "server/runtime/log.h"
+#include "server/store/records.h"
 #include "server/store/requests.h"
 
 namespace nearbound {

@@ -8,8 +8,8 @@
 
 #include "base/status.h"
 #include "server/api.h"
-#include "server/catalog/catalog.h"
-#include "server/runtime/runtime.h"
+#include "server/engine/catalog.h"
+#include "server/engine/runtime.h"
 
 namespace nearbound {
 

@@ -5,10 +5,10 @@
 #include "server/calls/judgements.h"
 #include "server/calls/method.h"
 #include "server/calls/points.h"
-#include "server/catalog/models.h"
-#include "server/catalog/records.h"
 #include "server/jobs/examples.h"
 #include "server/store/jobs.h"
+#include "server/store/model_records.h"
+#include "server/store/records.h"
 #include "server/training_messages.h"
 #include "training/train.h"
 
@@ -206,7 +206,7 @@ absl::Status ScoreStoredModels(Context& context,
   ASSIGN_OR_RETURN(const Baselines baselines, store.Get(LoadBaselines, head));
   const Workers workers =
       context.runtime.Background([&] { return context.call.Check(); });
-  MemoryBudget::Reservation memory(context.runtime.memory);
+  MemoryBudget::Reservation memory = context.runtime.memory.Hold();
   ASSIGN_OR_RETURN(
       const StoredExamples stored,
       LoadExamples(context.runtime, *pinned.view, label_field,

@@ -4,7 +4,7 @@
 #include "index/index.h"
 #include "server/calls/method.h"
 #include "server/calls/validation.h"
-#include "server/catalog/records.h"
+#include "server/store/records.h"
 
 namespace nearbound {
 namespace {
@@ -26,14 +26,16 @@ absl::Status SlowDownIfBehind(const Collection& collection, const Call& call) {
   return absl::OkStatus();
 }
 
-absl::Status AdmitGrowth(const Runtime& runtime, const Snapshot& snapshot,
+absl::Status AdmitGrowth(Runtime& runtime, const Snapshot& snapshot,
                          std::span<const store::ItemRow> rows) {
   const size_t items = snapshot.stats().items;
   const size_t h = snapshot.model().output_dimension();
   const auto admit = [&](size_t added) {
-    return runtime.memory.Admit(Index::EstimateMemory(items + added, h) -
-                                    Index::EstimateMemory(items, h),
-                                "indexing these items");
+    return runtime.memory
+        .Reserve(Index::EstimateMemory(items + added, h) -
+                     Index::EstimateMemory(items, h),
+                 MemoryBudget::Purpose::kBackground, "indexing these items")
+        .status();
   };
   if (admit(rows.size()).ok()) return absl::OkStatus();
   return admit(std::ranges::count_if(rows, [&](const store::ItemRow& row) {

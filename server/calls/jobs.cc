@@ -2,8 +2,8 @@
 #include <thread>
 
 #include "server/calls/method.h"
-#include "server/catalog/records.h"
 #include "server/jobs/queue.h"
+#include "server/store/records.h"
 
 namespace nearbound {
 namespace {

@@ -3,8 +3,8 @@
 #include <charconv>
 
 #include "server/calls/method.h"
-#include "server/catalog/records.h"
 #include "server/jobs/examples.h"
+#include "server/store/records.h"
 #include "training/feedback/suggest.h"
 #include "training/train.h"
 
@@ -157,7 +157,7 @@ absl::Status SuggestPairs(Context& context,
   const store::Head& head = pinned.view->head;
   ASSIGN_OR_RETURN(const Baselines baselines,
                    context.runtime.store.Get(LoadBaselines, head));
-  MemoryBudget::Reservation memory(context.runtime.memory);
+  MemoryBudget::Reservation memory = context.runtime.memory.Hold();
   ASSIGN_OR_RETURN(
       const StoredExamples stored,
       LoadExamples(context.runtime, *pinned.view, "",

@@ -1,9 +1,8 @@
-#include "server/catalog/models.h"
-
 #include "metric/model_file.h"
 #include "server/calls/method.h"
 #include "server/calls/validation.h"
 #include "server/jobs/queue.h"
+#include "server/store/model_records.h"
 
 namespace nearbound {
 namespace {

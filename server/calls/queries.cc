@@ -6,7 +6,7 @@
 #include "server/calls/method.h"
 #include "server/calls/neighborhoods.h"
 #include "server/calls/points.h"
-#include "server/catalog/records.h"
+#include "server/store/records.h"
 
 namespace nearbound {
 namespace {

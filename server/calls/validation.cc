@@ -6,7 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "base/status.h"
-#include "server/catalog/records.h"
+#include "server/store/records.h"
 
 namespace nearbound {
 namespace {

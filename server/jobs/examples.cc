@@ -8,10 +8,10 @@
 #include "base/hash.h"
 #include "base/status.h"
 #include "nearbound/v1/judgements.pb.h"
-#include "server/catalog/models.h"
-#include "server/catalog/records.h"
 #include "server/store/items.h"
 #include "server/store/judgements.h"
+#include "server/store/model_records.h"
+#include "server/store/records.h"
 #include "training/train.h"
 
 namespace nearbound {
@@ -175,7 +175,10 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
   const size_t rows = ids.size() + queries.size();
   const size_t bytes = TrainingBytes(
       rows, head.dimension, label_field.empty() ? judgements.size() : rows);
-  RETURN_IF_ERROR(runtime.memory.Admit(bytes, "learning from the collection"));
+  RETURN_IF_ERROR(runtime.memory
+                      .Reserve(bytes, MemoryBudget::Purpose::kBackground,
+                               "learning from the collection")
+                      .status());
   memory.Resize(bytes);
 
   Assembler assembler(head.dimension, rows, label_field);

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "server/catalog/collection.h"
-#include "server/runtime/runtime.h"
+#include "server/engine/collection.h"
+#include "server/engine/runtime.h"
 #include "training/baselines.h"
 #include "training/examples.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/status.h"
 #include "nearbound/v1/collections.pb.h"
-#include "server/catalog/records.h"
 #include "server/store/items.h"
+#include "server/store/records.h"
 #include "server/training_messages.h"
 #include "training/train.h"
 

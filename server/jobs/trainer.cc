@@ -9,12 +9,12 @@
 
 #include "base/status.h"
 #include "nearbound/v1/collections.pb.h"
-#include "server/catalog/models.h"
-#include "server/catalog/records.h"
 #include "server/jobs/examples.h"
 #include "server/jobs/lease.h"
 #include "server/jobs/queue.h"
 #include "server/runtime/log.h"
+#include "server/store/model_records.h"
+#include "server/store/records.h"
 #include "server/training_messages.h"
 #include "training/train.h"
 
@@ -132,7 +132,7 @@ class Attempt {
     ASSIGN_OR_RETURN(const Baselines baselines,
                      runtime_.store.Get(LoadBaselines, claimed_));
     RETURN_IF_ERROR(collection_.Sync(claimed_.version));
-    MemoryBudget::Reservation memory(runtime_.memory);
+    MemoryBudget::Reservation memory = runtime_.memory.Hold();
     StoredExamples stored;
     if (const auto view = collection_.Pin()) {
       ASSIGN_OR_RETURN(

@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "server/catalog/catalog.h"
-#include "server/runtime/runtime.h"
+#include "server/engine/catalog.h"
+#include "server/engine/runtime.h"
 
 namespace nearbound {
 

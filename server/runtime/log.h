@@ -9,9 +9,10 @@
 #include <variant>
 
 #include "absl/status/status.h"
-#include "server/options.h"
 
 namespace nearbound {
+
+enum class LogFormat { kText, kJson };
 
 enum class Level { kDebug, kInfo, kWarning, kError };
 

@@ -9,7 +9,7 @@ foreach(parser backup filter graph model npy request)
   endif()
 endforeach()
 
-target_link_libraries(backup_fuzz PRIVATE nearbound_server nearbound_metric test_support)
+target_link_libraries(backup_fuzz PRIVATE nearbound_server nearbound_store test_support)
 target_link_libraries(filter_fuzz PRIVATE nearbound_index)
 target_link_libraries(graph_fuzz PRIVATE nearbound_index)
 target_link_libraries(model_fuzz PRIVATE nearbound_metric)

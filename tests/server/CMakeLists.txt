@@ -2,4 +2,4 @@
 # the store's tests again on PostgreSQL.
 nearbound_test(server_test
   SOURCES codecs_test.cc concurrency_test.cc parts_test.cc store_test.cc
-  LIBRARIES nearbound_server nearbound_index nearbound_proto)
+  LIBRARIES nearbound_server nearbound_engine nearbound_proto)

@@ -4,9 +4,9 @@
 #include <random>
 
 #include "server/backup/framing.h"
-#include "server/catalog/metadata_cache.h"
-#include "server/catalog/token.h"
 #include "server/endpoint.h"
+#include "server/engine/metadata_cache.h"
+#include "server/engine/token.h"
 #include "server/runtime/machine.h"
 #include "tests/support/support.h"
 

@@ -1,33 +1,38 @@
-#include "server/catalog/models.h"
+#include "server/store/model_records.h"
+
+#include <algorithm>
 
 #include "base/hash.h"
 #include "base/status.h"
 #include "metric/model_file.h"
-#include "server/catalog/records.h"
-#include "server/training_messages.h"
+#include "server/store/records.h"
 
 namespace nearbound {
+namespace {
 
-HashedModel HashedModel::Of(std::shared_ptr<const Model> model) {
-  const auto hash = static_cast<int64_t>(StableHash(WriteModelFile(*model)));
-  return {std::move(model), hash};
+v1::Restriction ToProto(Restriction restriction) {
+  return std::ranges::find(kRestrictions, restriction,
+                           &std::pair<Restriction, v1::Restriction>::first)
+      ->second;
 }
 
-absl::StatusOr<HashedModel> LoadModel(store::Connection& db,
-                                      const store::Schema& schema,
-                                      int64_t version) {
-  ASSIGN_OR_RETURN(
-      const store::ModelRow row,
-      store::ReadModel(db, schema, version, store::ModelFile::kInclude));
-  if (static_cast<int64_t>(StableHash(row.file)) != row.hash) {
-    return Error(absl::StatusCode::kDataLoss,
-                 "model %d of collection \"%s\" is damaged. Activate another, "
-                 "or restore a backup.",
-                 version, schema.name);
-  }
-  ASSIGN_OR_RETURN(auto model, ReadModelFile(row.file));
-  return HashedModel{std::move(model), row.hash};
+v1::ModelSummary Summarize(const Model& model) {
+  const ModelParameters& parameters = model.parameters();
+  const size_t hidden_units = parameters.hidden_bias.size();
+  v1::ModelSummary message;
+  message.set_head(hidden_units > 0             ? v1::HEAD_RESIDUAL
+                   : parameters.weights.empty() ? v1::HEAD_DIAGONAL
+                                                : v1::HEAD_LINEAR);
+  message.set_input_dimension(static_cast<int32_t>(model.input_dimension()));
+  message.set_output_dimension(static_cast<int32_t>(model.output_dimension()));
+  message.set_hidden_units(static_cast<int32_t>(hidden_units));
+  message.set_restriction(ToProto(model.distance().restriction));
+  message.set_p(model.distance().p);
+  message.set_calibrated(!model.calibration().empty());
+  return message;
 }
+
+}  // namespace
 
 absl::Status AddModel(store::Connection& db, store::Head& head, int64_t version,
                       const Model& model, v1::Model description) {

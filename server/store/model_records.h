@@ -1,27 +1,26 @@
-// Adding, loading and activating a collection's models, inside a transaction.
+// Adding, activating and describing a collection's models, inside a
+// transaction.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <memory>
+#include <utility>
 
 #include "metric/model.h"
 #include "nearbound/v1/models.pb.h"
 #include "server/store/collections.h"
+#include "server/store/hashed_model.h"
 #include "server/store/models.h"
 
 namespace nearbound {
 
-// A model, and the hash of its file, by which indexes and graphs know it.
-struct HashedModel {
-  static HashedModel Of(std::shared_ptr<const Model> model);
-
-  std::shared_ptr<const Model> model;
-  int64_t hash = 0;
-};
-
-absl::StatusOr<HashedModel> LoadModel(store::Connection& db,
-                                      const store::Schema& schema,
-                                      int64_t version);
+inline constexpr std::array kRestrictions = {
+    std::pair(Restriction::kNone, v1::RESTRICTION_NONE),
+    std::pair(Restriction::kSigmoid, v1::RESTRICTION_SIGMOID),
+    std::pair(Restriction::kSoftSign, v1::RESTRICTION_SOFT_SIGN),
+    std::pair(Restriction::kArctan, v1::RESTRICTION_ARCTAN),
+    std::pair(Restriction::kTanh, v1::RESTRICTION_TANH),
+    std::pair(Restriction::kIsru, v1::RESTRICTION_ISRU)};
 
 // Stores `model` under `version`. `description` gives its origin, report and,
 // if it is not new, its time.

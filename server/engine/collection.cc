@@ -1,10 +1,10 @@
-#include "server/catalog/collection.h"
+#include "server/engine/collection.h"
 
 #include <malloc.h>
 
 #include "base/status.h"
-#include "server/catalog/follower.h"
-#include "server/catalog/token.h"
+#include "server/engine/follower.h"
+#include "server/engine/token.h"
 #include "server/runtime/log.h"
 
 namespace nearbound {
@@ -128,13 +128,18 @@ absl::Status Collection::Load(const Workers& workers) {
       }));
   const size_t bytes =
       Index::EstimateMemory(items, model.model->output_dimension());
-  if (!runtime_.memory.AdmitStored(bytes, "").ok()) {
+  if (!runtime_.memory.Reserve(bytes, MemoryBudget::Purpose::kBackground, "")
+           .status()
+           .ok()) {
     // An outdated copy goes on serving only if there is room for both.
     const std::lock_guard lock(mutex_);
     live_.reset();
     view_.reset();
   }
-  RETURN_IF_ERROR(runtime_.memory.AdmitStored(bytes, "loading the collection"));
+  RETURN_IF_ERROR(runtime_.memory
+                      .Reserve(bytes, MemoryBudget::Purpose::kBackground,
+                               "loading the collection")
+                      .status());
 
   auto follower = std::make_shared<Follower>(runtime_, head, model);
   RETURN_IF_ERROR(follower->CatchUp(workers));
@@ -197,9 +202,13 @@ absl::StatusOr<std::shared_ptr<Follower>> Collection::Prepare(
                    runtime_.store.Get(store::ReadHead, schema_));
   ASSIGN_OR_RETURN(const int64_t items,
                    runtime_.store.Get(store::CountItems, schema_.uid));
-  RETURN_IF_ERROR(runtime_.memory.Admit(
-      Index::EstimateMemory(items, model.model->output_dimension()),
-      "an index under another model, beside the live one,"));
+  RETURN_IF_ERROR(
+      runtime_.memory
+          .Reserve(
+              Index::EstimateMemory(items, model.model->output_dimension()),
+              MemoryBudget::Purpose::kBackground,
+              "an index under another model, beside the live one,")
+          .status());
   auto follower = std::make_shared<Follower>(runtime_, head, model);
   RETURN_IF_ERROR(follower->CatchUp(workers));
   return follower;

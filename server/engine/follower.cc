@@ -1,8 +1,10 @@
-#include "server/catalog/follower.h"
+#include "server/engine/follower.h"
+
+#include <cstring>
 
 #include "base/status.h"
-#include "server/catalog/records.h"
 #include "server/runtime/log.h"
+#include "server/store/metadata.h"
 
 namespace nearbound {
 namespace {
@@ -21,7 +23,9 @@ absl::Status Collect(const store::ItemRow& row, size_t dimension,
                  "the stored vector of item \"%s\" is damaged", row.id);
   }
   changes.ids.emplace_back(row.id);
-  AppendVector(row.vector, changes.vectors);
+  changes.vectors.resize(changes.vectors.size() + dimension);
+  std::memcpy(&*(changes.vectors.end() - dimension), row.vector.data(),
+              row.vector.size());
   ASSIGN_OR_RETURN(changes.metadata.emplace_back(),
                    DecodeMetadata(row.metadata));
   return absl::OkStatus();
@@ -34,7 +38,7 @@ Follower::Follower(Runtime& runtime, const store::Head& head,
     : runtime_(runtime),
       name_(head.name),
       graph_key_{head.uid, model.hash},
-      memory_(runtime.memory),
+      memory_(runtime.memory.Hold()),
       index_(model.model),
       cursor_(head) {}
 

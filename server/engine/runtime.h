@@ -4,11 +4,10 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "base/memory_budget.h"
 #include "base/thread_pool.h"
 #include "base/workers.h"
-#include "server/options.h"
 #include "server/runtime/machine.h"
-#include "server/runtime/memory_budget.h"
 #include "server/runtime/signal.h"
 #include "server/store/graph_cache.h"
 #include "server/store/store.h"
@@ -27,11 +26,8 @@ struct JobCounts {
 
 // What all parts of one server share. Every member is thread-safe.
 struct Runtime {
-  // Opens the store, but does not migrate it.
-  static absl::StatusOr<std::unique_ptr<Runtime>> Create(
-      const ServerOptions& options);
-
-  Runtime(std::unique_ptr<store::Database> database, MachineLimits limits);
+  Runtime(std::unique_ptr<store::Database> database, MachineLimits limits,
+          const std::filesystem::path& data);
 
   // Unavailable once the server is stopping.
   absl::Status CheckRunning() const;

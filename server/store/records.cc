@@ -1,10 +1,11 @@
-#include "server/catalog/records.h"
+#include "server/store/records.h"
 
 #include <charconv>
 #include <cstring>
 
 #include "absl/time/time.h"
 #include "base/status.h"
+#include "server/store/metadata.h"
 
 namespace nearbound {
 namespace {

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "server/catalog/collection.h"
-#include "server/catalog/token.h"
-#include "server/runtime/runtime.h"
+#include "server/engine/collection.h"
+#include "server/engine/runtime.h"
+#include "server/engine/token.h"
 
 namespace nearbound {
 

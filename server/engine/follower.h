@@ -7,9 +7,9 @@
 #include <memory>
 
 #include "index/index.h"
-#include "server/catalog/metadata_cache.h"
-#include "server/catalog/models.h"
-#include "server/runtime/runtime.h"
+#include "server/engine/metadata_cache.h"
+#include "server/engine/runtime.h"
+#include "server/store/hashed_model.h"
 #include "server/store/items.h"
 
 namespace nearbound {

@@ -1,4 +1,4 @@
-#include "server/catalog/metadata_cache.h"
+#include "server/engine/metadata_cache.h"
 
 namespace nearbound {
 namespace {

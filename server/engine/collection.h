@@ -11,8 +11,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "index/snapshot.h"
-#include "server/catalog/metadata_cache.h"
-#include "server/runtime/runtime.h"
+#include "server/engine/metadata_cache.h"
+#include "server/engine/runtime.h"
 #include "server/store/collections.h"
 
 namespace nearbound {

@@ -1,4 +1,4 @@
-#include "server/catalog/catalog.h"
+#include "server/engine/catalog.h"
 
 #include <algorithm>
 #include <limits>

@@ -10,7 +10,6 @@
 
 #include "absl/status/statusor.h"
 #include "base/hash.h"
-#include "index/metadata.h"
 #include "nearbound/v1/items.pb.h"
 #include "server/store/items.h"
 
@@ -30,7 +29,6 @@ absl::Status Decode(std::string_view bytes,
                     google::protobuf::MessageLite& message);
 
 std::string EncodeMetadata(const v1::Item& item);
-absl::StatusOr<Metadata> DecodeMetadata(std::string_view bytes);
 absl::Status DecodeItem(const store::ItemRow& row, v1::Item& item);
 
 // The text of a field that is used as a class label. A list is no label.
