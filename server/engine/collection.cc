@@ -6,6 +6,7 @@
 #include "server/engine/follower.h"
 #include "server/engine/token.h"
 #include "server/runtime/log.h"
+#include "server/store/models.h"
 
 namespace nearbound {
 namespace {
