@@ -84,7 +84,7 @@ absl::StatusOr<bool> Background::Watch() {
     RETURN_IF_ERROR(CountJobs(runtime_));
     next_count_ = now + kPollPeriod / 2;
   }
-  return runtime_.store.database().WaitForWrite(kPollPeriod);
+  return runtime_.store.database().WaitForWrite(kPollPeriod).waited;
 }
 
 absl::Status Background::Load() {

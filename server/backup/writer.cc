@@ -79,6 +79,7 @@ absl::Status WriteBackup(
       absl::Status decoded;
       RETURN_IF_ERROR(cursor.Next(db, [&](const store::ItemRow& row) {
         decoded.Update(AddItem(row, items));
+        return true;
       }));
       RETURN_IF_ERROR(decoded);
       return cursor.whole() ? remainder.Read(db, cursor.head())

@@ -46,32 +46,46 @@ absl::Status AdmitGrowth(Runtime& runtime, const Snapshot& snapshot,
 absl::Status UpsertItems(Context& context,
                          const v1::UpsertItemsRequest& request,
                          v1::UpsertItemsResponse& reply) {
-  const auto upsert = [&](const Pinned& pinned) -> absl::Status {
-    const store::Schema& schema = pinned.collection->schema();
+  // `pinned` is null for a collection that cannot be loaded.
+  const auto upsert = [&](const store::Schema& schema,
+                          const Pinned* pinned) -> absl::Status {
     ASSIGN_OR_RETURN(const ItemBatch batch,
                      ItemBatch::Check(schema, request.items()));
-    RETURN_IF_ERROR(SlowDownIfBehind(*pinned.collection, context.call));
+    if (pinned != nullptr) {
+      RETURN_IF_ERROR(SlowDownIfBehind(*pinned->collection, context.call));
+    }
     return Mutation(context, request, reply)
         .WriteVersion(
             [&](store::Connection& db, store::Head& head) -> absl::Status {
-              RETURN_IF_ERROR(AdmitGrowth(context.runtime,
-                                          *pinned.view->snapshot, batch.rows));
+              if (pinned != nullptr) {
+                RETURN_IF_ERROR(AdmitGrowth(
+                    context.runtime, *pinned->view->snapshot, batch.rows));
+              }
               reply.set_upserted_count(batch.rows.size());
               reply.set_consistency_token(ConsistencyToken(head));
               return store::WriteItems(db, head, batch.rows);
             },
             schema.uid);
   };
-  ASSIGN_OR_RETURN(const Pinned known,
-                   context.catalog.Pin(request.collection(), {}));
-  absl::Status status = upsert(known);
+  const auto known = context.catalog.Pin(request.collection(), {});
+  if (absl::IsDataLoss(known.status())) {
+    // Writing a damaged item again is its cure.
+    ASSIGN_OR_RETURN(
+        const store::Head head,
+        context.runtime.store.Get(store::FindCollection, request.collection()));
+    return upsert(head, nullptr);
+  }
+  RETURN_IF_ERROR(known.status());
+  absl::Status status = upsert(known->collection->schema(), &*known);
   if (!absl::IsNotFound(status) && !absl::IsInvalidArgument(status)) {
     return status;
   }
   // Another server may just have created the collection anew.
   ASSIGN_OR_RETURN(const Pinned latest,
                    PinLatest(context, request.collection()));
-  return latest.collection == known.collection ? status : upsert(latest);
+  return latest.collection == known->collection
+             ? status
+             : upsert(latest.collection->schema(), &latest);
 }
 
 // Adds the items that exist to `page`, and returns the index of the first id

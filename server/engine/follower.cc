@@ -55,6 +55,7 @@ absl::Status Follower::CatchUp(const Workers& workers, MetadataCache* cache) {
     RETURN_IF_ERROR(runtime_.store.Read([&](store::Connection& db) {
       return next.Next(db, [&](const store::ItemRow& row) {
         decoded.Update(Collect(row, cursor_.head().dimension, changes));
+        return true;
       });
     }));
     RETURN_IF_ERROR(decoded);

@@ -57,6 +57,7 @@ constexpr char kSelectHead[] =
     "SELECT" HEAD_COLUMNS "FROM collections WHERE name = $1";
 
 absl::Status SaveVersion(Connection& db, Head& head) {
+  db.Announce(head.name);
   thread_local std::random_device random;
   head.stamp = std::uniform_int_distribution<int64_t>()(random);
   ASSIGN_OR_RETURN(const int64_t now, db.Now());

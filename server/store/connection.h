@@ -57,6 +57,10 @@ class Connection {
   // False if the connection is no longer usable.
   virtual bool Rollback() = 0;
 
+  // Has WaitForWrite name `collection`, on every server, once this write has
+  // committed.
+  virtual void Announce(std::string_view collection) = 0;
+
   // Runs data-definition statements, in which BLOB is the type of bytes.
   virtual absl::Status Define(std::string_view statements) = 0;
 
@@ -81,6 +85,15 @@ class Connection {
                                                         Parameters parameters);
 };
 
+// What other servers may have written since the last WaitForWrite. It can name
+// this server's own writes too.
+struct Writes {
+  bool waited = false;  // If not, the caller must pause before it asks again.
+  bool all = false;     // Any collection may have changed.
+  // Collections that were written, created or deleted, each once.
+  std::vector<std::string> names;
+};
+
 class Database {
  public:
   virtual ~Database() = default;
@@ -92,9 +105,8 @@ class Database {
   virtual bool shared() const = 0;
 
   // Waits until another server may have committed a write, for at most
-  // `timeout`. False, without waiting, if there is nothing to wait on. For one
-  // thread.
-  virtual bool WaitForWrite(std::chrono::milliseconds timeout) = 0;
+  // `timeout`. It is a hint, which a dying connection can lose. For one thread.
+  virtual Writes WaitForWrite(std::chrono::milliseconds timeout) = 0;
 };
 
 // Creates `folder` if need be. FailedPrecondition if a server has it already.

@@ -9,7 +9,16 @@ namespace nearbound::store {
 namespace {
 
 constexpr int64_t kChunkBytes = 8 << 20;
-constexpr int64_t kTypicalMetadataBytes = 256;
+constexpr int64_t kRowOverheadBytes = 256;
+
+absl::Status CheckIntact(const ItemRow& row) {
+  if (HashVector(row.vector) == row.vector_hash) return absl::OkStatus();
+  return Error(absl::StatusCode::kDataLoss,
+               "the stored vector of item \"%s\" is damaged: it does not match "
+               "its checksum. Upsert the item again or delete it, and check "
+               "the disk.",
+               row.id);
+}
 
 }  // namespace
 
@@ -42,23 +51,25 @@ absl::Status WriteItems(Connection& db, const Head& head,
 absl::Status ReadItems(Connection& db, int64_t uid,
                        std::span<const std::string_view> ids, Vectors vectors,
                        absl::FunctionRef<void(size_t, const ItemRow&)> visit) {
-  return db
-      .Run(
-          vectors == Vectors::kInclude
-              ? "SELECT vector, metadata, vector_hash, version FROM items "
-                "WHERE uid = $1 AND id = $2 AND deleted = 0"
-              : "SELECT NULL, metadata, vector_hash, version FROM items "
-                "WHERE uid = $1 AND id = $2 AND deleted = 0",
-          ids.size(),
-          [&](size_t i, auto& bound) {
-            bound = {uid, ids[i]};
-          },
-          [&](size_t i, const Row& row) {
-            visit(i,
-                  {ids[i], row.Bytes(0), row.Bytes(1), row.Int(2), row.Int(3)});
-            return true;
-          })
-      .status();
+  absl::Status intact;
+  const auto ran = db.Run(
+      vectors == Vectors::kInclude
+          ? "SELECT vector, metadata, vector_hash, version FROM items "
+            "WHERE uid = $1 AND id = $2 AND deleted = 0"
+          : "SELECT NULL, metadata, vector_hash, version FROM items "
+            "WHERE uid = $1 AND id = $2 AND deleted = 0",
+      ids.size(),
+      [&](size_t i, auto& bound) {
+        bound = {uid, ids[i]};
+      },
+      [&](size_t i, const Row& row) {
+        const ItemRow item = {ids[i], row.Bytes(0), row.Bytes(1), row.Int(2),
+                              row.Int(3)};
+        if (vectors == Vectors::kInclude) intact.Update(CheckIntact(item));
+        if (intact.ok()) visit(i, item);
+        return true;
+      });
+  return ran.ok() ? intact : ran.status();
 }
 
 absl::Status VisitItems(
@@ -91,12 +102,55 @@ absl::StatusOr<int64_t> CountItems(Connection& db, int64_t uid) {
   return count.value_or(0);
 }
 
-absl::Status ItemCursor::Next(Connection& db,
-                              absl::FunctionRef<void(const ItemRow&)> visit) {
+// The rows of one call of Next.
+class ItemCursor::Chunk {
+ public:
+  explicit Chunk(Visitor visit) : visit_(visit) {}
+
+  bool full() const { return full_; }
+
+  // How many rows to ask for. PostgreSQL sends them all, however early the
+  // chunk fills, so a page is a small part of what was wanted so far.
+  int64_t page_rows() const { return std::max<int64_t>(64, rows_ / 4); }
+
+  // Returns whether there is room for more.
+  bool Add(const ItemRow& row) {
+    ++rows_;
+    bytes_ += row.vector.size() + row.metadata.size() + kRowOverheadBytes;
+    full_ = !visit_(row) || bytes_ >= kChunkBytes;
+    return !full_;
+  }
+
+ private:
+  Visitor visit_;
+  int64_t rows_ = 0;
+  int64_t bytes_ = 0;
+  bool full_ = false;
+};
+
+ItemCursor ItemCursor::Resume(const Schema& schema, int64_t version,
+                              int64_t stamp) {
+  ItemCursor cursor(Head{schema, version, stamp});
+  cursor.live_ = cursor.deletions_;
+  return cursor;
+}
+
+absl::Status ItemCursor::Next(Connection& db, Visitor visit) {
   ASSIGN_OR_RETURN(Head head, ReadHead(db, head_));
-  if (head.version == head_.version && head.stamp == head_.stamp) {
-    if (whole_) return absl::OkStatus();
-  } else {
+  if (whole_ && head.version == head_.version && head.stamp == head_.stamp) {
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(CheckHistory(db, head));
+  Chunk chunk(visit);
+  RETURN_IF_ERROR(ReadDeletions(db, head.version, chunk));
+  RETURN_IF_ERROR(ReadLiveItems(db, head.version, chunk));
+  whole_ = !chunk.full();
+  head_ = std::move(head);
+  return absl::OkStatus();
+}
+
+absl::Status ItemCursor::CheckHistory(Connection& db, const Head& head) const {
+  if (head.version != head_.version || head.stamp != head_.stamp) {
     ASSIGN_OR_RETURN(const bool same_history,
                      HasVersion(db, head.uid, head_.version, head_.stamp));
     if (!same_history) {
@@ -106,39 +160,59 @@ absl::Status ItemCursor::Next(Connection& db,
                    head_.version, head.name);
     }
   }
-  if (head.horizon > safe_) {
-    return Error(absl::StatusCode::kAborted,
-                 "reading collection \"%s\" fell further behind its deletions "
-                 "than --retention allows",
-                 head.name);
-  }
+  if (head.horizon < deletions_.version) return absl::OkStatus();
+  return Error(absl::StatusCode::kAborted,
+               "reading collection \"%s\" fell further behind its deletions "
+               "than --retention allows",
+               head.name);
+}
 
-  const int64_t limit =
-      kChunkBytes / (head.dimension * sizeof(float) + kTypicalMetadataBytes);
-  int64_t rows = 0;
-  int64_t bytes = 0;
-  RETURN_IF_ERROR(db.Query(
-      "SELECT id, vector, metadata, vector_hash, version, place FROM items "
-      "WHERE uid = $1 AND (version, place) > ($2, $3) "
-      "ORDER BY version, place LIMIT $4",
-      {head.uid, version_, place_, limit}, [&](const Row& row) {
-        const ItemRow item = {row.Bytes(0), row.Bytes(1), row.Bytes(2),
-                              row.Int(3), row.Int(4)};
-        visit(item);
-        version_ = item.version;
-        place_ = row.Int(5);
-        ++rows;
-        bytes += item.vector.size() + item.metadata.size();
-        return bytes < 2 * kChunkBytes;
-      }));
-  whole_ = rows < limit && bytes < 2 * kChunkBytes;
-  if (whole_) {
-    // Past the version's last place, so that the next read seeks beyond it.
-    version_ = head.version + 1;
-    place_ = -1;
+absl::Status ItemCursor::ReadDeletions(Connection& db, int64_t version,
+                                       Chunk& chunk) {
+  while (!chunk.full() && deletions_.version <= version) {
+    // The index of tombstones finds the version, but has no order within it.
+    ASSIGN_OR_RETURN(const auto next,
+                     db.QueryInt("SELECT version FROM items WHERE uid = $1 AND "
+                                 "deleted = 1 AND version >= $2 "
+                                 "ORDER BY version LIMIT 1",
+                                 {head_.uid, deletions_.version}));
+    if (next != deletions_.version) deletions_ = {next.value_or(version + 1)};
+    if (!next) break;
+    int64_t unread = chunk.page_rows();
+    RETURN_IF_ERROR(db.Query(
+        "SELECT id, place, deleted FROM items WHERE uid = $1 AND version = $2 "
+        "AND place > $3 ORDER BY place LIMIT $4",
+        {head_.uid, *next, deletions_.place, unread}, [&](const Row& row) {
+          --unread;
+          deletions_.place = row.Int(1);
+          return row.Int(2) == 0 ||
+                 chunk.Add({.id = row.Bytes(0), .version = *next});
+        }));
+    if (!chunk.full() && unread > 0) deletions_ = {*next + 1};
   }
-  safe_ = std::max(safe_, version_ - 1);
-  head_ = std::move(head);
+  return absl::OkStatus();
+}
+
+absl::Status ItemCursor::ReadLiveItems(Connection& db, int64_t version,
+                                       Chunk& chunk) {
+  while (!chunk.full() && live_.version <= version) {
+    int64_t unread = chunk.page_rows();
+    absl::Status intact;
+    RETURN_IF_ERROR(db.Query(
+        "SELECT id, vector, metadata, vector_hash, version, place FROM items "
+        "WHERE uid = $1 AND (version, place) > ($2, $3) AND deleted = 0 "
+        "ORDER BY version, place LIMIT $4",
+        {head_.uid, live_.version, live_.place, unread}, [&](const Row& row) {
+          const ItemRow item = {row.Bytes(0), row.Bytes(1), row.Bytes(2),
+                                row.Int(3), row.Int(4)};
+          --unread;
+          live_ = {item.version, row.Int(5)};
+          intact = CheckIntact(item);
+          return intact.ok() && chunk.Add(item);
+        }));
+    RETURN_IF_ERROR(intact);
+    if (!chunk.full() && unread > 0) live_ = {version + 1};
+  }
   return absl::OkStatus();
 }
 

@@ -31,7 +31,8 @@ absl::Status WriteItems(Connection& db, const Head& head,
 
 enum class Vectors { kOmit, kInclude };
 
-// Calls `visit(i, row)` for each ids[i] that exists, in order.
+// Calls `visit(i, row)` for each ids[i] that exists, in order. DataLoss if an
+// included vector is damaged.
 absl::Status ReadItems(Connection& db, int64_t uid,
                        std::span<const std::string_view> ids, Vectors vectors,
                        absl::FunctionRef<void(size_t, const ItemRow&)> visit);
@@ -48,10 +49,22 @@ absl::StatusOr<int64_t> CountItems(Connection& db, int64_t uid);
 // Reads a collection's items and then its changes, in short transactions. Once
 // `whole`, applying all the rows seen so far, in order, gives exactly the items
 // of head().version; in between it may give part of a write.
+//
+// New deletions come ahead of all other rows. So a read may take any time, as
+// long as each call of Next follows the last within the retention.
 class ItemCursor {
  public:
-  // Starts before the first item.
-  explicit ItemCursor(const Head& head) : head_(head), safe_(head.version) {}
+  // Returns false to end the chunk after this row.
+  using Visitor = absl::FunctionRef<bool(const ItemRow&)>;
+
+  // Starts before the first item, and after the deletions up to `head`.
+  explicit ItemCursor(const Head& head)
+      : head_(head), deletions_{head.version + 1} {}
+
+  // Goes on after a version at which a cursor was whole. Until the first Next,
+  // it is not whole and its head() holds only these arguments.
+  static ItemCursor Resume(const Schema& schema, int64_t version,
+                           int64_t stamp);
 
   const Head& head() const { return head_; }
   bool whole() const { return whole_; }
@@ -62,14 +75,26 @@ class ItemCursor {
   // Aborted: deletions that this cursor has not seen are forgotten, or the
   //   database has gone back in time. Start again.
   // NotFound: the collection was deleted.
-  absl::Status Next(Connection& db,
-                    absl::FunctionRef<void(const ItemRow&)> visit);
+  // DataLoss: a vector is damaged.
+  absl::Status Next(Connection& db, Visitor visit);
 
  private:
+  class Chunk;
+
+  // The last row that was passed, in the order of writing.
+  struct Position {
+    int64_t version = 0;
+    int64_t place = -1;
+  };
+
+  absl::Status CheckHistory(Connection& db, const Head& head) const;
+  // Each goes on to the end of `version`, or until the chunk is full.
+  absl::Status ReadDeletions(Connection& db, int64_t version, Chunk& chunk);
+  absl::Status ReadLiveItems(Connection& db, int64_t version, Chunk& chunk);
+
   Head head_;
-  int64_t safe_;  // No deletion up to this version is still needed.
-  int64_t version_ = 0;
-  int64_t place_ = 0;
+  Position deletions_;
+  Position live_;
   bool whole_ = false;
 };
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "base/hash.h"
 #include "base/status.h"
+#include "server/store/items.h"
 
 namespace nearbound::store {
 namespace {
@@ -215,6 +217,7 @@ absl::StatusOr<QueryVectors> ReadQueryVectors(
   VectorUses uses;
   for (const JudgementRow& row : rows) uses.Count(row);
   QueryVectors vectors;
+  absl::flat_hash_set<int64_t> damaged;
   const auto ran = db.Run(
       "SELECT vector FROM query_vectors WHERE uid = $1 AND hash = $2",
       uses.size(),
@@ -223,9 +226,21 @@ absl::StatusOr<QueryVectors> ReadQueryVectors(
       },
       [&](size_t i, const Row& row) {
         vectors[uses.hash(i)] = row.Bytes(0);
+        if (HashVector(row.Bytes(0)) != uses.hash(i))
+          damaged.insert(uses.hash(i));
         return true;
       });
   RETURN_IF_ERROR(ran.status());
+  for (const JudgementRow& row : rows) {
+    for (const End& end : row.ends()) {
+      if (!end.id.empty() || !damaged.contains(end.vector_hash)) continue;
+      return Error(absl::StatusCode::kDataLoss,
+                   "a stored vector of judgement %016x is damaged: it does not "
+                   "match its checksum. Delete the judgement, and check the "
+                   "disk.",
+                   row.id());
+    }
+  }
   return vectors;
 }
 

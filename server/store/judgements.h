@@ -73,7 +73,8 @@ absl::StatusOr<std::vector<JudgementRow>> NewestJudgements(Connection& db,
                                                            int64_t uid,
                                                            int64_t limit);
 
-// The inline vectors of `rows`, without those deleted since.
+// The inline vectors of `rows`, without those deleted since. DataLoss if one is
+// damaged.
 absl::StatusOr<QueryVectors> ReadQueryVectors(
     Connection& db, int64_t uid, std::span<const JudgementRow> rows);
 

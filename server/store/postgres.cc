@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <set>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
@@ -155,14 +157,20 @@ class PostgresConnection final : public Connection {
   }
 
   absl::Status Begin(Access access) override {
+    notifications_.clear();
     return Script(access == Access::kWrite
                       ? "BEGIN ISOLATION LEVEL READ COMMITTED"
                       : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
   }
 
-  absl::Status Commit(Access access) override {
-    return Script(access == Access::kWrite ? "NOTIFY nearbound; COMMIT"
-                                           : "COMMIT");
+  absl::Status Commit(Access) override {
+    return Script((notifications_ + "COMMIT").c_str());
+  }
+
+  // In hexadecimal, which needs no quoting and suits any encoding.
+  void Announce(std::string_view collection) override {
+    absl::StrAppendFormat(&notifications_, "NOTIFY nearbound, '%s';",
+                          absl::BytesToHexString(std::string(collection)));
   }
 
   // Fails inside an unfinished pipeline, which rightly ends the connection.
@@ -204,13 +212,21 @@ class PostgresConnection final : public Connection {
   }
 
   // After LISTEN. False once the connection is lost.
-  bool WaitForNotification(std::chrono::milliseconds timeout) {
+  bool WaitForNotification(std::chrono::milliseconds timeout, Writes& writes) {
     pollfd socket = {PQsocket(handle_.get()), POLLIN, 0};
     poll(&socket, 1, static_cast<int>(timeout.count()));
     if (!PQconsumeInput(handle_.get())) return false;
+    std::set<std::string> names;
     while (PGnotify* notification = PQnotifies(handle_.get())) {
+      const std::string name = absl::HexStringToBytes(notification->extra);
       PQfreemem(notification);
+      if (name.empty()) {
+        writes.all = true;  // Release 0.1 names no collection.
+      } else {
+        names.insert(name);
+      }
     }
+    writes.names.assign(names.begin(), names.end());
     return true;
   }
 
@@ -285,6 +301,7 @@ class PostgresConnection final : public Connection {
 
   Handle handle_{nullptr, PQfinish};
   absl::flat_hash_map<std::string, std::string> names_;
+  std::string notifications_;
 };
 
 class PostgresDatabase final : public Database {
@@ -300,14 +317,16 @@ class PostgresDatabase final : public Database {
   bool shared() const override { return true; }
 
   // Notifications are never replayed, so a new listener returns at once.
-  bool WaitForWrite(std::chrono::milliseconds timeout) override {
-    if (listener_ && listener_->WaitForNotification(timeout)) return true;
+  Writes WaitForWrite(std::chrono::milliseconds timeout) override {
+    Writes writes = {.waited = true};
+    if (listener_ && listener_->WaitForNotification(timeout, writes))
+      return writes;
     listener_ = std::make_unique<PostgresConnection>();
     if (!listener_->Open(url_).ok() ||
         !listener_->Script("LISTEN nearbound").ok()) {
       listener_.reset();
     }
-    return listener_ != nullptr;
+    return {.waited = listener_ != nullptr, .all = true};
   }
 
  private:

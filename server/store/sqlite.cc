@@ -103,6 +103,8 @@ class SqliteConnection final : public Connection {
     return sqlite3_get_autocommit(handle_) != 0 || Execute("ROLLBACK", {}).ok();
   }
 
+  void Announce(std::string_view) override {}
+
   absl::Status Define(std::string_view statements) override {
     return Check(sqlite3_exec(handle_, std::string(statements).c_str(), nullptr,
                               nullptr, nullptr));
@@ -185,7 +187,7 @@ class SqliteDatabase final : public Database {
 
   bool shared() const override { return false; }
 
-  bool WaitForWrite(std::chrono::milliseconds) override { return false; }
+  Writes WaitForWrite(std::chrono::milliseconds) override { return {}; }
 
  private:
   const std::filesystem::path file_;

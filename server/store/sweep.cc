@@ -13,6 +13,25 @@ namespace {
 // Leaves a new graph alone while its model is about to be activated.
 constexpr int64_t kGraphGraceMillis = 60'000;
 
+// Those with two versions from before $1, or with tombstones from before their
+// first version, as a restore leaves them.
+constexpr char kWithOldHistory[] =
+    "SELECT uid FROM collections c WHERE name IS NOT NULL AND ("
+    "(SELECT create_time FROM versions WHERE uid = c.uid "
+    "ORDER BY version LIMIT 1 OFFSET 1) < $1 OR "
+    "(SELECT min(version) FROM items WHERE uid = c.uid AND deleted = 1) <= "
+    "(SELECT min(version) FROM versions WHERE uid = c.uid))";
+
+absl::StatusOr<std::vector<int64_t>> QueryUids(Connection& db, const char* sql,
+                                               int64_t time) {
+  std::vector<int64_t> uids;
+  RETURN_IF_ERROR(db.Query(sql, {time}, [&](const Row& row) {
+    uids.push_back(row.Int(0));
+    return true;
+  }));
+  return uids;
+}
+
 // Repeats a write, which must change a bounded number of rows, until it changes
 // none. It pauses in between so that users' writes get their turn.
 absl::Status Drain(
@@ -42,8 +61,9 @@ absl::Status TrimHistory(Store& store, int64_t uid, int64_t before,
   // with all that is older than the retention.
   ASSIGN_OR_RETURN(const auto last_old, store.Get([&](Connection& db) {
     return db.QueryInt(
-        "SELECT version FROM versions WHERE uid = $1 AND create_time < $2 AND "
-        "version > (SELECT min(version) FROM versions WHERE uid = $1) "
+        "SELECT version FROM versions WHERE uid = $1 AND version < coalesce("
+        "(SELECT version FROM versions WHERE uid = $1 AND create_time >= $2 "
+        "ORDER BY version LIMIT 1), 9223372036854775807) "
         "ORDER BY version DESC LIMIT 1",
         {uid, before});
   }));
@@ -113,24 +133,32 @@ absl::Status Sweep(Store& store, GraphCache& graphs, int64_t retention_millis,
   int64_t now = 0;
   std::vector<Head> heads;
   std::vector<int64_t> dropped;
+  std::vector<int64_t> with_history;
+  std::optional<int64_t> old_request;
   RETURN_IF_ERROR(store.Read([&](Connection& db) -> absl::Status {
     ASSIGN_OR_RETURN(now, db.Now());
     ASSIGN_OR_RETURN(
         heads, ListCollections(db, "", std::numeric_limits<int64_t>::max()));
-    return db.Query(
-        "SELECT uid FROM collections WHERE name IS NULL AND expire_time < $1",
-        {now}, [&](const Row& row) {
-          dropped.push_back(row.Int(0));
-          return true;
-        });
+    ASSIGN_OR_RETURN(dropped, QueryUids(db,
+                                        "SELECT uid FROM collections WHERE "
+                                        "name IS NULL AND expire_time < $1",
+                                        now));
+    ASSIGN_OR_RETURN(with_history,
+                     QueryUids(db, kWithOldHistory, now - retention_millis));
+    ASSIGN_OR_RETURN(
+        old_request,
+        db.QueryInt("SELECT 1 FROM requests WHERE create_time < $1 LIMIT 1",
+                    {now - retention_millis}));
+    return absl::OkStatus();
   }));
   // Graphs go first: on a full disk, removing files is what still works.
   RETURN_IF_ERROR(RemoveUnusedGraphs(graphs, heads, now));
   for (const int64_t uid : dropped) RETURN_IF_ERROR(Purge(store, uid, workers));
   const int64_t before = now - retention_millis;
-  for (const Head& head : heads) {
-    RETURN_IF_ERROR(TrimHistory(store, head.uid, before, workers));
+  for (const int64_t uid : with_history) {
+    RETURN_IF_ERROR(TrimHistory(store, uid, before, workers));
   }
+  if (!old_request) return absl::OkStatus();
   return Drain(store, workers,
                "DELETE FROM requests WHERE id IN (SELECT id FROM requests "
                "WHERE create_time < $1 LIMIT 5000)",

@@ -6,6 +6,7 @@
 #include <iostream>
 #include <map>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "server/store/items.h"
@@ -71,10 +72,16 @@ class StoreTest : public testing::Test {
     }
   }
 
-  absl::Status Step(ItemCursor& cursor, Items& copy) {
+  // Stops after `most` rows, and checks that no id comes twice.
+  absl::Status Step(ItemCursor& cursor, Items& copy, size_t most = SIZE_MAX) {
+    visited_.clear();
     return store_->Read([&](Connection& db) {
-      return cursor.Next(
-          db, [&](const ItemRow& row) { Apply(row.id, row.vector, copy); });
+      return cursor.Next(db, [&](const ItemRow& row) {
+        EXPECT_LT(visited_.size(), most);
+        EXPECT_TRUE(visited_.emplace(row.id).second) << row.id;
+        Apply(row.id, row.vector, copy);
+        return visited_.size() < most;
+      });
     });
   }
 
@@ -86,6 +93,7 @@ class StoreTest : public testing::Test {
   std::optional<Store> store_;
   std::unique_ptr<GraphCache> graphs_;
   Head first_;
+  std::set<std::string> visited_;  // By the last Step.
 };
 
 TEST_F(StoreTest, AWholeCursorHasExactlyTheItemsOfItsVersion) {
@@ -111,11 +119,80 @@ TEST_F(StoreTest, AWholeCursorHasExactlyTheItemsOfItsVersion) {
       ASSERT_EQ(cursor.head().version, head().version);
       ASSERT_TRUE(copy == truth) << "step " << step;
     }
-    write(step % 8 == 7 ? 900 : 5);
+    write(step % 8 == 7 ? 1500 : 5);
   }
   EXPECT_GT(whole_steps, 10);
   EXPECT_LT(whole_steps, 23);
   EXPECT_EQ(*store_->Get(CountItems, first_.uid), truth.size());
+}
+
+TEST_F(StoreTest, AReadThatOutlastsTheRetentionFinishesWhileDeletesGoOn) {
+  std::mt19937 random(2);
+  Items truth;
+  for (int i = 0; i < 300; ++i) truth[std::to_string(i)] = VectorOf(1);
+  ASSERT_OK(Write(truth));
+  ItemCursor cursor(head());
+  Items copy;
+  int steps = 0;
+  for (; !cursor.whole(); ++steps) {
+    ASSERT_LT(steps, 100);
+    for (const std::string& vector : {std::string(), {}, VectorOf(2)}) {
+      const std::string id = std::to_string(random() % 300);
+      ASSERT_OK(Write({{id, vector}}));
+      Apply(id, vector, truth);
+    }
+    ASSERT_OK(Step(cursor, copy, 10));
+    ASSERT_OK(ForgetHistory());
+  }
+  EXPECT_GT(steps, 25);
+  EXPECT_TRUE(copy == truth);
+}
+
+TEST_F(StoreTest, AResumedCursorSeesOnlyLaterChangesAndAFreshOneNoDeletions) {
+  Items copy;
+  Items deletions;
+  for (int i = 0; i < 200; ++i) {
+    copy[std::to_string(i)] = VectorOf(1);
+    if (i > 0) deletions[std::to_string(i)] = "";
+  }
+  ASSERT_OK(Write(copy));
+  const Head saved = head();
+  ASSERT_OK(Write(deletions));
+  ASSERT_OK(Write({{"new", VectorOf(2)}}));
+
+  ItemCursor resumed = ItemCursor::Resume(saved, saved.version, saved.stamp);
+  size_t visits = 0;
+  for (; !resumed.whole(); visits += visited_.size()) {
+    ASSERT_OK(Step(resumed, copy, 70));
+  }
+  EXPECT_EQ(visits, 200);
+  EXPECT_TRUE(copy == (Items{{"0", VectorOf(1)}, {"new", VectorOf(2)}}));
+
+  ItemCursor fresh(head());
+  ASSERT_OK(Step(fresh, copy));
+  EXPECT_EQ(visited_, (std::set<std::string>{"0", "new"}));
+
+  ASSERT_OK(ForgetHistory());
+  resumed = ItemCursor::Resume(saved, saved.version, saved.stamp);
+  EXPECT_TRUE(FailsWith(Step(resumed, copy), kAborted, "retention"));
+  resumed = ItemCursor::Resume(saved, head().version, head().stamp);
+  ASSERT_OK(Step(resumed, copy));
+  EXPECT_TRUE(resumed.whole() && visited_.empty());
+}
+
+TEST_F(StoreTest, AWaitForWritesNamesTheirCollections) {
+  using std::chrono::milliseconds;
+  Database& database = store_->database();
+  EXPECT_EQ(database.WaitForWrite(milliseconds(0)).all, database.shared());
+  if (!database.shared()) return;
+  ASSERT_OK(Write({{"a", VectorOf(1)}}));
+  const Writes writes = database.WaitForWrite(milliseconds(60'000));
+  EXPECT_TRUE(writes.waited && !writes.all);
+  EXPECT_EQ(writes.names, std::vector<std::string>{"c"});
+
+  ASSERT_OK(ForgetHistory());
+  const Writes none = database.WaitForWrite(milliseconds(50));
+  EXPECT_TRUE(!none.all && none.names.empty());
 }
 
 TEST_F(StoreTest, AFailedWriteLeavesNothingBehind) {
