@@ -15,7 +15,7 @@ nearbound_library(nearbound_server
     backup/framing.cc backup/restorer.cc backup/writer.cc
     calls/backups.cc calls/collections.cc calls/context.cc calls/evaluation.cc calls/items.cc
     calls/jobs.cc calls/judgements.cc calls/models.cc calls/neighborhoods.cc calls/points.cc calls/queries.cc
-    calls/request_arena.cc calls/validation.cc
+    calls/request_arena.cc
     grpc/grpc_call.cc grpc/grpc_server.cc grpc/health.cc grpc/http2_session.cc
     grpc/reflection.cc grpc/routes.cc grpc/wire.cc
     jobs/examples.cc jobs/lease.cc jobs/queue.cc jobs/trainer.cc

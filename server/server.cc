@@ -90,9 +90,12 @@ absl::StatusOr<std::unique_ptr<Runtime>> CreateRuntime(
   MachineLimits limits = ReadMachineLimits();
   if (options.threads > 0) limits.threads = options.threads;
   if (options.memory_limit > 0) limits.memory_bytes = options.memory_limit;
-  ASSIGN_OR_RETURN(auto database, options.postgres.empty()
-                                      ? store::OpenSqlite(options.data)
-                                      : store::OpenPostgres(options.postgres));
+  ASSIGN_OR_RETURN(
+      auto database,
+      options.postgres.empty()
+          ? store::OpenSqlite(options.data,
+                              store::StoreMemoryBytes(limits.memory_bytes))
+          : store::OpenPostgres(options.postgres));
   return std::make_unique<Runtime>(std::move(database), limits, options.data);
 }
 

@@ -30,6 +30,9 @@ class FrameReader {
   absl::Status Feed(std::string_view bytes,
                     absl::FunctionRef<absl::Status(std::string_view)> visit);
 
+  // The bytes of an incomplete record that it holds.
+  size_t pending_bytes() const { return pending_.size(); }
+
   // Whether the bytes so far end where a record does.
   bool at_boundary() const { return pending_.empty(); }
 

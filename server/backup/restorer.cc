@@ -6,18 +6,20 @@
 #include "backup/backup_record.pb.h"
 #include "index/index.h"
 #include "metric/model_file.h"
-#include "server/calls/judgements.h"
 #include "server/calls/request_arena.h"
-#include "server/calls/validation.h"
 #include "server/jobs/queue.h"
+#include "server/store/judgement_records.h"
 #include "server/store/model_records.h"
 #include "server/store/records.h"
+#include "server/store/validation.h"
 
 namespace nearbound::backup {
 namespace {
 
 // Leaves room for later versions in the API's 32 bits.
 constexpr int64_t kMaxModelVersion = std::numeric_limits<int32_t>::max() / 2;
+
+constexpr std::string_view kWork = "this restore";
 
 absl::Status Malformed(const char* fault) {
   return InvalidArgument("the backup %s; nothing was restored", fault);
@@ -94,7 +96,7 @@ absl::Status StoreJudgements(store::Connection& db,
 }  // namespace
 
 Restorer::Restorer(store::Store& store, MemoryBudget& memory, std::string name)
-    : store_(store), memory_(memory) {
+    : store_(store), memory_(memory), buffer_(memory.Hold()) {
   head_.name = std::move(name);
 }
 
@@ -102,18 +104,30 @@ Restorer::~Restorer() {
   if (head_.uid == 0) return;
   // If this fails, the draft expires.
   store_
-      .Write([&](store::Connection& db) {
-        return store::DropDraft(db, head_.uid);
-      })
+      .Write(
+          [&](store::Connection& db) {
+            return store::DropDraft(db, head_.uid);
+          },
+          store::Access::kDelete)
       .IgnoreError();
 }
 
 absl::Status Restorer::Feed(std::string_view bytes) {
+  // The buffer grows by doubling.
+  if (const size_t needed = 2 * (frames_.pending_bytes() + bytes.size());
+      needed > buffer_.bytes()) {
+    RETURN_IF_ERROR(buffer_.Grow(needed - buffer_.bytes(),
+                                 MemoryBudget::Purpose::kCall, kWork));
+  }
   return frames_.Feed(bytes,
                       [&](std::string_view record) { return Accept(record); });
 }
 
 absl::Status Restorer::Accept(std::string_view bytes) {
+  // For the message and the rows made from it.
+  ASSIGN_OR_RETURN(
+      MemoryBudget::Reservation memory,
+      memory_.Reserve(3 * bytes.size(), MemoryBudget::Purpose::kCall, kWork));
   RequestArena arena;
   Record& record = *Record::default_instance().New(arena.get());
   RETURN_IF_ERROR(RequestArena::Parse([&] {
@@ -121,6 +135,7 @@ absl::Status Restorer::Accept(std::string_view bytes) {
                ? absl::OkStatus()
                : Malformed("has a record that cannot be read");
   }));
+  memory.Resize(2 * bytes.size() + arena.get()->SpaceAllocated());
   if (!MayFollow(record.kind_case(), last_kind_)) {
     return Malformed("has a record of an unknown kind, or out of order");
   }

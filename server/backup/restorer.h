@@ -34,6 +34,7 @@ class Restorer {
 
   store::Store& store_;
   MemoryBudget& memory_;
+  MemoryBudget::Reservation buffer_;  // For frames_, which never shrinks.
   FrameReader frames_;
   store::Head head_;
   int last_kind_ = 0;

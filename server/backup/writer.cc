@@ -1,40 +1,28 @@
 #include "server/backup/writer.h"
 
 #include <algorithm>
+#include <deque>
 #include <limits>
 
 #include "backup/backup_record.pb.h"
 #include "server/backup/framing.h"
-#include "server/calls/judgements.h"
 #include "server/store/items.h"
+#include "server/store/judgement_records.h"
 #include "server/store/models.h"
 #include "server/store/records.h"
 
 namespace nearbound::backup {
 namespace {
 
-constexpr int64_t kAll = std::numeric_limits<int64_t>::max();
-constexpr size_t kJudgementsPerRecord = 256;
+constexpr size_t kRecordBytes = 1 << 20;
+// A record is held as a message, encoded, and framed.
+constexpr size_t kCopies = 3;
+// How much larger metadata can be in a message than encoded.
+constexpr size_t kMetadataGrowth = 16;
+constexpr size_t kMessageBytes = 128;
+constexpr std::string_view kWork = "this backup";
 
-// What has no tombstones to replay, and so is read at one moment.
-struct Remainder {
-  absl::Status Read(store::Connection& db, const store::Head& head) {
-    ASSIGN_OR_RETURN(judgements, store::NewestJudgements(db, head.uid, kAll));
-    std::ranges::reverse(judgements);
-    ASSIGN_OR_RETURN(vectors,
-                     store::ReadQueryVectors(db, head.uid, judgements));
-    ASSIGN_OR_RETURN(models, store::ListModels(db, head.uid, -1, kAll));
-    for (store::ModelRow& model : models) {
-      ASSIGN_OR_RETURN(model, store::ReadModel(db, head, model.version,
-                                               store::ModelFile::kInclude));
-    }
-    return absl::OkStatus();
-  }
-
-  std::vector<store::JudgementRow> judgements;
-  store::QueryVectors vectors;
-  std::vector<store::ModelRow> models;
-};
+using Emit = absl::FunctionRef<absl::Status(std::string_view)>;
 
 absl::Status AddItem(const store::ItemRow& row, Record::Items& items) {
   if (!row.deleted()) return DecodeItem(row, *items.add_items());
@@ -51,65 +39,159 @@ absl::Status SetState(const store::Head& head, Record::State& state) {
   return Decode(head.auto_training, *state.mutable_auto_training());
 }
 
+bool HasItsVectors(const store::JudgementRow& row,
+                   const store::QueryVectors& vectors) {
+  return std::ranges::all_of(row.ends(), [&](const store::End& end) {
+    return !end.id.empty() || vectors.contains(end.vector_hash);
+  });
+}
+
+class Writer {
+ public:
+  Writer(store::Store& store, MemoryBudget& memory, const store::Head& first,
+         Emit emit)
+      : store_(store),
+        budget_(memory),
+        memory_(memory.Hold()),
+        cursor_(first),
+        emit_(emit) {}
+
+  absl::Status Write() {
+    RETURN_IF_ERROR(Hold(2 * kCopies * kRecordBytes));
+    record_.mutable_header()->set_name(head().name);
+    record_.mutable_header()->set_dimension(head().dimension);
+    record_.mutable_header()->set_metric(ToProto(head().metric));
+    RETURN_IF_ERROR(Flush());
+    while (!cursor_.whole()) RETURN_IF_ERROR(WriteItems());
+    RETURN_IF_ERROR(SetState(head(), *record_.mutable_state()));
+    RETURN_IF_ERROR(Flush());
+    while (!judgements_.empty()) RETURN_IF_ERROR(WriteJudgements());
+    for (const store::ModelRow& model : models_) {
+      RETURN_IF_ERROR(WriteModel(model.version));
+    }
+    record_.mutable_end();
+    return Flush();
+  }
+
+ private:
+  const store::Head& head() const { return cursor_.head(); }
+
+  absl::Status Hold(size_t bytes) {
+    return memory_.Grow(bytes, MemoryBudget::Purpose::kCall, kWork);
+  }
+
+  absl::Status Flush() {
+    const std::string bytes = frames_.Frame(record_.SerializeAsString());
+    record_.Clear();
+    return emit_(bytes);
+  }
+
+  absl::Status WriteItems() {
+    Record::Items& items = *record_.mutable_items();
+    RETURN_IF_ERROR(store_.Read([&](store::Connection& db) -> absl::Status {
+      absl::Status decoded;
+      size_t bytes = 0;
+      RETURN_IF_ERROR(cursor_.Next(db, [&](const store::ItemRow& row) {
+        decoded = AddItem(row, items);
+        bytes += kMessageBytes + row.id.size() + row.vector.size() +
+                 kMetadataGrowth * row.metadata.size() / kCopies;
+        return decoded.ok() && bytes < kRecordBytes;
+      }));
+      RETURN_IF_ERROR(decoded);
+      return cursor_.whole() ? ListTheRest(db) : absl::OkStatus();
+    }));
+    return Flush();
+  }
+
+  // These have no tombstones to replay, and so are listed at one moment. Their
+  // inline vectors and files never change, and are read a piece at a time.
+  absl::Status ListTheRest(store::Connection& db) {
+    absl::Status held;
+    RETURN_IF_ERROR(
+        store::VisitJudgements(db, head().uid, [&](store::JudgementRow row) {
+          size_t bytes = sizeof(row);
+          for (const store::End& end : row.ends()) bytes += end.id.capacity();
+          held = Hold(bytes);
+          judgements_.push_back(std::move(row));
+          return held.ok();
+        }));
+    RETURN_IF_ERROR(held);
+    ASSIGN_OR_RETURN(models_,
+                     store::ListModels(db, head().uid, -1,
+                                       std::numeric_limits<int64_t>::max()));
+    return absl::OkStatus();
+  }
+
+  absl::Status WriteJudgements() {
+    const size_t most_bytes =
+        3 * (head().dimension * sizeof(float) + 4 * kMessageBytes);
+    const auto end =
+        judgements_.begin() +
+        std::min(judgements_.size(), kRecordBytes / most_bytes + 1);
+    const std::vector<store::JudgementRow> rows(judgements_.begin(), end);
+    judgements_.erase(judgements_.begin(), end);
+    ASSIGN_OR_RETURN(
+        const store::QueryVectors vectors,
+        store_.Get(
+            [&](store::Connection& db) -> absl::StatusOr<store::QueryVectors> {
+              RETURN_IF_ERROR(store::ReadHead(db, head()).status());
+              return store::ReadQueryVectors(db, head().uid, rows);
+            }));
+    Record::Judgements& record = *record_.mutable_judgements();
+    for (const store::JudgementRow& row : rows) {
+      if (!HasItsVectors(row, vectors)) continue;  // Deleted since.
+      DescribeJudgement(row, vectors, *record.add_judgements());
+      for (const store::End& point : row.all_ends) {
+        record.add_vector_hashes(point.vector_hash);
+      }
+    }
+    return Flush();
+  }
+
+  absl::Status WriteModel(int64_t version) {
+    auto row = store_.Get(store::ReadModel, head(), version,
+                          store::ModelFile::kInclude);
+    if (absl::IsNotFound(row.status())) {
+      // Deleted since, which matters only if the state names it.
+      if (version != 0 && version != head().live_model &&
+          version != head().previous_model) {
+        return absl::OkStatus();
+      }
+      return Error(absl::StatusCode::kAborted,
+                   "model %d of collection \"%s\" was deleted during the "
+                   "backup. Take it again.",
+                   version, head().name);
+    }
+    RETURN_IF_ERROR(row.status());
+    ASSIGN_OR_RETURN(const MemoryBudget::Reservation copies,
+                     budget_.Reserve(kCopies * row->file.size(),
+                                     MemoryBudget::Purpose::kCall, kWork));
+    Record::Model& model = *record_.mutable_model();
+    model.set_version(version);
+    model.set_file(std::move(row->file));
+    RETURN_IF_ERROR(Decode(row->description, *model.mutable_description()));
+    return Flush();
+  }
+
+  store::Store& store_;
+  MemoryBudget& budget_;
+  MemoryBudget::Reservation memory_;
+  store::ItemCursor cursor_;
+  Emit emit_;
+  FrameWriter frames_;
+  Record record_;
+  std::deque<store::JudgementRow> judgements_;
+  std::vector<store::ModelRow> models_;  // Without their files.
+};
+
 }  // namespace
 
 absl::Status WriteBackup(
-    store::Store& store, std::string_view collection,
+    store::Store& store, MemoryBudget& memory, std::string_view collection,
     absl::FunctionRef<absl::Status(std::string_view)> emit) {
-  FrameWriter frames;
-  Record record;
-  const auto flush = [&] {
-    const std::string bytes = frames.Frame(record.SerializeAsString());
-    record.Clear();
-    return emit(bytes);
-  };
-
   ASSIGN_OR_RETURN(const store::Head first,
                    store.Get(store::FindCollection, collection));
-  record.mutable_header()->set_name(first.name);
-  record.mutable_header()->set_dimension(first.dimension);
-  record.mutable_header()->set_metric(ToProto(first.metric));
-  RETURN_IF_ERROR(flush());
-
-  store::ItemCursor cursor(first);
-  Remainder remainder;
-  while (!cursor.whole()) {
-    Record::Items& items = *record.mutable_items();
-    RETURN_IF_ERROR(store.Read([&](store::Connection& db) -> absl::Status {
-      absl::Status decoded;
-      RETURN_IF_ERROR(cursor.Next(db, [&](const store::ItemRow& row) {
-        decoded.Update(AddItem(row, items));
-        return true;
-      }));
-      RETURN_IF_ERROR(decoded);
-      return cursor.whole() ? remainder.Read(db, cursor.head())
-                            : absl::OkStatus();
-    }));
-    RETURN_IF_ERROR(flush());
-  }
-
-  RETURN_IF_ERROR(SetState(cursor.head(), *record.mutable_state()));
-  RETURN_IF_ERROR(flush());
-  for (const store::JudgementRow& row : remainder.judgements) {
-    Record::Judgements& judgements = *record.mutable_judgements();
-    DescribeJudgement(row, remainder.vectors, *judgements.add_judgements());
-    for (const store::End& end : row.all_ends) {
-      judgements.add_vector_hashes(end.vector_hash);
-    }
-    if (judgements.judgements_size() == kJudgementsPerRecord ||
-        &row == &remainder.judgements.back()) {
-      RETURN_IF_ERROR(flush());
-    }
-  }
-  for (store::ModelRow& row : remainder.models) {
-    Record::Model& model = *record.mutable_model();
-    model.set_version(row.version);
-    model.set_file(std::move(row.file));
-    RETURN_IF_ERROR(Decode(row.description, *model.mutable_description()));
-    RETURN_IF_ERROR(flush());
-  }
-  record.mutable_end();
-  return flush();
+  return Writer(store, memory, first, emit).Write();
 }
 
 }  // namespace nearbound::backup

@@ -3,15 +3,19 @@
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
+#include "base/memory_budget.h"
 #include "server/store/store.h"
 
 namespace nearbound::backup {
 
 // Passes the bytes of a backup file to `emit`, in order. The file holds the
 // collection as it was at one version, though no transaction is open while
-// `emit` runs and writers are never held up.
+// `emit` runs and writers are never held up. A model, or a judgement with an
+// inline vector, that is deleted meanwhile may be left out.
+//
+// ResourceExhausted if `memory` has no room for the list of judgements.
 absl::Status WriteBackup(
-    store::Store& store, std::string_view collection,
+    store::Store& store, MemoryBudget& memory, std::string_view collection,
     absl::FunctionRef<absl::Status(std::string_view)> emit);
 
 }  // namespace nearbound::backup

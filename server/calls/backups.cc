@@ -12,7 +12,7 @@ constexpr size_t kChunkBytes = 1 << 20;
 absl::Status Backup(Context& context, const v1::BackupRequest& request,
                     v1::BackupChunk& chunk) {
   return backup::WriteBackup(
-      context.runtime.store, request.collection(),
+      context.runtime.store, context.runtime.memory, request.collection(),
       [&](std::string_view bytes) -> absl::Status {
         for (size_t begin = 0; begin < bytes.size(); begin += kChunkBytes) {
           chunk.set_data(std::string(bytes.substr(begin, kChunkBytes)));

@@ -3,10 +3,11 @@
 #include <google/protobuf/util/field_mask_util.h>
 
 #include "server/calls/method.h"
-#include "server/calls/validation.h"
 #include "server/jobs/queue.h"
-#include "server/store/model_records.h"
+#include "server/runtime/log.h"
+#include "server/store/operations/collections.h"
 #include "server/store/records.h"
+#include "server/store/validation.h"
 
 namespace nearbound {
 namespace {
@@ -46,6 +47,17 @@ absl::Status Describe(const Pinned& pinned, v1::Collection& description) {
   return absl::OkStatus();
 }
 
+template <typename Request>
+operations::Mutation DescribingMutation(Context& context,
+                                        const Request& request,
+                                        v1::Collection& reply) {
+  operations::Mutation mutation = MutationOf(context, request, reply);
+  mutation.describe = [&reply](const store::Head& head) {
+    return DescribeHead(head, reply);
+  };
+  return mutation;
+}
+
 absl::Status CreateCollection(Context& context,
                               const v1::CreateCollectionRequest& request,
                               v1::Collection& reply) {
@@ -54,19 +66,9 @@ absl::Status CreateCollection(Context& context,
       CheckSchema(request.collection(), request.dimension(), request.metric()));
   RETURN_IF_ERROR(
       CheckTrainingOptions(request.auto_training().options(), schema));
-  RETURN_IF_ERROR(Mutation(context, request, reply)
-                      .Write([&](store::Connection& db) -> absl::Status {
-                        ASSIGN_OR_RETURN(store::Head head,
-                                         store::DraftCollection(db, schema));
-                        head.auto_training =
-                            request.auto_training().SerializeAsString();
-                        RETURN_IF_ERROR(AddBaseModel(db, head));
-                        RETURN_IF_ERROR(store::PublishCollection(db, head));
-                        return DescribeHead(head, reply);
-                      }));
-  // Otherwise the next call on it loads it.
-  PinLatest(context, schema.name).IgnoreError();
-  return absl::OkStatus();
+  return operations::CreateCollection(
+      DescribingMutation(context, request, reply), schema,
+      request.auto_training());
 }
 
 absl::Status GetCollection(Context& context,
@@ -94,8 +96,9 @@ absl::Status ListCollections(Context& context,
   return absl::OkStatus();
 }
 
-absl::Status UpdateAutoTraining(const v1::UpdateCollectionRequest& request,
-                                store::Head& head) {
+absl::Status MergeAutoTraining(const v1::UpdateCollectionRequest& request,
+                               const store::Schema& schema,
+                               v1::AutoTraining& setting) {
   using google::protobuf::util::FieldMaskUtil;
   google::protobuf::FieldMask mask;
   for (const std::string& path : request.auto_training_fields()) {
@@ -107,31 +110,27 @@ absl::Status UpdateAutoTraining(const v1::UpdateCollectionRequest& request,
     }
     mask.add_paths(path);
   }
-  v1::AutoTraining setting = request.auto_training();
   if (!mask.paths().empty()) {
-    RETURN_IF_ERROR(Decode(head.auto_training, setting));
     FieldMaskUtil::MergeOptions replacing;
     replacing.set_replace_message_fields(true);
     FieldMaskUtil::MergeMessageTo(request.auto_training(), mask, replacing,
                                   &setting);
-  } else if (!request.has_auto_training()) {
+  } else if (request.has_auto_training()) {
+    setting = request.auto_training();
+  } else {
     return absl::OkStatus();
   }
-  RETURN_IF_ERROR(CheckTrainingOptions(setting.options(), head));
-  head.auto_training = setting.SerializeAsString();
-  return absl::OkStatus();
+  return CheckTrainingOptions(setting.options(), schema);
 }
 
 absl::Status UpdateCollection(Context& context,
                               const v1::UpdateCollectionRequest& request,
                               v1::Collection& reply) {
-  RETURN_IF_ERROR(Mutation(context, request, reply)
-                      .WriteVersion([&](store::Connection&,
-                                        store::Head& head) -> absl::Status {
-                        RETURN_IF_ERROR(UpdateAutoTraining(request, head));
-                        head.auto_training_paused = 0;
-                        return DescribeHead(head, reply);
-                      }));
+  RETURN_IF_ERROR(operations::UpdateAutoTraining(
+      DescribingMutation(context, request, reply),
+      [&](const store::Schema& schema, v1::AutoTraining& setting) {
+        return MergeAutoTraining(request, schema, setting);
+      }));
   context.runtime.job_queued.Raise();
   const auto pinned = context.catalog.TryPin(request.collection(), {});
   return pinned ? Describe(*pinned, reply) : absl::OkStatus();
@@ -140,15 +139,11 @@ absl::Status UpdateCollection(Context& context,
 absl::Status DeleteCollection(Context& context,
                               const v1::DeleteCollectionRequest& request,
                               v1::DeleteCollectionResponse& reply) {
-  return Mutation(context, request, reply)
-      .WriteVersion([&](store::Connection& db,
-                        store::Head& head) -> absl::Status {
-        ASSIGN_OR_RETURN(const auto jobs, store::UnfinishedJobs(db, head.uid));
-        for (const store::JobRow& job : jobs) {
-          RETURN_IF_ERROR(CancelJob(db, job, "the collection was deleted"));
-        }
-        return store::DropCollection(db, head.uid);
-      });
+  RETURN_IF_ERROR(
+      operations::DeleteCollection(MutationOf(context, request, reply)));
+  Log(Level::kInfo, "deleted the collection",
+      {{"collection", request.collection()}});
+  return absl::OkStatus();
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "server/api.h"
 #include "server/engine/catalog.h"
 #include "server/engine/runtime.h"
+#include "server/store/operations/mutation.h"
 
 namespace nearbound {
 
@@ -50,48 +51,34 @@ inline std::string ConsistencyToken(const store::Head& head) {
 }
 
 template <typename Request>
-int64_t VersionOrLive(const Request& request, const store::Head& head) {
-  return request.has_version() ? request.version() : head.live_model;
+std::optional<int64_t> VersionOf(const Request& request) {
+  return request.has_version() ? std::optional<int64_t>(request.version())
+                               : std::nullopt;
 }
 
-using HeadReader =
-    absl::FunctionRef<absl::Status(store::Connection&, const store::Head&)>;
-using HeadWriter =
-    absl::FunctionRef<absl::Status(store::Connection&, store::Head&)>;
+template <typename Request>
+int64_t VersionOrLive(const Request& request, const store::Head& head) {
+  return VersionOf(request).value_or(head.live_model);
+}
 
-// One read of the store, on a collection that exists.
-absl::Status ReadCollection(Context& context, std::string_view collection,
-                            HeadReader read);
+// The change that a call asks for. This server applies it before it replies.
+operations::Mutation MutationOf(Context& context, std::string_view collection,
+                                std::string_view request_id, Message& reply);
 
-// A change that takes effect once, however often its request is sent.
-class Mutation {
- public:
-  template <typename Request>
-  Mutation(Context& context, const Request& request, Message& reply)
-      : context_(context),
-        collection_(request.collection()),
-        request_id_(request.request_id()),
-        reply_(reply) {}
-
-  // Whether it was made already; if so, the reply is now the earlier one. Only
-  // for skipping work ahead of the write, which checks again.
-  absl::StatusOr<bool> WasMade();
-
-  // Runs `write`, which must fill in the reply, in one transaction.
-  absl::Status Write(store::Store::Body write);
-
-  // The same as the collection's next version, which this server then applies.
-  // If `uid` is not 0, the collection must have it.
-  absl::Status WriteVersion(HeadWriter write, int64_t uid = 0);
-
- private:
-  absl::StatusOr<std::string> Key() const;
-
-  Context& context_;
-  std::string_view collection_;
-  std::string_view request_id_;
-  Message& reply_;
-};
+// The same for `request`. It sets the reply's consistency token, if it has one.
+template <typename Request, typename Reply>
+operations::Mutation MutationOf(Context& context, const Request& request,
+                                Reply& reply) {
+  operations::Mutation mutation =
+      MutationOf(context, request.collection(), request.request_id(), reply);
+  if constexpr (requires { reply.consistency_token(); }) {
+    mutation.describe = [&reply](const store::Head& head) {
+      reply.set_consistency_token(ConsistencyToken(head));
+      return absl::OkStatus();
+    };
+  }
+  return mutation;
+}
 
 // `requested`, or 100 for 0. InvalidArgument above `most`.
 absl::StatusOr<int64_t> PageSize(uint32_t requested, uint32_t most,

@@ -2,11 +2,11 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "nearbound/v1/models.pb.h"
-#include "server/calls/judgements.h"
 #include "server/calls/method.h"
 #include "server/calls/points.h"
 #include "server/jobs/examples.h"
 #include "server/store/jobs.h"
+#include "server/store/judgement_records.h"
 #include "server/store/model_records.h"
 #include "server/store/records.h"
 #include "server/training_messages.h"

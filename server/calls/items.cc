@@ -1,10 +1,12 @@
+#include "server/store/operations/items.h"
+
 #include <algorithm>
 #include <thread>
 
 #include "index/index.h"
 #include "server/calls/method.h"
-#include "server/calls/validation.h"
 #include "server/store/records.h"
+#include "server/store/validation.h"
 
 namespace nearbound {
 namespace {
@@ -51,21 +53,16 @@ absl::Status UpsertItems(Context& context,
                           const Pinned* pinned) -> absl::Status {
     ASSIGN_OR_RETURN(const ItemBatch batch,
                      ItemBatch::Check(schema, request.items()));
+    const operations::Mutation mutation = MutationOf(context, request, reply);
     if (pinned != nullptr) {
       RETURN_IF_ERROR(SlowDownIfBehind(*pinned->collection, context.call));
+      if (absl::Status admitted =
+              AdmitGrowth(context.runtime, *pinned->view->snapshot, batch.rows);
+          !admitted.ok()) {
+        return mutation.WasMade().value_or(false) ? absl::OkStatus() : admitted;
+      }
     }
-    return Mutation(context, request, reply)
-        .WriteVersion(
-            [&](store::Connection& db, store::Head& head) -> absl::Status {
-              if (pinned != nullptr) {
-                RETURN_IF_ERROR(AdmitGrowth(
-                    context.runtime, *pinned->view->snapshot, batch.rows));
-              }
-              reply.set_upserted_count(batch.rows.size());
-              reply.set_consistency_token(ConsistencyToken(head));
-              return store::WriteItems(db, head, batch.rows);
-            },
-            schema.uid);
+    return operations::UpsertItems(mutation, schema, batch.rows, reply);
   };
   const auto known = context.catalog.Pin(request.collection(), {});
   if (absl::IsDataLoss(known.status())) {
@@ -148,37 +145,10 @@ absl::Status DeleteItems(Context& context,
     const Snapshot& snapshot = *matched.view->snapshot;
     ASSIGN_OR_RETURN(ids, snapshot.List(filter, "", snapshot.stats().items));
   }
-  const View* const view = matched.view.get();
-  const auto remove = [&](store::Connection& db,
-                          store::Head& head) -> absl::Status {
-    std::vector<store::ItemRow> deletions;
-    std::vector<bool> exists(ids.size());
-    RETURN_IF_ERROR(store::ReadItems(db, head.uid, ids, store::Vectors::kOmit,
-                                     [&](size_t i, const store::ItemRow& row) {
-                                       exists[i] = true;
-                                       // An item written since the filter ran
-                                       // counts as written after this.
-                                       if (view == nullptr ||
-                                           row.version <= view->head.version) {
-                                         deletions.push_back({ids[i]});
-                                       }
-                                     }));
-    for (size_t i = 0; i < request.ids_size(); ++i) {
-      if (!exists[i] && !request.allow_missing()) {
-        return NoSuchItem(head, ids[i], {"ids", i});
-      }
-    }
-    std::ranges::sort(deletions, {}, &store::ItemRow::id);
-    deletions.erase(
-        std::unique(deletions.begin(), deletions.end(),
-                    [](const auto& a, const auto& b) { return a.id == b.id; }),
-        deletions.end());
-    reply.set_deleted_count(deletions.size());
-    reply.set_consistency_token(ConsistencyToken(head));
-    return store::WriteItems(db, head, deletions);
-  };
-  return Mutation(context, request, reply)
-      .WriteVersion(remove, view != nullptr ? view->head.uid : 0);
+  return operations::DeleteItems(MutationOf(context, request, reply), ids,
+                                 request.allow_missing() || matched.view,
+                                 matched.view ? &matched.view->head : nullptr,
+                                 reply);
 }
 
 absl::Status ListItems(Context& context, const v1::ListItemsRequest& request,

@@ -1,3 +1,5 @@
+#include "server/store/operations/jobs.h"
+
 #include <limits>
 #include <thread>
 
@@ -19,25 +21,10 @@ absl::Status Train(Context& context, const v1::TrainRequest& request,
         "Train with `force` activates a model unchecked, and so needs a key "
         "with the admin role");
   }
-  RETURN_IF_ERROR(Mutation(context, request, reply)
-                      .WriteVersion([&](store::Connection& db,
-                                        store::Head& head) -> absl::Status {
-                        ASSIGN_OR_RETURN(reply, QueueJob(db, head, request,
-                                                         /*automatic=*/false));
-                        return absl::OkStatus();
-                      }));
+  RETURN_IF_ERROR(
+      SubmitJob(MutationOf(context, request, reply), request, reply));
   context.runtime.job_queued.Raise();
   return absl::OkStatus();
-}
-
-absl::StatusOr<store::JobRow> ReadJob(Context& context,
-                                      std::string_view collection, int64_t id) {
-  return context.runtime.store.Get(
-      [&](store::Connection& db) -> absl::StatusOr<store::JobRow> {
-        ASSIGN_OR_RETURN(const store::Head head,
-                         store::FindCollection(db, collection));
-        return store::ReadJob(db, head, id);
-      });
 }
 
 // A job that activated a model is reported as ended only by a server that
@@ -51,7 +38,8 @@ absl::Status AwaitModel(Context& context, const v1::Job& job) {
 absl::Status GetJob(Context& context, const v1::GetJobRequest& request,
                     v1::Job& reply) {
   ASSIGN_OR_RETURN(const store::JobRow row,
-                   ReadJob(context, request.collection(), request.id()));
+                   operations::ReadJob(context.runtime.store,
+                                       request.collection(), request.id()));
   RETURN_IF_ERROR(Decode(row.status, reply));
   // The job's token still holds the caller to the model if this wait is in
   // vain.
@@ -67,7 +55,8 @@ absl::Status WatchJob(Context& context, const v1::WatchJobRequest& request,
     RETURN_IF_ERROR(context.call.Check());
     RETURN_IF_ERROR(context.runtime.CheckRunning());
     ASSIGN_OR_RETURN(const store::JobRow row,
-                     ReadJob(context, request.collection(), request.id()));
+                     operations::ReadJob(context.runtime.store,
+                                         request.collection(), request.id()));
     RETURN_IF_ERROR(Decode(row.status, job));
     if (row.ended) {
       RETURN_IF_ERROR(AwaitModel(context, job));
@@ -89,37 +78,14 @@ absl::Status ListJobs(Context& context, const v1::ListJobsRequest& request,
   ASSIGN_OR_RETURN(const int64_t before,
                    ParsePageToken(request.page_token(),
                                   std::numeric_limits<int64_t>::max()));
-  const auto list = [&](store::Connection& db,
-                        const store::Head& head) -> absl::Status {
-    ASSIGN_OR_RETURN(const auto rows,
-                     store::ListJobs(db, head.uid, before, size + 1));
-    for (const store::JobRow& row : rows) {
-      if (reply.jobs_size() == size) {
-        reply.set_next_page_token(std::to_string(rows[size - 1].id));
-        break;
-      }
-      v1::Job& job = *reply.add_jobs();
-      RETURN_IF_ERROR(Decode(row.status, job));
-      job.clear_report();
-    }
-    return absl::OkStatus();
-  };
-  return ReadCollection(context, request.collection(), list);
+  return operations::ListJobs(context.runtime.store, request.collection(),
+                              before, size, reply);
 }
 
 absl::Status Cancel(Context& context, const v1::CancelJobRequest& request,
                     v1::Job& reply) {
-  return Mutation(context, request, reply)
-      .WriteVersion(
-          [&](store::Connection& db, store::Head& head) -> absl::Status {
-            ASSIGN_OR_RETURN(store::JobRow row,
-                             store::ReadJob(db, head, request.id()));
-            if (!row.ended) {
-              RETURN_IF_ERROR(CancelJob(db, row, "a user cancelled it"));
-              ASSIGN_OR_RETURN(row, store::ReadJob(db, head, request.id()));
-            }
-            return Decode(row.status, reply);
-          });
+  return operations::CancelJob(MutationOf(context, request, reply),
+                               request.id(), reply);
 }
 
 }  // namespace

@@ -1,55 +1,31 @@
+#include "server/store/operations/models.h"
+
 #include "metric/model_file.h"
 #include "server/calls/method.h"
-#include "server/calls/validation.h"
-#include "server/jobs/queue.h"
-#include "server/store/model_records.h"
+#include "server/store/hashed_model.h"
+#include "server/store/validation.h"
 
 namespace nearbound {
 namespace {
-
-absl::Status ReadDescription(store::Connection& db, const store::Head& head,
-                             int64_t version, v1::Model& description) {
-  ASSIGN_OR_RETURN(
-      const store::ModelRow row,
-      store::ReadModel(db, head, version, store::ModelFile::kOmit));
-  return DescribeModel(head, row, description);
-}
 
 absl::Status ListModels(Context& context, const v1::ListModelsRequest& request,
                         v1::ListModelsResponse& reply) {
   ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size(), 1000));
   ASSIGN_OR_RETURN(const int64_t after,
                    ParsePageToken(request.page_token(), -1));
-  const auto list = [&](store::Connection& db,
-                        const store::Head& head) -> absl::Status {
-    ASSIGN_OR_RETURN(const auto rows,
-                     store::ListModels(db, head.uid, after, size + 1));
-    for (const store::ModelRow& row : rows) {
-      if (reply.models_size() == size) {
-        reply.set_next_page_token(std::to_string(rows[size - 1].version));
-        break;
-      }
-      v1::Model& model = *reply.add_models();
-      RETURN_IF_ERROR(DescribeModel(head, row, model));
-      if (!request.include_reports()) model.clear_report();
-    }
-    return absl::OkStatus();
-  };
-  return ReadCollection(context, request.collection(), list);
+  return operations::ListModels(context.runtime.store, request, after, size,
+                                reply);
 }
 
 absl::Status GetModel(Context& context, const v1::GetModelRequest& request,
                       v1::Model& reply) {
-  return ReadCollection(context, request.collection(),
-                        [&](store::Connection& db, const store::Head& head) {
-                          return ReadDescription(
-                              db, head, VersionOrLive(request, head), reply);
-                        });
+  return operations::GetModel(context.runtime.store, request.collection(),
+                              VersionOf(request), reply);
 }
 
 absl::Status Activate(Context& context, const v1::ActivateModelRequest& request,
                       v1::Model& reply) {
-  Mutation mutation(context, request, reply);
+  operations::Mutation mutation = MutationOf(context, request, reply);
   ASSIGN_OR_RETURN(const bool repeated, mutation.WasMade());
   if (repeated) return absl::OkStatus();
 
@@ -69,47 +45,29 @@ absl::Status Activate(Context& context, const v1::ActivateModelRequest& request,
   ASSIGN_OR_RETURN(const HashedModel model,
                    context.runtime.store.Get(LoadModel, seen, version));
 
-  const auto activate = [&](store::Connection& db,
-                            store::Head& head) -> absl::Status {
-    RETURN_IF_ERROR(ActivateModel(db, head, version));
-    head.auto_training_paused = 1;
-    ASSIGN_OR_RETURN(const auto jobs, store::UnfinishedJobs(db, head.uid));
-    for (const store::JobRow& job : jobs) {
-      RETURN_IF_ERROR(CancelJob(
-          db, job, absl::StrFormat("a user activated model %d", version)));
-    }
-    RETURN_IF_ERROR(ReadDescription(db, head, version, reply));
+  mutation.describe = [&](const store::Head& head) {
     reply.set_model_token(Token{head.uid, head.activation}.ToString());
     return absl::OkStatus();
   };
   return collection->SwitchTo(
       model, context.runtime.Background([&] { return context.call.Check(); }),
-      [&] { return mutation.WriteVersion(activate, seen.uid); });
+      [&] {
+        return operations::ActivateModel(mutation, seen.uid, version, reply);
+      });
 }
 
 absl::Status DeleteModel(Context& context,
                          const v1::DeleteModelRequest& request,
                          v1::DeleteModelResponse& reply) {
-  return Mutation(context, request, reply)
-      .WriteVersion([&](store::Connection& db, store::Head& head) {
-        return store::DeleteModel(db, head, request.version());
-      });
+  return operations::DeleteModel(MutationOf(context, request, reply),
+                                 request.version());
 }
 
 absl::Status ExportModel(Context& context,
                          const v1::ExportModelRequest& request,
                          v1::ExportModelResponse& reply) {
-  return ReadCollection(
-      context, request.collection(),
-      [&](store::Connection& db, const store::Head& head) -> absl::Status {
-        ASSIGN_OR_RETURN(
-            store::ModelRow row,
-            store::ReadModel(db, head, VersionOrLive(request, head),
-                             store::ModelFile::kInclude));
-        reply.set_model_version(row.version);
-        reply.set_file(std::move(row.file));
-        return absl::OkStatus();
-      });
+  return operations::ExportModel(context.runtime.store, request.collection(),
+                                 VersionOf(request), reply);
 }
 
 absl::StatusOr<std::shared_ptr<const Model>> FromMatrix(
@@ -137,19 +95,12 @@ absl::Status ImportModel(Context& context,
   if (request.source_case() == v1::ImportModelRequest::SOURCE_NOT_SET) {
     return InvalidArgument("the request has neither a file nor a matrix");
   }
-  return Mutation(context, request, reply)
-      .WriteVersion(
-          [&](store::Connection& db, store::Head& head) -> absl::Status {
-            ASSIGN_OR_RETURN(const auto model,
-                             request.has_matrix()
-                                 ? FromMatrix(request.matrix(), head.metric)
-                                 : ReadModelFile(request.file()));
-            const int64_t version = head.next_model;
-            v1::Model description;
-            description.set_origin(v1::Model::IMPORTED);
-            RETURN_IF_ERROR(AddModel(db, head, version, *model, description));
-            return ReadDescription(db, head, version, reply);
-          });
+  const auto make = [&](const store::Schema& schema) {
+    return request.has_matrix() ? FromMatrix(request.matrix(), schema.metric)
+                                : ReadModelFile(request.file());
+  };
+  return operations::ImportModel(MutationOf(context, request, reply), make,
+                                 reply);
 }
 
 }  // namespace

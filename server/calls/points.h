@@ -6,7 +6,7 @@
 
 #include "index/snapshot.h"
 #include "nearbound/v1/items.pb.h"
-#include "server/calls/validation.h"
+#include "server/store/validation.h"
 
 namespace nearbound {
 

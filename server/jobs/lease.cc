@@ -34,13 +34,13 @@ absl::Status Lease::Check() {
 }
 
 void Lease::Report(double progress, std::string_view stage) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   job_.set_progress(progress);
   job_.set_stage(std::string(stage));
 }
 
 v1::Job Lease::job() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return job_;
 }
 

@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <chrono>
-#include <mutex>
 #include <string_view>
 #include <thread>
 
+#include "base/mutex.h"
 #include "nearbound/v1/models.pb.h"
 #include "server/runtime/signal.h"
 #include "server/store/jobs.h"
@@ -39,8 +39,8 @@ class Lease {
   const std::chrono::milliseconds length_;
   std::atomic<bool> alive_ = true;
   std::atomic<bool> lost_ = false;
-  mutable std::mutex mutex_;
-  v1::Job job_;
+  mutable Mutex mutex_;
+  v1::Job job_ ABSL_GUARDED_BY(mutex_);
   Signal done_;
   std::thread heartbeat_;
 };

@@ -53,6 +53,15 @@ absl::StatusOr<v1::Job> QueueJob(store::Connection& db, store::Head& head,
   return job;
 }
 
+absl::Status SubmitJob(const operations::Mutation& mutation,
+                       const v1::TrainRequest& request, v1::Job& reply) {
+  return mutation.WriteVersion([&](store::Connection& db,
+                                   store::Head& head) -> absl::Status {
+    ASSIGN_OR_RETURN(reply, QueueJob(db, head, request, /*automatic=*/false));
+    return absl::OkStatus();
+  });
+}
+
 bool WantsRetraining(const store::Head& head) {
   v1::AutoTraining setting;
   return head.auto_training_paused == 0 &&
@@ -85,30 +94,6 @@ absl::StatusOr<std::optional<v1::TrainRequest>> DueRetraining(
     }
   }
   return request;
-}
-
-absl::Status EndJob(store::Connection& db, store::JobRow row, v1::Job& job,
-                    v1::Job::State state) {
-  ASSIGN_OR_RETURN(const int64_t now, db.Now());
-  job.set_state(state);
-  job.set_end_time(FormatTime(now));
-  if (state == v1::Job::SUCCEEDED) {
-    job.set_progress(1);
-    job.set_stage("done");
-  }
-  row.ended = true;
-  row.status = job.SerializeAsString();
-  return store::UpdateJob(db, row, row.fence);
-}
-
-absl::Status CancelJob(store::Connection& db, const store::JobRow& row,
-                       const std::string& reason) {
-  v1::Job job;
-  RETURN_IF_ERROR(Decode(row.status, job));
-  job.set_error(reason);
-  // Its worker may have failed it meanwhile, which does as well.
-  absl::Status ended = EndJob(db, row, job, v1::Job::CANCELLED);
-  return absl::IsAborted(ended) ? absl::OkStatus() : ended;
 }
 
 }  // namespace nearbound

@@ -1,4 +1,4 @@
-// Queuing and ending jobs, inside a write to their collection.
+// Queuing jobs.
 #pragma once
 
 #include <optional>
@@ -6,7 +6,8 @@
 
 #include "nearbound/v1/models.pb.h"
 #include "server/store/collections.h"
-#include "server/store/jobs.h"
+#include "server/store/job_records.h"
+#include "server/store/operations/mutation.h"
 
 namespace nearbound {
 
@@ -14,10 +15,15 @@ namespace nearbound {
 absl::Status CheckTrainingOptions(const v1::TrainingOptions& options,
                                   const store::Schema& schema);
 
-// FailedPrecondition if there is plainly too little to learn from.
+// Inside a write to the collection. FailedPrecondition if there is plainly too
+// little to learn from.
 absl::StatusOr<v1::Job> QueueJob(store::Connection& db, store::Head& head,
                                  const v1::TrainRequest& request,
                                  bool automatic);
+
+// QueueJob for a user's request, in a transaction of its own.
+absl::Status SubmitJob(const operations::Mutation& mutation,
+                       const v1::TrainRequest& request, v1::Job& reply);
 
 // Whether the collection has enough new judgements for automatic training.
 bool WantsRetraining(const store::Head& head);
@@ -26,13 +32,5 @@ bool WantsRetraining(const store::Head& head);
 // all but repeat the last job, which failed or was cancelled.
 absl::StatusOr<std::optional<v1::TrainRequest>> DueRetraining(
     store::Connection& db, const store::Head& head);
-
-// Saves `job` with a final `state`, if `row` still holds it. Aborted if not.
-absl::Status EndJob(store::Connection& db, store::JobRow row, v1::Job& job,
-                    v1::Job::State state);
-
-// Its worker, if it has one, notices at its next heartbeat.
-absl::Status CancelJob(store::Connection& db, const store::JobRow& row,
-                       const std::string& reason);
 
 }  // namespace nearbound

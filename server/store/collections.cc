@@ -56,10 +56,13 @@ absl::StatusOr<Head> QueryHead(Connection& db, const char* sql,
 constexpr char kSelectHead[] =
     "SELECT" HEAD_COLUMNS "FROM collections WHERE name = $1";
 
-absl::Status SaveVersion(Connection& db, Head& head) {
-  db.Announce(head.name);
+int64_t NewStamp() {
   thread_local std::random_device random;
-  head.stamp = std::uniform_int_distribution<int64_t>()(random);
+  return std::uniform_int_distribution<int64_t>()(random);
+}
+
+absl::Status SaveVersion(Connection& db, const Head& head) {
+  db.Announce(head.name);
   ASSIGN_OR_RETURN(const int64_t now, db.Now());
   RETURN_IF_ERROR(db.Execute("INSERT INTO versions VALUES ($1, $2, $3, $4)",
                              {head.uid, head.version, head.stamp, now}));
@@ -103,17 +106,35 @@ absl::StatusOr<std::vector<Head>> ListCollections(Connection& db,
                     {after, limit});
 }
 
-absl::StatusOr<Head> WriteVersion(
-    Connection& db, std::string_view name, int64_t uid,
-    absl::FunctionRef<absl::Status(Head&)> change) {
-  // The row's lock lasts until the commit, so versions commit in order.
-  ASSIGN_OR_RETURN(Head head,
-                   QueryHead(db,
-                             "UPDATE collections SET version = version + 1 "
-                             "WHERE name = $1 RETURNING" HEAD_COLUMNS,
-                             name, uid));
-  RETURN_IF_ERROR(change(head));
-  RETURN_IF_ERROR(SaveVersion(db, head));
+absl::StatusOr<Head> VersionBatch::Write(Connection& db, std::string_view name,
+                                         int64_t uid, HeadChange change) {
+  auto head = std::ranges::find(heads_, name, &Head::name);
+  if (head == heads_.end()) {
+    // The row's lock lasts until the commit, so versions commit in order.
+    ASSIGN_OR_RETURN(Head locked,
+                     QueryHead(db,
+                               "UPDATE collections SET version = version "
+                               "WHERE name = $1 RETURNING" HEAD_COLUMNS,
+                               name, 0));
+    locked.stamp = NewStamp();
+    head = heads_.insert(head, std::move(locked));
+  }
+  if (uid != 0 && head->uid != uid) return NoSuchCollection(name);
+  ++head->version;
+  RETURN_IF_ERROR(change(*head));
+  return *head;
+}
+
+absl::Status VersionBatch::Save(Connection& db) const {
+  for (const Head& head : heads_) RETURN_IF_ERROR(SaveVersion(db, head));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Head> WriteVersion(Connection& db, std::string_view name,
+                                  int64_t uid, HeadChange change) {
+  VersionBatch batch;
+  ASSIGN_OR_RETURN(Head head, batch.Write(db, name, uid, change));
+  RETURN_IF_ERROR(batch.Save(db));
   return head;
 }
 
@@ -172,6 +193,7 @@ absl::Status PublishCollection(Connection& db, Head& head) {
   RETURN_IF_ERROR(db.Execute("UPDATE collections SET name = $2 WHERE uid = $1",
                              {head.uid, head.name}));
   ++head.version;
+  head.stamp = NewStamp();
   return SaveVersion(db, head);
 }
 

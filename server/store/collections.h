@@ -56,12 +56,28 @@ absl::StatusOr<std::vector<Head>> ListCollections(Connection& db,
                                                   std::string_view after,
                                                   int64_t limit);
 
-// Makes one write to a collection: locks it against other writers, takes the
-// next version, runs `change`, and saves what that did to the head. If `uid` is
-// not 0, the collection must have it.
-absl::StatusOr<Head> WriteVersion(
-    Connection& db, std::string_view name, int64_t uid,
-    absl::FunctionRef<absl::Status(Head&)> change);
+using HeadChange = absl::FunctionRef<absl::Status(Head&)>;
+
+// The writes to collections in one transaction. Each has a version of its own,
+// but only a collection's last is saved, since no reader can see the others.
+class VersionBatch {
+ public:
+  // Locks the collection against other writers, takes its next version, and
+  // runs `change` on its head. If `uid` is not 0, the collection must have it.
+  // After an error, roll back, and go on from a copy made before the call.
+  absl::StatusOr<Head> Write(Connection& db, std::string_view name, int64_t uid,
+                             HeadChange change);
+
+  // Saves what the changes did to the heads. Call it last.
+  absl::Status Save(Connection& db) const;
+
+ private:
+  std::vector<Head> heads_;
+};
+
+// A batch of one write.
+absl::StatusOr<Head> WriteVersion(Connection& db, std::string_view name,
+                                  int64_t uid, HeadChange change);
 
 // Whether `version` is remembered and has `stamp`.
 absl::StatusOr<bool> HasVersion(Connection& db, int64_t uid, int64_t version,

@@ -3,6 +3,7 @@
 // as the parameters $1, $2, … of constant SQL.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -33,7 +34,14 @@ class Row {
   ~Row() = default;
 };
 
-enum class Access { kRead, kWrite };
+enum class Access {
+  kRead,
+  kWrite,
+  kDelete,  // A write that frees space, and so may use the disk's reserve.
+};
+
+// Of one server, besides the one that listens for writes.
+inline constexpr int kMaxConnections = 12;
 
 // For one thread at a time. Errors are Unavailable if trying again may help,
 // ResourceExhausted for a full disk, and otherwise DataLoss or Internal.
@@ -53,9 +61,15 @@ class Connection {
   // A read sees one moment. A write sees what was committed before each of its
   // statements, and is durable once Commit returns.
   virtual absl::Status Begin(Access access) = 0;
-  virtual absl::Status Commit(Access access) = 0;
-  // False if the connection is no longer usable.
-  virtual bool Rollback() = 0;
+  virtual absl::Status Commit() = 0;
+  // Also after a Begin or Commit that failed.
+  virtual void Rollback() = 0;
+  // Between transactions: false if it is broken, or had better be replaced.
+  virtual bool reusable() const = 0;
+
+  // A write has one savepoint, which each call moves to the present.
+  virtual absl::Status SetSavepoint() = 0;
+  virtual absl::Status RollbackToSavepoint() = 0;
 
   // Has WaitForWrite name `collection`, on every server, once this write has
   // committed.
@@ -64,9 +78,16 @@ class Connection {
   // Runs data-definition statements, in which BLOB is the type of bytes.
   virtual absl::Status Define(std::string_view statements) = 0;
 
-  // Keeps other servers from changing the schema until this write ends, and
-  // tells whether there is one.
-  virtual absl::StatusOr<bool> LockSchema() = 0;
+  virtual absl::StatusOr<bool> HasSchema() = 0;
+  // Keeps other servers from changing the schema until this write ends.
+  virtual absl::Status LockSchema() = 0;
+
+  // In a write, where the database does not do so itself: gives a bounded
+  // amount of free space back to the disk, and returns how many pages. Its
+  // commit also empties the log, with what was deleted, if that is older than
+  // `log_life`.
+  virtual absl::StatusOr<int64_t> Compact(
+      std::chrono::milliseconds log_life) = 0;
 
   // Milliseconds since 1970, by a clock that all servers share.
   virtual absl::StatusOr<int64_t> Now() = 0;
@@ -98,8 +119,10 @@ class Database {
  public:
   virtual ~Database() = default;
 
-  // Thread-safe.
-  virtual absl::StatusOr<std::unique_ptr<Connection>> Connect() = 0;
+  // Unless the database is shared, a connection for reads takes no writes, and
+  // there is one for writes at a time. Thread-safe.
+  virtual absl::StatusOr<std::unique_ptr<Connection>> Connect(
+      Access access) = 0;
 
   // Whether other servers may use it too. If not, it takes one write at a time.
   virtual bool shared() const = 0;
@@ -109,9 +132,16 @@ class Database {
   virtual Writes WaitForWrite(std::chrono::milliseconds timeout) = 0;
 };
 
-// Creates `folder` if need be. FailedPrecondition if a server has it already.
+// What a store's caches and buffers may hold, on a server with `memory_limit`.
+constexpr size_t StoreMemoryBytes(size_t memory_limit) {
+  return std::min<size_t>(memory_limit / 32 + (4 << 20), 128 << 20);
+}
+
+// Creates `folder` if need be. FailedPrecondition if a server has it already,
+// or if it has lost its database.
 absl::StatusOr<std::unique_ptr<Database>> OpenSqlite(
-    const std::filesystem::path& folder);
+    const std::filesystem::path& folder,
+    size_t memory_bytes = StoreMemoryBytes(0));
 
 // InvalidArgument if libpq cannot parse `url`. Does not connect yet.
 absl::StatusOr<std::unique_ptr<Database>> OpenPostgres(const std::string& url);

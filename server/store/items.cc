@@ -28,6 +28,19 @@ int64_t HashVector(std::string_view vector) {
 
 absl::Status WriteItems(Connection& db, const Head& head,
                         std::span<const ItemRow> rows) {
+  // A tombstone in the item's own place would keep its page from being freed.
+  std::vector<std::string_view> deleted;
+  for (const ItemRow& row : rows) {
+    if (row.deleted()) deleted.push_back(row.id);
+  }
+  if (!deleted.empty()) {
+    const auto removed =
+        db.ChangeMany("DELETE FROM items WHERE uid = $1 AND id = $2",
+                      deleted.size(), [&](size_t i, auto& bound) {
+                        bound = {head.uid, deleted[i]};
+                      });
+    RETURN_IF_ERROR(removed.status());
+  }
   return db
       .ChangeMany(
           "INSERT INTO items VALUES ($1, $2, $3, $4, $5, $6, $7, $8) "

@@ -212,6 +212,14 @@ absl::StatusOr<std::vector<JudgementRow>> NewestJudgements(Connection& db,
                          {uid, limit});
 }
 
+absl::Status VisitJudgements(Connection& db, int64_t uid,
+                             absl::FunctionRef<bool(JudgementRow)> visit) {
+  return db.Query("SELECT" JUDGEMENT_COLUMNS
+                  "FROM judgements WHERE uid = $1 ORDER BY version, id",
+                  {uid},
+                  [&](const Row& row) { return visit(ReadJudgement(row)); });
+}
+
 absl::StatusOr<QueryVectors> ReadQueryVectors(
     Connection& db, int64_t uid, std::span<const JudgementRow> rows) {
   VectorUses uses;

@@ -73,6 +73,10 @@ absl::StatusOr<std::vector<JudgementRow>> NewestJudgements(Connection& db,
                                                            int64_t uid,
                                                            int64_t limit);
 
+// Oldest first, until `visit` returns false.
+absl::Status VisitJudgements(Connection& db, int64_t uid,
+                             absl::FunctionRef<bool(JudgementRow)> visit);
+
 // The inline vectors of `rows`, without those deleted since. DataLoss if one is
 // damaged.
 absl::StatusOr<QueryVectors> ReadQueryVectors(

@@ -1,19 +1,19 @@
 #include <endian.h>
-#include <libpq-fe.h>
 #include <poll.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <set>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "server/store/connection.h"
+#include "server/store/postgres_session.h"
 
 namespace nearbound::store {
 namespace {
@@ -24,6 +24,20 @@ constexpr int kBinary = 1;
 
 // Bounds what libpq buffers, in both directions, between two syncs.
 constexpr size_t kPipelineRuns = 512;
+constexpr size_t kPipelineBytes = 256 << 10;
+// libpq's buffers never shrink, so a connection that has carried a value this
+// large is closed.
+constexpr size_t kLargeValueBytes = 1 << 20;
+
+// A read waits for a lock only if a whole table is locked. Then, for a while,
+// transactions give up at once, or a queue of calls would each wait in turn.
+constexpr std::chrono::seconds kImpatience{5};
+constexpr char kImpatient[] = "; SET LOCAL lock_timeout = '50ms'";
+// Outlasts another server's large batch, and the transaction of one that hangs.
+constexpr char kPatient[] = "; SET LOCAL lock_timeout = '12s'";
+
+// Bounds how long it takes to notice that the database takes writes again.
+constexpr std::chrono::seconds kReadOnlyLife{10};
 
 // Every statement is a lookup or a range on one index. The planner settings
 // keep it so while statistics lag behind an import. The timeout frees the locks
@@ -36,12 +50,12 @@ constexpr char kSettings[] = R"(
     SET enable_seqscan = off;
     SET enable_bitmapscan = off;
     SET jit = off;
+    SET lock_timeout = '2500ms';
     SET idle_in_transaction_session_timeout = '10s';
     SELECT set_config('synchronous_commit', 'on', false)
       WHERE current_setting('synchronous_commit') = 'off')";
 
-using Handle = std::unique_ptr<PGconn, decltype(&PQfinish)>;
-using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
+using Result = PostgresSession::Result;
 
 class PostgresRow final : public Row {
  public:
@@ -95,103 +109,131 @@ struct Encoded {
   std::vector<int> formats;
 };
 
+bool IsOn(const PostgresSession& session, const char* setting) {
+  const char* const value = PQparameterStatus(session.handle(), setting);
+  return value != nullptr && std::strcmp(value, "on") == 0;
+}
+
+bool IsReadOnly(const PostgresSession& session) {
+  return IsOn(session, "in_hot_standby") ||
+         IsOn(session, "default_transaction_read_only");
+}
+
 class PostgresConnection final : public Connection {
  public:
-  absl::Status Open(const std::string& url) {
-    // The URL comes last, so that it can override the rest. The timeouts bound
-    // how long a vanished host can hold a call.
-    const char* const keys[] = {"fallback_application_name",
-                                "connect_timeout",
-                                "keepalives_idle",
-                                "keepalives_interval",
-                                "tcp_user_timeout",
-                                "target_session_attrs",
-                                "dbname",
-                                nullptr};
-    const char* const values[] = {"nearbound", "3",     "5",
-                                  "1",         "10000", "read-write",
-                                  url.c_str(), nullptr};
-    handle_.reset(PQconnectdbParams(keys, values, /*expand_dbname=*/1));
-    if (PQstatus(handle_.get()) != CONNECTION_OK) return Lost();
-    // By default libpq prints notices, such as that of a shutdown.
-    PQsetNoticeProcessor(
-        handle_.get(), [](void*, const char*) {}, nullptr);
-    return Script(kSettings);
-  }
+  PostgresConnection(PostgresSession session,
+                     std::atomic<Clock::Time>& impatient_until)
+      : session_(std::move(session)), impatient_until_(impatient_until) {}
 
   absl::StatusOr<int64_t> Run(const char* sql, size_t count, Binder bind,
                               Visitor visit) override {
-    PGconn* const handle = handle_.get();
     std::vector<Parameter> parameters;
     Encoded encoded;
     std::string name;
     int64_t changed = 0;
-    for (size_t begin = 0; begin < count; begin += kPipelineRuns) {
-      const size_t end = std::min(count, begin + kPipelineRuns);
-      for (size_t run = begin; run < end; ++run) {
-        bind(run, parameters);
+    absl::Status outcome;
+    const bool pipeline = count > 1;
+    for (size_t begin = 0, end = 0; begin < count && outcome.ok();
+         begin = end) {
+      for (size_t bytes = 0; end < std::min(count, begin + kPipelineRuns) &&
+                             bytes < kPipelineBytes;
+           ++end) {
+        bind(end, parameters);
         encoded.Assign(parameters);
-        if (run == 0) {
+        for (const int length : encoded.lengths) bytes += length;
+        bloated_ |= bytes > kLargeValueBytes;
+        if (end == 0) {
           ASSIGN_OR_RETURN(name, Prepare(sql, encoded.types));
-          if (count > 1 && !SetPipeline(true)) return Lost();
+          if (pipeline && !PQenterPipelineMode(handle()))
+            return session_.Lost();
         }
-        if (!PQsendQueryPrepared(handle, name.c_str(), parameters.size(),
+        if (!PQsendQueryPrepared(handle(), name.c_str(), parameters.size(),
                                  encoded.values.data(), encoded.lengths.data(),
                                  encoded.formats.data(), kBinary)) {
-          return Lost();
+          return session_.Lost();
         }
       }
       // Row by row, a long result takes no more memory than the visitor keeps.
-      if (count == 1 ? !PQsetSingleRowMode(handle) : !SyncPipeline()) {
-        return Lost();
+      if (!(pipeline ? PQpipelineSync(handle())
+                     : PQsetSingleRowMode(handle()))) {
+        return session_.Lost();
       }
-      for (size_t run = begin; run < end; ++run) {
-        RETURN_IF_ERROR(Receive(run, visit, changed));
+      // An error is read to the end too, which leaves the connection usable.
+      for (size_t run = begin; run < end && session_.open(); ++run) {
+        outcome.Update(Receive(run, visit, changed));
       }
-      if (count > 1) {
-        RETURN_IF_ERROR(Check(Result(PQgetResult(handle), PQclear)));
-      }
+      if (pipeline) outcome.Update(session_.NextResult().status());
     }
-    if (count > 1 && !SetPipeline(false)) return Lost();
+    if (pipeline && !PQexitPipelineMode(handle())) {
+      outcome.Update(session_.Lost());
+    }
+    RETURN_IF_ERROR(outcome);
     return changed;
   }
 
   absl::Status Begin(Access access) override {
+    const Clock::Time now = Clock::Real().Now();
+    access_ = access;
     notifications_.clear();
-    return Script(access == Access::kWrite
-                      ? "BEGIN ISOLATION LEVEL READ COMMITTED"
-                      : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+    has_savepoint_ = false;
+    database_time_.reset();
+    if (IsReadOnly(session_) && now - opened_ > kReadOnlyLife) session_.Close();
+    const bool reads = access == Access::kRead;
+    return session_.Script(
+        absl::StrCat(reads ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+                           : "BEGIN ISOLATION LEVEL READ COMMITTED",
+                     now < impatient_until_.load() ? kImpatient
+                     : reads                       ? ""
+                                                   : kPatient)
+            .c_str());
   }
 
-  absl::Status Commit(Access) override {
-    return Script((notifications_ + "COMMIT").c_str());
+  absl::Status Commit() override {
+    // COMMIT would report success, and roll back.
+    if (PQtransactionStatus(handle()) == PQTRANS_INERROR) {
+      return absl::InternalError("a failed transaction was to be committed");
+    }
+    // Afterwards, because transactions that notify commit one at a time.
+    return session_.Script(("COMMIT" + notifications_).c_str());
+  }
+
+  void Rollback() override {
+    // A new connection may find a server that takes writes.
+    if ((access_ != Access::kRead && IsReadOnly(session_)) ||
+        !session_.Script("ROLLBACK").ok()) {
+      session_.Close();
+    }
+  }
+
+  bool reusable() const override { return session_.open() && !bloated_; }
+
+  absl::Status SetSavepoint() override {
+    return session_.Script(std::exchange(has_savepoint_, true)
+                               ? "RELEASE latest; SAVEPOINT latest"
+                               : "SAVEPOINT latest");
+  }
+
+  absl::Status RollbackToSavepoint() override {
+    return session_.Script("ROLLBACK TO latest");
   }
 
   // In hexadecimal, which needs no quoting and suits any encoding.
   void Announce(std::string_view collection) override {
-    absl::StrAppendFormat(&notifications_, "NOTIFY nearbound, '%s';",
+    absl::StrAppendFormat(&notifications_, "; NOTIFY nearbound, '%s'",
                           absl::BytesToHexString(std::string(collection)));
   }
 
-  // Fails inside an unfinished pipeline, which rightly ends the connection.
-  bool Rollback() override { return Script("ROLLBACK").ok(); }
-
   absl::Status Define(std::string_view statements) override {
     // Vectors do not compress, and are read fastest from the row itself.
-    return Script(absl::StrReplaceAll(
-                      std::string(statements),
-                      {{"BLOB", "BYTEA"},
-                       {"/* wide rows */", "WITH (toast_tuple_target = 8160)"}})
-                      .c_str());
+    return session_.LongScript(
+        absl::StrReplaceAll(
+            std::string(statements),
+            {{"BLOB", "BYTEA"},
+             {"/* wide rows */", "WITH (toast_tuple_target = 8160)"}})
+            .c_str());
   }
 
-  absl::StatusOr<bool> LockSchema() override {
-    RETURN_IF_ERROR(Script("SELECT pg_advisory_xact_lock(7700)"));
-    // Asks first, since even IF NOT EXISTS needs the right to create schemas.
-    ASSIGN_OR_RETURN(
-        const auto schema,
-        QueryInt("SELECT 1 FROM pg_namespace WHERE nspname = 'nearbound'", {}));
-    if (!schema) RETURN_IF_ERROR(Script("CREATE SCHEMA nearbound"));
+  absl::StatusOr<bool> HasSchema() override {
     ASSIGN_OR_RETURN(const auto table,
                      QueryInt("SELECT 1 FROM pg_tables WHERE schemaname = "
                               "'nearbound' AND tablename = 'meta'",
@@ -199,139 +241,196 @@ class PostgresConnection final : public Connection {
     return table.has_value();
   }
 
+  absl::Status LockSchema() override {
+    RETURN_IF_ERROR(session_.Script("SELECT pg_advisory_xact_lock(7700)"));
+    // Asks first, since even IF NOT EXISTS needs the right to create schemas.
+    ASSIGN_OR_RETURN(
+        const auto schema,
+        QueryInt("SELECT 1 FROM pg_namespace WHERE nspname = 'nearbound'", {}));
+    return schema ? absl::OkStatus()
+                  : session_.Script("CREATE SCHEMA nearbound");
+  }
+
+  absl::StatusOr<int64_t> Compact(std::chrono::milliseconds) override {
+    return 0;
+  }
+
+  // Asks once in a transaction, and counts on from there.
   absl::StatusOr<int64_t> Now() override {
-    ASSIGN_OR_RETURN(const auto now,
-                     QueryInt("SELECT (extract(epoch FROM clock_timestamp()) * "
-                              "1000)::bigint",
-                              {}));
-    return now.value_or(0);
-  }
-
-  absl::Status Script(const char* sql) {
-    return Check(Result(PQexec(handle_.get(), sql), PQclear));
-  }
-
-  // After LISTEN. False once the connection is lost.
-  bool WaitForNotification(std::chrono::milliseconds timeout, Writes& writes) {
-    pollfd socket = {PQsocket(handle_.get()), POLLIN, 0};
-    poll(&socket, 1, static_cast<int>(timeout.count()));
-    if (!PQconsumeInput(handle_.get())) return false;
-    std::set<std::string> names;
-    while (PGnotify* notification = PQnotifies(handle_.get())) {
-      const std::string name = absl::HexStringToBytes(notification->extra);
-      PQfreemem(notification);
-      if (name.empty()) {
-        writes.all = true;  // Release 0.1 names no collection.
-      } else {
-        names.insert(name);
-      }
+    if (!database_time_) {
+      ASSIGN_OR_RETURN(database_time_,
+                       QueryInt("SELECT (extract(epoch FROM clock_timestamp()) "
+                                "* 1000)::bigint",
+                                {}));
+      asked_time_ = Clock::Real().Now();
     }
-    writes.names.assign(names.begin(), names.end());
-    return true;
+    return database_time_.value_or(0) +
+           (Clock::Real().Now() - asked_time_) / std::chrono::milliseconds(1);
   }
 
  private:
+  PGconn* handle() const { return session_.handle(); }
+
   absl::StatusOr<std::string> Prepare(const char* sql,
                                       const std::vector<Oid>& types) {
     if (const auto known = names_.find(sql); known != names_.end()) {
       return known->second;
     }
     const std::string name = absl::StrFormat("s%d", names_.size());
-    RETURN_IF_ERROR(Check(Result(
-        PQprepare(handle_.get(), name.c_str(), sql, types.size(), types.data()),
-        PQclear)));
+    if (!PQsendPrepare(handle(), name.c_str(), sql, types.size(),
+                       types.data())) {
+      return session_.Lost();
+    }
+    int64_t changed = 0;
+    RETURN_IF_ERROR(Receive(
+        0, [](size_t, const Row&) { return true; }, changed));
     return names_[sql] = name;
   }
 
-  // A pipeline that blocks on sending can deadlock with the server's replies.
-  bool SetPipeline(bool on) {
-    PGconn* const handle = handle_.get();
-    return (on ? PQenterPipelineMode(handle) : PQexitPipelineMode(handle)) &&
-           PQsetnonblocking(handle, on ? 1 : 0) == 0;
-  }
-
-  bool SyncPipeline() {
-    PGconn* const handle = handle_.get();
-    if (!PQpipelineSync(handle)) return false;
-    int unsent = 0;
-    while ((unsent = PQflush(handle)) == 1) {
-      pollfd socket = {PQsocket(handle), POLLIN | POLLOUT, 0};
-      poll(&socket, 1, -1);
-      if (!PQconsumeInput(handle)) return false;
-    }
-    return unsent == 0;
-  }
-
+  // Reads all the results of one statement.
   absl::Status Receive(size_t run, Visitor visit, int64_t& changed) {
-    bool wanted = true;
-    do {
-      const Result result(PQgetResult(handle_.get()), PQclear);
-      if (result == nullptr) break;
-      RETURN_IF_ERROR(Check(result));
-      for (int row = 0; wanted && row < PQntuples(result.get()); ++row) {
-        wanted = visit(run, PostgresRow(result.get(), row));
+    absl::Status outcome;
+    for (bool wanted = true;;) {
+      const absl::StatusOr<Result> next = session_.NextResult();
+      outcome.Update(next.status());
+      if (!next.ok() || *next == nullptr) return outcome;
+      PGresult* const result = next->get();
+      outcome.Update(session_.Check(*next));
+      if (const char* state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+          state != nullptr && std::strcmp(state, "55P03") == 0 &&
+          access_ == Access::kRead) {
+        impatient_until_ = Clock::Real().Now() + kImpatience;
       }
-      changed += std::strtoll(PQcmdTuples(result.get()), nullptr, 10);
-    } while (PQstatus(handle_.get()) == CONNECTION_OK);
-    return PQstatus(handle_.get()) == CONNECTION_OK ? absl::OkStatus() : Lost();
-  }
-
-  absl::Status Lost() const {
-    const std::string cause = PQerrorMessage(handle_.get());
-    return Error(absl::StatusCode::kUnavailable, "cannot reach PostgreSQL: %s",
-                 absl::StripAsciiWhitespace(cause.substr(0, cause.find('\n'))));
-  }
-
-  absl::Status Check(const Result& result) const {
-    using enum absl::StatusCode;
-    if (PQresultStatus(result.get()) != PGRES_FATAL_ERROR) {
-      return absl::OkStatus();
+      bloated_ |= PQresultMemorySize(result) > kLargeValueBytes;
+      for (int row = 0; wanted && row < PQntuples(result); ++row) {
+        wanted = visit(run, PostgresRow(result, row));
+      }
+      changed += std::strtoll(PQcmdTuples(result), nullptr, 10);
     }
-    const char* state = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
-    if (state == nullptr) return Lost();
-    absl::StatusCode code = kInternal;
-    // Connection, transaction state, deadlock, resources, operator, system.
-    for (const char* kind : {"08", "25", "40", "53", "57", "58"}) {
-      if (absl::StartsWith(state, kind)) code = kUnavailable;
-    }
-    if (std::strcmp(state, "53100") == 0) code = kResourceExhausted;  // Disk.
-    return Error(code, "PostgreSQL: %s",
-                 PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY));
   }
 
-  Handle handle_{nullptr, PQfinish};
+  PostgresSession session_;
+  std::atomic<Clock::Time>& impatient_until_;
+  const Clock::Time opened_ = Clock::Real().Now();
   absl::flat_hash_map<std::string, std::string> names_;
+  bool bloated_ = false;
+
+  // Of the current transaction.
+  Access access_ = Access::kRead;
   std::string notifications_;
+  bool has_savepoint_ = false;
+  std::optional<int64_t> database_time_;
+  Clock::Time asked_time_;
 };
 
 class PostgresDatabase final : public Database {
  public:
   explicit PostgresDatabase(std::string url) : url_(std::move(url)) {}
 
-  absl::StatusOr<std::unique_ptr<Connection>> Connect() override {
-    auto connection = std::make_unique<PostgresConnection>();
-    RETURN_IF_ERROR(connection->Open(url_));
-    return connection;
+  absl::StatusOr<std::unique_ptr<Connection>> Connect(Access) override {
+    ASSIGN_OR_RETURN(PostgresSession session, Open());
+    RETURN_IF_ERROR(session.Script(kSettings));
+    return std::make_unique<PostgresConnection>(std::move(session),
+                                                impatient_until_);
   }
 
   bool shared() const override { return true; }
 
-  // Notifications are never replayed, so a new listener returns at once.
   Writes WaitForWrite(std::chrono::milliseconds timeout) override {
-    Writes writes = {.waited = true};
-    if (listener_ && listener_->WaitForNotification(timeout, writes))
-      return writes;
-    listener_ = std::make_unique<PostgresConnection>();
-    if (!listener_->Open(url_).ok() ||
-        !listener_->Script("LISTEN nearbound").ok()) {
-      listener_.reset();
+    if (listener_.open()) {
+      pollfd socket = {PQsocket(listener_.handle()), POLLIN, 0};
+      Writes writes = TakeNotifications();
+      if (writes.all || !writes.names.empty()) return writes;
+      poll(&socket, 1, static_cast<int>(timeout.count()));
+      if (PQconsumeInput(listener_.handle())) return TakeNotifications();
+      listener_.Close();
     }
-    return {.waited = listener_ != nullptr, .all = true};
+    // Notifications are never replayed, so a new listener returns at once. A
+    // standby cannot listen at all, and is not asked again and again.
+    if (Clock::Real().Now() >= next_listen_) {
+      if (auto session = Open(); session.ok()) {
+        if (session->Script("LISTEN nearbound").ok()) {
+          listener_ = *std::move(session);
+        } else {
+          next_listen_ = Clock::Real().Now() + kReadOnlyLife;
+        }
+      }
+    }
+    return {.waited = listener_.open(), .all = true};
   }
 
  private:
+  // Prefers a server that takes writes, but settles for reading.
+  absl::StatusOr<PostgresSession> Open() {
+    PostgresSession session;
+    RETURN_IF_ERROR(session.Open(url_, "any"));
+    if (IsReadOnly(session)) {
+      PostgresSession primary;
+      const absl::Status opened = primary.Open(url_, "read-write");
+      if (opened.ok()) {
+        session = std::move(primary);
+      } else if (IsOn(session, "in_hot_standby") && NamesManyHosts(session)) {
+        // A failover is under way, and a standby may lack acknowledged writes.
+        return opened;
+      }
+    }
+    if (!pooling_checked_) RETURN_IF_ERROR(CheckPooling(session));
+    pooling_checked_ = true;
+    return session;
+  }
+
+  static bool NamesManyHosts(const PostgresSession& session) {
+    const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
+        PQconninfo(session.handle()), PQconninfoFree);
+    for (auto* option = options.get(); option && option->keyword; ++option) {
+      if (std::string_view(option->keyword).starts_with("host") &&
+          option->val != nullptr && std::strchr(option->val, ',') != nullptr) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // Prepared statements, settings and LISTEN need a backend of their own. A
+  // pooler that shares them gives two sessions the same, or one session two.
+  absl::Status CheckPooling(PostgresSession& session) const {
+    if (session.backend() == std::to_string(PQbackendPID(session.handle()))) {
+      return absl::OkStatus();
+    }
+    PostgresSession other;
+    RETURN_IF_ERROR(other.Open(url_, "any"));
+    bool own_backends =
+        other.backend() != session.backend() ||
+        std::strcmp(PQhost(other.handle()), PQhost(session.handle())) != 0;
+    for (int round = 0; round < 8 && own_backends; ++round) {
+      for (PostgresSession* each : {&session, &session, &other}) {
+        ASSIGN_OR_RETURN(const std::string backend,
+                         each->Ask("SELECT pg_backend_pid()"));
+        own_backends &= backend == each->backend();
+      }
+    }
+    if (own_backends) return absl::OkStatus();
+    return FailedPrecondition(
+        "--postgres leads to a pooler in transaction or statement mode, such "
+        "as PgBouncer, but Nearbound needs prepared statements and LISTEN. "
+        "Connect directly, or set pool_mode = session for this database.");
+  }
+
+  Writes TakeNotifications() {
+    std::set<std::string> names;
+    while (PGnotify* notification = PQnotifies(listener_.handle())) {
+      names.insert(absl::HexStringToBytes(notification->extra));
+      PQfreemem(notification);
+    }
+    const bool unnamed = names.erase("") > 0;  // As release 0.1 sends them.
+    return {true, unnamed, {names.begin(), names.end()}};
+  }
+
   const std::string url_;
-  std::unique_ptr<PostgresConnection> listener_;
+  std::atomic<Clock::Time> impatient_until_;
+  std::atomic<bool> pooling_checked_ = false;
+  PostgresSession listener_;
+  Clock::Time next_listen_;
 };
 
 }  // namespace

@@ -9,21 +9,17 @@ absl::StatusOr<std::optional<std::string>> FindReply(Connection& db,
   return db.QueryBytes("SELECT reply FROM requests WHERE id = $1", {id});
 }
 
-absl::StatusOr<std::optional<std::string>> ClaimRequest(Connection& db,
-                                                        std::string_view id) {
-  ASSIGN_OR_RETURN(const int64_t now, db.Now());
-  ASSIGN_OR_RETURN(const int64_t claimed,
-                   db.Change("INSERT INTO requests VALUES ($1, $2, NULL) "
-                             "ON CONFLICT (id) DO NOTHING",
-                             {id, now}));
-  if (claimed == 1) return std::nullopt;
-  return FindReply(db, id);
-}
-
 absl::Status SaveReply(Connection& db, std::string_view id,
                        std::string_view reply) {
-  return db.Execute("UPDATE requests SET reply = $2 WHERE id = $1",
-                    {id, reply});
+  ASSIGN_OR_RETURN(const int64_t now, db.Now());
+  ASSIGN_OR_RETURN(const int64_t saved,
+                   db.Change("INSERT INTO requests VALUES ($1, $2, $3) "
+                             "ON CONFLICT (id) DO NOTHING",
+                             {id, now, reply}));
+  return saved == 1 ? absl::OkStatus()
+                    : absl::AlreadyExistsError(
+                          "a request with this request_id was carried out "
+                          "already, and its reply is no longer remembered");
 }
 
 }  // namespace nearbound::store

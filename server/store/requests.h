@@ -12,11 +12,8 @@ namespace nearbound::store {
 absl::StatusOr<std::optional<std::string>> FindReply(Connection& db,
                                                      std::string_view id);
 
-// At the start of a write: the earlier reply, or else a claim on `id` that
-// makes a simultaneous retry wait for this write's outcome.
-absl::StatusOr<std::optional<std::string>> ClaimRequest(Connection& db,
-                                                        std::string_view id);
-
+// At the end of a write. AlreadyExists if `id` has a reply, for which it waits
+// if a simultaneous retry is about to commit one.
 absl::Status SaveReply(Connection& db, std::string_view id,
                        std::string_view reply);
 

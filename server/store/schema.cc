@@ -115,30 +115,33 @@ CREATE TABLE graphs (
   PRIMARY KEY (uid, model_hash, part));
 )"};
 
+// 0 for an empty store. FailedPrecondition if it is later than `latest`.
+absl::StatusOr<int64_t> ReadFormat(Connection& db, int64_t latest) {
+  ASSIGN_OR_RETURN(const bool exists, db.HasSchema());
+  if (!exists) return 0;
+  ASSIGN_OR_RETURN(const auto stored,
+                   db.QueryInt("SELECT format FROM meta", {}));
+  const int64_t format = stored.value_or(0);
+  if (format < 1) {
+    return absl::DataLossError("the store's meta table names no format");
+  }
+  if (format <= latest) return format;
+  return FailedPrecondition(
+      "the store has format %d, but this release reads formats up to %d; it "
+      "was left untouched. Upgrade Nearbound.",
+      format, latest);
+}
+
 }  // namespace
 
 std::span<const std::string_view> Migrations() { return kMigrations; }
 
 absl::Status Migrate(Connection& db,
                      std::span<const std::string_view> migrations) {
-  int64_t format = 0;
-  ASSIGN_OR_RETURN(const bool exists, db.LockSchema());
-  if (exists) {
-    ASSIGN_OR_RETURN(const auto stored,
-                     db.QueryInt("SELECT format FROM meta", {}));
-    if (stored.value_or(0) < 1) {
-      return absl::DataLossError("the store's meta table names no format");
-    }
-    format = *stored;
-  }
   const int64_t latest = std::ssize(migrations);
+  RETURN_IF_ERROR(db.LockSchema());
+  ASSIGN_OR_RETURN(const int64_t format, ReadFormat(db, latest));
   if (format == latest) return absl::OkStatus();
-  if (format > latest) {
-    return FailedPrecondition(
-        "the store has format %d, but this release reads formats up to %d; it "
-        "was left untouched. Upgrade Nearbound.",
-        format, latest);
-  }
   for (const std::string_view migration : migrations.subspan(format)) {
     RETURN_IF_ERROR(db.Define(migration));
   }
@@ -146,8 +149,12 @@ absl::Status Migrate(Connection& db,
 }
 
 absl::Status Prepare(Store& store) {
-  RETURN_IF_ERROR(
-      store.Write([](Connection& db) { return Migrate(db, Migrations()); }));
+  const int64_t latest = std::ssize(Migrations());
+  ASSIGN_OR_RETURN(const int64_t format, store.Get(ReadFormat, latest));
+  if (format < latest) {
+    RETURN_IF_ERROR(
+        store.Write([](Connection& db) { return Migrate(db, Migrations()); }));
+  }
   // On a full disk this fails, and the leases run out by themselves.
   if (!store.database().shared()) store.Write(ExpireLeases).IgnoreError();
   return absl::OkStatus();

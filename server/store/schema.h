@@ -15,7 +15,8 @@ std::span<const std::string_view> Migrations();
 absl::Status Migrate(Connection& db,
                      std::span<const std::string_view> migrations);
 
-// Readies the store for a starting server. Safe to repeat.
+// Readies the store for a starting server. Safe to repeat. It only reads a
+// shared database that has the current format.
 absl::Status Prepare(Store& store);
 
 }  // namespace nearbound::store

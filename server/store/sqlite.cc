@@ -1,187 +1,192 @@
+// The database file of a data folder, and the disk space under it.
 #include <fcntl.h>
-#include <sqlite3.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstring>
 
-#include "absl/cleanup/cleanup.h"
-#include "absl/container/flat_hash_map.h"
-#include "absl/time/clock.h"
+#include "base/clock.h"
 #include "base/status.h"
-#include "server/store/connection.h"
+#include "server/runtime/log.h"
+#include "server/store/disk_reserve.h"
+#include "server/store/sqlite_connection.h"
+#include "server/store/sqlite_vfs.h"
 
 namespace nearbound::store {
 namespace {
 
-// Pages of 32 KiB hold vectors without overflow chains, which doubles the speed
-// of inserts. The size takes effect only in a new file. FULL syncs each commit.
-constexpr char kSettings[] = R"(
-    PRAGMA busy_timeout = 10000;
-    PRAGMA page_size = 32768;
-    PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = FULL;
-    PRAGMA secure_delete = OFF;
-    PRAGMA temp_store = MEMORY;
-    PRAGMA cache_size = -8192;
-    PRAGMA journal_size_limit = 67108864;)";
+namespace fs = std::filesystem;
 
-class SqliteRow final : public Row {
+// These take effect only in a new file. A commit writes whole pages, about nine
+// for one item. Larger pages import no faster, and smaller ones waste space.
+constexpr char kLayout[] =
+    "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL;";
+// Marks a file that has that layout, and no remains of deleted rows.
+constexpr char kMarkErased[] = "PRAGMA user_version = 1;";
+
+// The one connection that writes. It sees to it that deletes find disk space.
+class SqliteWriter final : public SqliteConnection {
  public:
-  explicit SqliteRow(sqlite3_stmt* statement) : statement_(statement) {}
-
-  int64_t Int(int column) const override {
-    return sqlite3_column_int64(statement_, column);
-  }
-
-  std::string_view Bytes(int column) const override {
-    const void* data = sqlite3_column_blob(statement_, column);
-    return {static_cast<const char*>(data),
-            static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
-  }
-
- private:
-  sqlite3_stmt* statement_;
-};
-
-int Bind(sqlite3_stmt* statement, int index, const Parameter& parameter) {
-  if (const auto* number = std::get_if<int64_t>(&parameter)) {
-    return sqlite3_bind_int64(statement, index, *number);
-  }
-  // A null pointer would bind NULL rather than no bytes.
-  const auto bytes = std::get<std::string_view>(parameter);
-  return sqlite3_bind_blob64(statement, index,
-                             bytes.empty() ? "" : bytes.data(), bytes.size(),
-                             SQLITE_STATIC);
-}
-
-class SqliteConnection final : public Connection {
- public:
-  ~SqliteConnection() override {
-    for (const auto& [sql, statement] : statements_)
-      sqlite3_finalize(statement);
-    sqlite3_close(handle_);
-  }
-
-  absl::Status Open(const std::filesystem::path& file) {
-    RETURN_IF_ERROR(Check(sqlite3_open_v2(
-        file.c_str(), &handle_,
-        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
-        nullptr)));
-    return Define(kSettings);
-  }
-
-  absl::StatusOr<int64_t> Run(const char* sql, size_t count, Binder bind,
-                              Visitor visit) override {
-    ASSIGN_OR_RETURN(sqlite3_stmt* const statement, Prepare(sql));
-    const int64_t changes_before = sqlite3_total_changes64(handle_);
-    std::vector<Parameter> parameters;
-    for (size_t run = 0; run < count; ++run) {
-      const absl::Cleanup reset = [&] { sqlite3_reset(statement); };
-      bind(run, parameters);
-      for (int i = 0; i < parameters.size(); ++i) {
-        RETURN_IF_ERROR(Check(Bind(statement, i + 1, parameters[i])));
-      }
-      int result = sqlite3_step(statement);
-      while (result == SQLITE_ROW && visit(run, SqliteRow(statement))) {
-        result = sqlite3_step(statement);
-      }
-      RETURN_IF_ERROR(Check(result));
-    }
-    return sqlite3_total_changes64(handle_) - changes_before;
-  }
+  explicit SqliteWriter(const fs::path& folder) : reserve_(folder) {}
 
   absl::Status Begin(Access access) override {
-    return Execute(access == Access::kWrite ? "BEGIN IMMEDIATE" : "BEGIN", {});
+    access_ = access;
+    empty_log_ = false;
+    if (access == Access::kDelete) {
+      // A quota can be used up without the disk looking low.
+      if (ran_out_of_space_ || reserve_.IsDiskLow()) reserve_.Release();
+    } else if (!reserve_.whole()) {
+      RefillReserve();
+      if (!reserve_.whole()) return DiskIsFull();
+    } else if (oldest_in_log_ && reserve_.IsDiskLow()) {
+      EraseLog();  // Its space may be what this write needs.
+    }
+    changes_at_begin_ = sqlite3_total_changes64(handle());
+    return SqliteConnection::Begin(access);
   }
 
-  absl::Status Commit(Access) override { return Execute("COMMIT", {}); }
-
-  bool Rollback() override {
-    // SQLite has already rolled back after some errors, such as a full disk.
-    return sqlite3_get_autocommit(handle_) != 0 || Execute("ROLLBACK", {}).ok();
+  absl::Status Commit() override {
+    RETURN_IF_ERROR(AllocateFile());
+    RETURN_IF_ERROR(SqliteConnection::Commit());
+    if (sqlite3_total_changes64(handle()) != changes_at_begin_) NoteWrite();
+    if (access_ == Access::kWrite) ran_out_of_space_ = false;
+    if (!reserve_.whole()) {
+      RefillReserve();
+    } else if (empty_log_) {
+      EraseLog();
+    }
+    return absl::OkStatus();
   }
 
-  void Announce(std::string_view) override {}
-
-  absl::Status Define(std::string_view statements) override {
-    return Check(sqlite3_exec(handle_, std::string(statements).c_str(), nullptr,
-                              nullptr, nullptr));
+  void Rollback() override {
+    SqliteConnection::Rollback();
+    // What did not fit has left the log as large as the disk allowed.
+    if (ran_out_of_space_ || !reserve_.whole()) RefillReserve();
   }
 
-  absl::StatusOr<bool> LockSchema() override {
-    ASSIGN_OR_RETURN(
-        const auto found,
-        QueryInt("SELECT 1 FROM sqlite_schema WHERE name = 'meta'", {}));
-    return found.has_value();
-  }
-
-  absl::StatusOr<int64_t> Now() override {
-    return absl::ToUnixMillis(absl::Now());
+  absl::StatusOr<int64_t> Compact(std::chrono::milliseconds log_life) override {
+    ASSIGN_OR_RETURN(const int64_t pages, Pragma("PRAGMA page_count"));
+    ASSIGN_OR_RETURN(const int64_t free, Pragma("PRAGMA freelist_count"));
+    // Moving pages costs writes, so a few stay for new rows. A step must fit
+    // into the smallest reserve.
+    if (free > (reserve_.whole() ? pages / 16 : 0)) {
+      RETURN_IF_ERROR(Define(reserve_.whole()
+                                 ? "PRAGMA incremental_vacuum(128)"
+                                 : "PRAGMA incremental_vacuum(16)"));
+    }
+    ASSIGN_OR_RETURN(const int64_t left, Pragma("PRAGMA page_count"));
+    if (left < pages) NoteWrite();
+    empty_log_ = left == pages && oldest_in_log_ &&
+                 Clock::Real().Now() - *oldest_in_log_ >= log_life;
+    return pages - left;
   }
 
  private:
-  absl::StatusOr<sqlite3_stmt*> Prepare(const char* sql) {
-    sqlite3_stmt*& statement = statements_[sql];
-    if (statement == nullptr) {
-      // SQLite numbers $N by first appearance, and ?N by N.
-      std::string text = sql;
-      std::ranges::replace(text, '$', '?');
-      RETURN_IF_ERROR(Check(sqlite3_prepare_v3(handle_, text.c_str(), -1,
-                                               SQLITE_PREPARE_PERSISTENT,
-                                               &statement, nullptr)));
+  // Takes the space now that the new pages will need in the database file. Else
+  // a disk that fills could leave them stuck in the log.
+  absl::Status AllocateFile() {
+    if (page_bytes_ == 0) {
+      ASSIGN_OR_RETURN(page_bytes_, Pragma("PRAGMA page_size"));
+      // Without a chunk size, SQLite ignores hints.
+      sqlite3_file_control(handle(), "main", SQLITE_FCNTL_CHUNK_SIZE,
+                           &page_bytes_);
     }
-    return statement;
+    ASSIGN_OR_RETURN(sqlite3_int64 bytes, Pragma("PRAGMA page_count"));
+    bytes *= page_bytes_;
+    if (sqlite3_file_control(handle(), "main", SQLITE_FCNTL_SIZE_HINT,
+                             &bytes) == SQLITE_OK) {
+      return absl::OkStatus();
+    }
+    ran_out_of_space_ = true;
+    return DiskIsFull();
   }
 
-  absl::Status Check(int result) const {
-    using enum absl::StatusCode;
-    switch (result) {
-      case SQLITE_OK:
-      case SQLITE_ROW:
-      case SQLITE_DONE:
-        return absl::OkStatus();
-      case SQLITE_FULL:
-        return absl::ResourceExhaustedError(
-            "the disk that holds the data folder is full; nothing was written. "
-            "Free some space and try again.");
-      case SQLITE_NOMEM:
-        return absl::ResourceExhaustedError("SQLite is out of memory");
-      case SQLITE_IOERR:
-      case SQLITE_CANTOPEN:
-        return Error(kUnavailable,
-                     "cannot use the data folder: %s (%s). Check its disk, "
-                     "permissions and quota.",
-                     sqlite3_errmsg(handle_),
-                     std::strerror(sqlite3_system_errno(handle_)));
-      case SQLITE_BUSY:
-        return absl::UnavailableError(
-            "another program holds a lock on the SQLite database");
-      case SQLITE_CORRUPT:
-      case SQLITE_NOTADB:
-        return Error(kDataLoss,
-                     "the SQLite database is damaged (%s). Restore a backup.",
-                     sqlite3_errmsg(handle_));
-      default:
-        return Error(kInternal, "SQLite: %s", sqlite3_errmsg(handle_));
-    }
+  void NoteWrite() {
+    if (!oldest_in_log_) oldest_in_log_ = Clock::Real().Now();
   }
 
-  sqlite3* handle_ = nullptr;
-  absl::flat_hash_map<std::string, sqlite3_stmt*> statements_;
+  // If it fails, the next sweep tries again.
+  void EraseLog() {
+    if (!EmptyLog().ok()) return;
+    oldest_in_log_.reset();
+    // Cached pages are not blanked, and would be logged again.
+    sqlite3_db_release_memory(handle());
+  }
+
+  void RefillReserve() {
+    EraseLog();
+    reserve_.Fill();
+  }
+
+  DiskReserve reserve_;
+  int page_bytes_ = 0;
+  // When the log got its first write. A crash may have left some in it.
+  std::optional<Clock::Time> oldest_in_log_ = Clock::Time();
+
+  // Of the current transaction.
+  Access access_ = Access::kWrite;
+  int64_t changes_at_begin_ = 0;
+  bool empty_log_ = false;
 };
+
+absl::Status CheckSize(SqliteConnection& db) {
+  ASSIGN_OR_RETURN(const int64_t pages, db.Pragma("PRAGMA page_count"));
+  if (pages <= kMaxSqlitePages) return absl::OkStatus();
+  return FailedPrecondition(
+      "the database has %d pages, but the limit is %d. Move its collections to "
+      "PostgreSQL, by backups from the release that wrote it.",
+      pages, kMaxSqlitePages);
+}
+
+bool HoldsFiles(const fs::path& folder) {
+  std::error_code absent;
+  for (const auto& entry : fs::recursive_directory_iterator(folder, absent)) {
+    if (entry.is_regular_file(absent)) return true;
+  }
+  return false;
+}
 
 class SqliteDatabase final : public Database {
  public:
-  SqliteDatabase(std::filesystem::path file, int locked_folder)
-      : file_(std::move(file)), locked_folder_(locked_folder) {}
+  SqliteDatabase(fs::path folder, int locked_folder, size_t memory_bytes)
+      : folder_(std::move(folder)),
+        file_(folder_ / "nearbound.db"),
+        locked_folder_(locked_folder),
+        writer_cache_bytes_(memory_bytes / 3),
+        reader_cache_bytes_(memory_bytes / 2 / kMaxConnections) {}
 
   ~SqliteDatabase() override { close(locked_folder_); }
 
-  absl::StatusOr<std::unique_ptr<Connection>> Connect() override {
-    auto connection = std::make_unique<SqliteConnection>();
-    RETURN_IF_ERROR(connection->Open(file_));
+  // Creates the file, or rewrites one of release 0.1.
+  absl::Status PrepareFile() {
+    std::error_code error;
+    const uintmax_t size = fs::file_size(file_, error);
+    if (size == 0 || error == std::errc::no_such_file_or_directory) {
+      RETURN_IF_ERROR(CreateFile());
+    }
+    ASSIGN_OR_RETURN(const bool erased, IsErased());
+    if (erased) return absl::OkStatus();
+    Log(Level::kInfo, "rewriting the database once, to erase deleted rows",
+        {{"bytes", size}});
+    const fs::path copy = folder_ / "nearbound.db-rewrite";
+    if (const absl::Status rewritten = Rewrite(copy); !rewritten.ok()) {
+      fs::remove(copy, error);
+      Log(Level::kWarning,
+          "cannot rewrite the database, so it keeps rows that were deleted "
+          "earlier and does not shrink; restart with room for a copy of it",
+          {{"error", rewritten}});
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::unique_ptr<Connection>> Connect(Access access) override {
+    const bool reads = access == Access::kRead;
+    std::unique_ptr<SqliteConnection> connection =
+        reads ? std::make_unique<SqliteConnection>()
+              : std::make_unique<SqliteWriter>(folder_);
+    RETURN_IF_ERROR(connection->Open(
+        file_, reads ? reader_cache_bytes_ : writer_cache_bytes_));
+    RETURN_IF_ERROR(connection->Define("PRAGMA journal_mode = WAL"));
     return connection;
   }
 
@@ -190,14 +195,72 @@ class SqliteDatabase final : public Database {
   Writes WaitForWrite(std::chrono::milliseconds) override { return {}; }
 
  private:
-  const std::filesystem::path file_;
+  absl::Status CreateFile() const {
+    for (const char* derived : {"graphs", "segments"}) {
+      if (!HoldsFiles(folder_ / derived)) continue;
+      return FailedPrecondition(
+          "\"%s\" is missing or empty, but the folder \"%s\" beside it shows "
+          "that there was data. Put the database back. Or, to start with no "
+          "data and restore backups, delete that folder.",
+          file_.string(), derived);
+    }
+    SqliteConnection db;
+    RETURN_IF_ERROR(db.Open(file_, reader_cache_bytes_));
+    return db.Define(std::string(kLayout) + kMarkErased);
+  }
+
+  absl::StatusOr<bool> IsErased() const {
+    SqliteConnection db;
+    RETURN_IF_ERROR(db.Open(file_, reader_cache_bytes_));
+    RETURN_IF_ERROR(CheckSize(db));
+    ASSIGN_OR_RETURN(const int64_t mark, db.Pragma("PRAGMA user_version"));
+    return mark > 0;
+  }
+
+  // The old file stays whole until a complete copy takes its name.
+  absl::Status Rewrite(const fs::path& copy) const {
+    std::error_code error;
+    fs::remove(copy, error);
+    fs::remove(copy.string() + "-journal", error);
+    {
+      SqliteConnection db;
+      RETURN_IF_ERROR(db.Open(file_, writer_cache_bytes_));
+      RETURN_IF_ERROR(db.EmptyLog());
+      RETURN_IF_ERROR(db.Define(kLayout));
+      RETURN_IF_ERROR(db.Execute("VACUUM INTO CAST($1 AS TEXT)",
+                                 {std::string_view(copy.native())}));
+    }
+    {
+      // This commit syncs the whole copy.
+      SqliteConnection db;
+      RETURN_IF_ERROR(db.Open(copy, reader_cache_bytes_));
+      RETURN_IF_ERROR(CheckSize(db));
+      RETURN_IF_ERROR(db.Define(kMarkErased));
+    }
+    // Closing the last connection removes the log.
+    if (fs::exists(file_.string() + "-wal", error)) {
+      return absl::UnavailableError("another program has the database open");
+    }
+    fs::permissions(copy, fs::status(file_, error).permissions(), error);
+    if (std::rename(copy.c_str(), file_.c_str()) != 0 ||
+        fsync(locked_folder_) != 0) {
+      return absl::UnavailableError(std::strerror(errno));
+    }
+    return absl::OkStatus();
+  }
+
+  const fs::path folder_;
+  const fs::path file_;
   const int locked_folder_;
+  // What is left of the memory is for statements and savepoints.
+  const size_t writer_cache_bytes_;
+  const size_t reader_cache_bytes_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Database>> OpenSqlite(
-    const std::filesystem::path& folder) {
+    const std::filesystem::path& folder, size_t memory_bytes) {
   std::error_code error;
   if (std::filesystem::create_directories(folder, error)) {
     std::filesystem::permissions(folder, std::filesystem::perms::owner_all,
@@ -212,7 +275,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenSqlite(
   }
   // Absolute, because SQLite reads a name that starts with "file:" as a URI.
   auto database = std::make_unique<SqliteDatabase>(
-      std::filesystem::absolute(folder) / "nearbound.db", descriptor);
+      std::filesystem::absolute(folder), descriptor, memory_bytes);
   // The kernel drops the lock when its holder dies, so none is ever stale.
   if (flock(descriptor, LOCK_EX | LOCK_NB) != 0) {
     return FailedPrecondition(
@@ -220,6 +283,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenSqlite(
         "choose another --data, or share a store through --postgres.",
         folder.string());
   }
+  RETURN_IF_ERROR(database->PrepareFile());
   return database;
 }
 

@@ -1,33 +1,40 @@
 #pragma once
 
-#include <chrono>
-#include <condition_variable>
-#include <cstddef>
 #include <memory>
-#include <mutex>
+#include <string_view>
 #include <type_traits>
-#include <vector>
 
+#include "base/clock.h"
 #include "base/status.h"
-#include "server/store/connection.h"
+#include "server/store/connection_pool.h"
+#include "server/store/write_queue.h"
 
 namespace nearbound::store {
 
-// Transactions on a bounded pool of connections. The other headers of this
-// folder hold what runs inside them, a table each. Thread-safe.
+// Transactions on one database. The other headers of this folder hold what runs
+// inside them, a table each. Thread-safe.
 class Store {
  public:
-  using Body = absl::FunctionRef<absl::Status(Connection&)>;
+  using Body = ConnectionPool::Body;
 
-  explicit Store(std::unique_ptr<Database> database)
-      : database_(std::move(database)) {}
+  explicit Store(std::unique_ptr<Database> database,
+                 const Clock& clock = Clock::Real())
+      : database_(std::move(database)),
+        pool_(*database_, clock),
+        writes_(pool_) {}
 
   Database& database() const { return *database_; }
 
   // Commits if `body` returns OK and rolls back otherwise. `body` runs at most
-  // once, and must neither start a transaction nor wait for a client.
-  absl::Status Read(Body body) { return Transact(Access::kRead, body); }
-  absl::Status Write(Body body) { return Transact(Access::kWrite, body); }
+  // once, and must neither start a transaction nor wait for a client. A write
+  // that is Unavailable may still have been committed.
+  absl::Status Read(Body body) { return pool_.Transact(Access::kRead, body); }
+  absl::Status Write(Body body, Access access = Access::kWrite);
+
+  // A write to `collection`, in turn with this server's others to it. Small
+  // ones share a transaction, so `body` may run on another caller's thread.
+  absl::Status Write(std::string_view collection, const WriteOptions& options,
+                     WriteQueue::Body body);
 
   // Read, for a `function(connection, arguments...)` that returns a StatusOr.
   template <typename Function, typename... Arguments>
@@ -42,27 +49,9 @@ class Store {
   }
 
  private:
-  struct Idle {
-    std::unique_ptr<Connection> connection;
-    std::chrono::steady_clock::time_point since;
-  };
-
-  absl::Status Transact(Access access, Body body);
-  absl::StatusOr<std::unique_ptr<Connection>> Begin(Access access);
-  void Release(std::unique_ptr<Connection> connection);
-
   const std::unique_ptr<Database> database_;
-  // Queues writers in the process, where SQLite would have them sleep and poll.
-  std::mutex sole_writer_;
-
-  std::mutex mutex_;
-  std::condition_variable released_;
-  std::vector<Idle> idle_;  // Longest idle first.
-  size_t in_use_ = 0;
-  // While the database is down, calls share one failure instead of each waiting
-  // for its own.
-  absl::Status connect_failure_;
-  std::chrono::steady_clock::time_point next_connect_;
+  ConnectionPool pool_;
+  WriteQueue writes_;
 };
 
 }  // namespace nearbound::store

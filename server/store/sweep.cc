@@ -13,6 +13,10 @@ namespace {
 // Leaves a new graph alone while its model is about to be activated.
 constexpr int64_t kGraphGraceMillis = 60'000;
 
+constexpr int64_t kRowsPerStep = 2048;
+// Emptying SQLite's log slows the next writes, which must grow it again.
+constexpr int64_t kLongestLogLifeMillis = 30'000;
+
 // Those with two versions from before $1, or with tombstones from before their
 // first version, as a restore leaves them.
 constexpr char kWithOldHistory[] =
@@ -32,27 +36,38 @@ absl::StatusOr<std::vector<int64_t>> QueryUids(Connection& db, const char* sql,
   return uids;
 }
 
-// Repeats a write, which must change a bounded number of rows, until it changes
+// Repeats a write, which must change at most `limit` rows, until it changes
 // none. It pauses in between so that users' writes get their turn.
 absl::Status Drain(
     Store& store, const Workers& workers,
-    absl::FunctionRef<absl::StatusOr<int64_t>(Connection&)> step) {
+    absl::FunctionRef<absl::StatusOr<int64_t>(Connection&, int64_t limit)>
+        step) {
+  int64_t limit = kRowsPerStep;
   while (true) {
     RETURN_IF_ERROR(workers.Check());
     int64_t changed = 0;
-    RETURN_IF_ERROR(store.Write([&](Connection& db) -> absl::Status {
-      ASSIGN_OR_RETURN(changed, step(db));
-      return absl::OkStatus();
-    }));
-    if (changed == 0) return absl::OkStatus();
+    const absl::Status status = store.Write(
+        [&](Connection& db) -> absl::Status {
+          ASSIGN_OR_RETURN(changed, step(db, limit));
+          return absl::OkStatus();
+        },
+        Access::kDelete);
+    // On a full disk, each step must fit into the reserve.
+    if (absl::IsResourceExhausted(status) && limit > 1) {
+      limit /= 2;
+      continue;
+    }
+    if (!status.ok() || changed == 0) return status;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
 
+// For a statement that takes `value` and the limit.
 absl::Status Drain(Store& store, const Workers& workers, const char* sql,
-                   Parameters parameters) {
-  return Drain(store, workers,
-               [&](Connection& db) { return db.Change(sql, parameters); });
+                   int64_t value) {
+  return Drain(store, workers, [&](Connection& db, int64_t limit) {
+    return db.Change(sql, {value, limit});
+  });
 }
 
 absl::Status TrimHistory(Store& store, int64_t uid, int64_t before,
@@ -68,8 +83,9 @@ absl::Status TrimHistory(Store& store, int64_t uid, int64_t before,
         {uid, before});
   }));
   if (!last_old) return absl::OkStatus();
-  RETURN_IF_ERROR(
-      Drain(store, workers, [&](Connection& db) -> absl::StatusOr<int64_t> {
+  RETURN_IF_ERROR(Drain(
+      store, workers,
+      [&](Connection& db, int64_t limit) -> absl::StatusOr<int64_t> {
         ASSIGN_OR_RETURN(
             const auto horizon,
             db.QueryInt("SELECT max(version) FROM items WHERE uid = $1 AND "
@@ -83,29 +99,35 @@ absl::Status TrimHistory(Store& store, int64_t uid, int64_t before,
             {uid, *horizon}));
         return db.Change(
             "DELETE FROM items WHERE uid = $1 AND id IN (SELECT id FROM items "
-            "WHERE uid = $1 AND deleted = 1 AND version <= $2 LIMIT 2000)",
-            {uid, *horizon});
+            "WHERE uid = $1 AND deleted = 1 AND version <= $2 LIMIT $3)",
+            {uid, *horizon, limit});
       }));
-  return Drain(store, workers,
-               "DELETE FROM versions WHERE uid = $1 AND version IN (SELECT "
-               "version FROM versions WHERE uid = $1 AND version < $2 "
-               "LIMIT 5000)",
-               {uid, *last_old});
+  return Drain(store, workers, [&](Connection& db, int64_t limit) {
+    return db.Change(
+        "DELETE FROM versions WHERE uid = $1 AND version IN (SELECT version "
+        "FROM versions WHERE uid = $1 AND version < $2 LIMIT $3)",
+        {uid, *last_old, limit});
+  });
 }
 
 absl::Status Purge(Store& store, int64_t uid, const Workers& workers) {
+  // Items go in the order of writing, which is that of their pages.
   for (const char* sql :
-       {"DELETE FROM jobs WHERE uid = $1",
-        "DELETE FROM items WHERE uid = $1 AND id IN "
-        "(SELECT id FROM items WHERE uid = $1 LIMIT 2000)",
+       {"DELETE FROM jobs WHERE uid = $1 AND id IN "
+        "(SELECT id FROM jobs WHERE uid = $1 LIMIT $2)",
+        "DELETE FROM items WHERE uid = $1 AND id IN (SELECT id FROM items "
+        "WHERE uid = $1 ORDER BY version, place LIMIT $2)",
         "DELETE FROM judgements WHERE uid = $1 AND id IN "
-        "(SELECT id FROM judgements WHERE uid = $1 LIMIT 5000)",
+        "(SELECT id FROM judgements WHERE uid = $1 LIMIT $2)",
         "DELETE FROM query_vectors WHERE uid = $1 AND hash IN "
-        "(SELECT hash FROM query_vectors WHERE uid = $1 LIMIT 2000)",
-        "DELETE FROM models WHERE uid = $1",
-        "DELETE FROM versions WHERE uid = $1",
-        "DELETE FROM collections WHERE uid = $1"}) {
-    RETURN_IF_ERROR(Drain(store, workers, sql, {uid}));
+        "(SELECT hash FROM query_vectors WHERE uid = $1 LIMIT $2)",
+        "DELETE FROM models WHERE uid = $1 AND version IN "
+        "(SELECT version FROM models WHERE uid = $1 LIMIT $2)",
+        "DELETE FROM versions WHERE uid = $1 AND version IN "
+        "(SELECT version FROM versions WHERE uid = $1 LIMIT $2)",
+        "DELETE FROM collections WHERE uid IN "
+        "(SELECT uid FROM collections WHERE uid = $1 LIMIT $2)"}) {
+    RETURN_IF_ERROR(Drain(store, workers, sql, uid));
   }
   return absl::OkStatus();
 }
@@ -126,10 +148,8 @@ absl::Status RemoveUnusedGraphs(GraphCache& graphs,
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status Sweep(Store& store, GraphCache& graphs, int64_t retention_millis,
-                   const Workers& workers) {
+absl::Status DeleteUnneeded(Store& store, GraphCache& graphs,
+                            int64_t retention_millis, const Workers& workers) {
   int64_t now = 0;
   std::vector<Head> heads;
   std::vector<int64_t> dropped;
@@ -161,8 +181,24 @@ absl::Status Sweep(Store& store, GraphCache& graphs, int64_t retention_millis,
   if (!old_request) return absl::OkStatus();
   return Drain(store, workers,
                "DELETE FROM requests WHERE id IN (SELECT id FROM requests "
-               "WHERE create_time < $1 LIMIT 5000)",
-               {before});
+               "WHERE create_time < $1 LIMIT $2)",
+               before);
+}
+
+}  // namespace
+
+absl::Status Sweep(Store& store, GraphCache& graphs, int64_t retention_millis,
+                   const Workers& workers) {
+  absl::Status status =
+      DeleteUnneeded(store, graphs, retention_millis, workers);
+  if (store.database().shared()) return status;
+  // Even after a failure, which may have been for lack of space.
+  const std::chrono::milliseconds log_life(
+      std::min(retention_millis / 2, kLongestLogLifeMillis));
+  status.Update(Drain(store, workers, [&](Connection& db, int64_t) {
+    return db.Compact(log_life);
+  }));
+  return status;
 }
 
 }  // namespace nearbound::store

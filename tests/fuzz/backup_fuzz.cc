@@ -40,10 +40,11 @@ class Target {
     const auto restored = Restore(WithSoundChecksums(input), "first");
     if (restored.ok()) {
       std::string again;
-      Require(backup::WriteBackup(store_, "first", [&](std::string_view bytes) {
-        again += bytes;
-        return absl::OkStatus();
-      }));
+      Require(backup::WriteBackup(store_, memory_, "first",
+                                  [&](std::string_view bytes) {
+                                    again += bytes;
+                                    return absl::OkStatus();
+                                  }));
       Require(Restore(again, "second").status());
     } else if (!absl::IsInvalidArgument(restored.status())) {
       Require(restored.status());

@@ -9,8 +9,10 @@
 #include <set>
 #include <thread>
 
+#include "nearbound/v1/items.pb.h"
 #include "server/store/items.h"
 #include "server/store/jobs.h"
+#include "server/store/operations/mutation.h"
 #include "server/store/requests.h"
 #include "server/store/schema.h"
 #include "server/store/sweep.h"
@@ -265,24 +267,92 @@ TEST_F(StoreTest, AVersionWrittenAgainAfterARestoreIsNoticed) {
   EXPECT_TRUE(FailsWith(Step(cursor, copy), kAborted, "restored"));
 }
 
-TEST_F(StoreTest, OfSimultaneousRetriesOneMakesTheChange) {
+TEST_F(StoreTest, OfSimultaneousRetriesOneMakesTheChangeAndAllGetItsReply) {
   std::atomic<int> made = 0;
-  std::vector<std::jthread> retries(6);
+  std::vector<std::jthread> retries(12);
   for (std::jthread& retry : retries) {
     retry = std::jthread([&] {
-      EXPECT_OK(store_->Write([&](Connection& db) -> absl::Status {
-        ASSIGN_OR_RETURN(const auto earlier, ClaimRequest(db, "id"));
-        if (earlier) {
-          EXPECT_EQ(*earlier, "reply");
-          return absl::OkStatus();
-        }
-        ++made;
-        return SaveReply(db, "id", "reply");
-      }));
+      v1::DeleteItemsResponse reply;
+      const operations::Mutation mutation = {
+          .store = *store_,
+          .collection = "c",
+          .request_id = "id",
+          .reply = reply,
+          .stop = absl::OkStatus,
+          .committed = [&](const Head* written) {
+            made += written != nullptr;
+          }};
+      EXPECT_OK(mutation.WriteVersion(
+          [&](Connection&, Head& head) {
+            reply.set_deleted_count(head.version);
+            return absl::OkStatus();
+          },
+          {.small = true}));
+      EXPECT_EQ(reply.deleted_count(), first_.version + 1);
     });
   }
   retries.clear();
   EXPECT_EQ(made, 1);
+  EXPECT_EQ(head().version, first_.version + 1);
+}
+
+TEST_F(StoreTest, SmallWritesShareACommitAndEachFailsAlone) {
+  constexpr int kWriters = 24;
+  constexpr int kRounds = 10;
+  std::vector<std::jthread> writers;
+  writers.reserve(kWriters);
+  const auto write = [&](const std::string& id, int fault) {
+    const std::string vector = VectorOf(1);
+    const ItemRow row = {id, vector};
+    return store_->Write(
+        "c", {.small = true}, [&](Connection& db, VersionBatch& versions) {
+          return versions
+              .Write(
+                  db, "c", 0,
+                  [&](Head& head) -> absl::Status {
+                    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+                    ++head.judgements;
+                    RETURN_IF_ERROR(WriteItems(db, head, {&row, 1}));
+                    if (fault == 1) return absl::CancelledError("gave up");
+                    if (fault == 2) throw std::bad_alloc();
+                    return db
+                        .ChangeMany("INSERT INTO requests VALUES ($1, 0, NULL)",
+                                    fault == 3 ? 3 : 1,
+                                    [&](size_t, auto& bound) { bound = {id}; })
+                        .status();
+                  })
+              .status();
+        });
+  };
+  for (int writer = 0; writer < kWriters; ++writer) {
+    writers.emplace_back([&, writer] {
+      for (int round = 0; round < kRounds; ++round) {
+        const std::string id = std::to_string(writer * kRounds + round);
+        const int fault = writer % 4;
+        constexpr absl::StatusCode kExpected[] = {
+            kOk, kCancelled, kResourceExhausted, kInternal};
+        EXPECT_EQ(write(id, fault).code(), kExpected[fault]);
+        // Another connection sees it as soon as it is acknowledged.
+        EXPECT_EQ(store_->Get(FindReply, id)->has_value(), fault == 0);
+      }
+    });
+  }
+  writers.clear();
+  constexpr int kMade = kWriters / 4 * kRounds;
+  EXPECT_EQ(*store_->Get(CountItems, first_.uid), kMade);
+  EXPECT_EQ(head().version, first_.version + kMade);
+  EXPECT_EQ(head().judgements, kMade);
+  const auto commits = store_->Get([](Connection& db) {
+    return db.QueryInt("SELECT count(*) FROM versions", {});
+  });
+  EXPECT_LT(**commits, kMade / 2);
+}
+
+TEST_F(StoreTest, AStatementMayTakeLongWhileTheDatabaseWorksOnIt) {
+  if (!store_->database().shared())
+    GTEST_SKIP() << "only PostgreSQL can fall silent";
+  EXPECT_OK(store_->Read(
+      [](Connection& db) { return db.Execute("SELECT pg_sleep(7)", {}); }));
 }
 
 TEST_F(StoreTest, AReplacedWorkerCannotWriteItsJob) {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "nearbound/v1/judgements.pb.h"
-#include "server/calls/validation.h"
 #include "server/store/judgements.h"
+#include "server/store/validation.h"
 
 namespace nearbound {
 
@@ -18,11 +18,15 @@ struct JudgementBatch {
   // Checks and appends a judgement. The hashes of its items are left at 0.
   absl::Status Add(const store::Head& head, const v1::Judgement& judgement);
 
+  // Records the vectors that the judged items have now. NotFound names one that
+  // does not exist.
+  absl::Status HashItems(store::Connection& db, const store::Head& head);
+
   std::vector<store::JudgementRow> rows;
   store::QueryVectors vectors;
 };
 
-// `vectors` must have been read in the same transaction as `row`.
+// `vectors` must hold every inline end of `row`.
 void DescribeJudgement(const store::JudgementRow& row,
                        const store::QueryVectors& vectors,
                        v1::Judgement& judgement);

@@ -1,4 +1,4 @@
-#include "server/calls/validation.h"
+#include "server/store/validation.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,83 @@
+#include "server/store/operations/judgements.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "server/store/judgement_records.h"
+
+namespace nearbound::operations {
+
+absl::Status AddJudgements(const Mutation& mutation,
+                           const v1::AddJudgementsRequest& request,
+                           v1::AddJudgementsResponse& reply) {
+  const auto add = [&](store::Connection& db,
+                       store::Head& head) -> absl::Status {
+    JudgementBatch batch;
+    for (const v1::Judgement& judgement : request.judgements()) {
+      RETURN_IF_ERROR(batch.Add(head, judgement));
+    }
+    RETURN_IF_ERROR(batch.HashItems(db, head));
+    ASSIGN_OR_RETURN(
+        const store::JudgementCounts counts,
+        store::WriteJudgements(db, head, batch.rows, batch.vectors));
+    reply.set_added_count(counts.added);
+    reply.set_replaced_count(counts.replaced);
+    reply.set_reversed_count(counts.reversed);
+    return absl::OkStatus();
+  };
+  return mutation.WriteVersion(
+      add, {.small = request.judgements_size() <= kSmallWriteRows});
+}
+
+absl::Status ListJudgements(store::Store& store, std::string_view collection,
+                            int64_t after, int64_t size,
+                            absl::FunctionRef<bool(size_t bytes)> fits,
+                            v1::ListJudgementsResponse& reply) {
+  const auto list = [&](store::Connection& db,
+                        const store::Head& head) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto rows,
+                     store::ListJudgements(db, head.uid, after, size + 1));
+    size_t count = 0;
+    for (; count < std::min<size_t>(size, rows.size()); ++count) {
+      size_t bytes = 64;
+      for (const store::End& end : rows[count].ends()) {
+        bytes +=
+            end.id.empty() ? head.dimension * sizeof(float) : end.id.size();
+      }
+      if (!fits(bytes)) break;
+    }
+    const auto page = std::span(rows).first(count);
+    ASSIGN_OR_RETURN(const store::QueryVectors vectors,
+                     store::ReadQueryVectors(db, head.uid, page));
+    for (const store::JudgementRow& row : page) {
+      DescribeJudgement(row, vectors, *reply.add_judgements());
+    }
+    if (count < rows.size()) {
+      reply.set_next_page_token(std::to_string(page.back().id()));
+    }
+    return absl::OkStatus();
+  };
+  return ReadCollection(store, collection, list);
+}
+
+absl::Status DeleteJudgements(const Mutation& mutation,
+                              const v1::DeleteJudgementsRequest& request,
+                              std::vector<int64_t> ids,
+                              v1::DeleteJudgementsResponse& reply) {
+  const auto remove = [&](store::Connection& db,
+                          store::Head& head) -> absl::Status {
+    JudgementBatch batch;
+    for (const v1::Judgement& judgement : request.judgements()) {
+      RETURN_IF_ERROR(batch.Add(head, judgement));
+      ids.push_back(batch.rows.back().id());
+    }
+    const int64_t before = head.judgements;
+    RETURN_IF_ERROR(request.all() ? store::DeleteAllJudgements(db, head)
+                                  : store::DeleteJudgements(db, head, ids));
+    reply.set_deleted_count(before - head.judgements);
+    return absl::OkStatus();
+  };
+  return mutation.WriteVersion(remove, {.access = store::Access::kDelete});
+}
+
+}  // namespace nearbound::operations
