@@ -1,2 +1,4 @@
-add_executable(call_bench call_bench.cc)
-target_link_libraries(call_bench PRIVATE bench_support nearbound_client)
+foreach(program call_bench write_bench)
+  add_executable(${program} ${program}.cc)
+  target_link_libraries(${program} PRIVATE bench_support nearbound_client)
+endforeach()

@@ -1,13 +1,15 @@
 """Requests, and threads that keep a server busy."""
 
 import re
+import sqlite3
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
 
 import nearbound
+from tests.support.system import BINARY, run
 
 # One short fit, for tests about what surrounds the learner.
 QUICK = {"head": "linear", "start": "plain", "loss": "n_pair", "scale_columns": False, "normalize": True, "steps": 60}
@@ -18,6 +20,19 @@ ENDLESS = {**QUICK, "steps": 100_000, "batch_size": 1024, "output_dimension": 51
 def fails(error, *phrases):
     """Expects `error`, with each phrase in its message, in order."""
     return pytest.raises(error, match=".*".join(map(re.escape, phrases)))
+
+
+def refused(*flags):
+    """Starts a server that must not start, and returns what it said."""
+    done = run(BINARY, "serve", "--http", "", *flags, check=False)
+    assert done.returncode != 0 and done.stdout == ""
+    return done.stderr
+
+
+def sql(server, statement, *parameters):
+    """Runs a statement on a server's SQLite file."""
+    with closing(sqlite3.connect(server.data / "nearbound.db")) as database, database:
+        return database.execute(statement, parameters).fetchall()
 
 
 def call(collection, method, **fields):

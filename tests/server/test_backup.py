@@ -1,4 +1,6 @@
 import itertools
+import re
+from pathlib import Path
 
 import numpy as np
 from nearbound import AlreadyExistsError, InvalidArgumentError
@@ -52,6 +54,28 @@ def test_a_backup_taken_under_writes_holds_whole_batches(client, tmp_path):
     assert len(np.unique(copy.get(marked).vectors)) == 1
     for name in "busy", "busy copy":
         client.delete_collection(name)
+
+
+def test_a_backup_holds_no_more_than_its_budget_of_what_is_large(start_server, tmp_path):
+    server = start_server("--memory-limit", "256MiB")
+    collection = server.client.create_collection("wide", 2048)
+    collection.upsert(["a"], np.ones((1, 2048)))
+    random = np.random.default_rng(0)
+    for _ in range(12):
+        call(collection, "AddJudgements", judgements=[pair(row, "a") for row in random.random((400, 2048)).tolist()])
+        collection.models.import_matrix(random.random((2048, 400)))
+    server.restart()
+    status = Path(f"/proc/{server.process.pid}/status")
+
+    def peak():
+        return int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) << 10
+
+    before = peak()
+    collection.backup(tmp_path / "backup")
+    copy = server.client.restore(tmp_path / "backup", "copy")
+    assert (tmp_path / "backup").stat().st_size > 70 << 20
+    assert server.sanitized or peak() - before < 60 << 20
+    assert copy.describe().judgement_count == 4800 and len(list(copy.models.list())) == 13
 
 
 def test_a_damaged_backup_is_named_as_such_and_leaves_no_collection(client, collection, data, tmp_path):

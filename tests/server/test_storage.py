@@ -1,10 +1,11 @@
 """The data folder under faults, and the promise that what a release stored keeps opening."""
 
+import itertools
 import json
+import re
 import resource
-import sqlite3
+import shutil
 import tarfile
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -12,23 +13,11 @@ import pytest
 from nearbound import NearboundError, ResourceExhaustedError, UnavailableError, messages
 
 from tests.server.fixtures.write_fixture import observe
-from tests.server.helpers import ENDLESS, QUICK, contents, fails, random_model
+from tests.server.helpers import ENDLESS, QUICK, call, contents, fails, pair, random_model, refused, repeating, sql
 from tests.support.data import labelled_data
 from tests.support.system import BINARY, run, wait_until
 
 FIXTURES = Path(__file__).parent / "fixtures"
-
-
-def refused(*flags):
-    """Starts a server that must not start, and returns what it said."""
-    done = run(BINARY, "serve", "--http", "", *flags, check=False)
-    assert done.returncode != 0 and done.stdout == ""
-    return done.stderr
-
-
-def sql(server, statement):
-    with closing(sqlite3.connect(server.data / "nearbound.db")) as database, database:
-        return database.execute(statement).fetchall()
 
 
 def test_a_second_server_on_the_same_folder_or_port_is_refused(start_server, tmp_path):
@@ -48,11 +37,16 @@ def test_a_newer_format_is_refused_untouched(start_server):
 
 
 @pytest.mark.parametrize("archive", sorted(FIXTURES.glob("format-*.tar.xz")), ids=lambda path: path.name)
-def test_what_each_format_stored_still_opens_whole(start_server, archive, tmp_path):
+def test_what_each_format_stored_still_opens_whole(start_server, archive, tmp_path, request):
     with tarfile.open(archive) as files:
         files.extractall(tmp_path)
     expected = json.loads((tmp_path / "expected.json").read_text())
-    client = start_server("--data", tmp_path / "data").client
+    if (tmp_path / "dump.sql").exists():
+        url = request.getfixturevalue("database")
+        request.getfixturevalue("postgres").load(url, tmp_path / "dump.sql")
+        client = start_server(postgres=url).client
+    else:
+        client = start_server("--data", tmp_path / "data").client
     for collection in client.collection("shop"), client.restore(tmp_path / "shop.backup", "restored"):
         seen = observe(collection)
         assert seen.pop("distances") == pytest.approx(expected["distances"], rel=1e-4)
@@ -61,6 +55,9 @@ def test_what_each_format_stored_still_opens_whole(start_server, archive, tmp_pa
         assert collection.models.roll_back().version == 0
         assert collection.train(options=QUICK).job.report.counts.skipped_judgements > 0
     assert client.collection("shop").jobs.get(1).job.state == messages.Job.SUCCEEDED
+    if (tmp_path / "shop.model").exists():
+        collection.models.activate(collection.models.import_file(tmp_path / "shop.model").version)
+        assert observe(collection)["distances"] == pytest.approx(expected["distances"], rel=1e-4)
 
 
 @pytest.mark.parametrize("damage", [None, "halve", "flip"])
@@ -98,6 +95,62 @@ def test_a_damaged_model_holds_up_no_other_collection_and_a_rollback_cures_it(st
     assert damaged.count() == 1000 and not damaged.describe().problem
 
 
+@pytest.mark.parametrize("damage, cure", [("flip", "upsert"), ("nan", "delete")])
+def test_a_damaged_vector_is_named_and_never_served_or_backed_up(start_server, data, tmp_path, damage, cure):
+    server = start_server()
+    collection = data.create(server.client, pairs=False)
+    [(vector,)] = sql(server, "SELECT vector FROM items WHERE id = ?", b"7")
+    start = bytes([vector[0] ^ 1]) if damage == "flip" else np.float32("nan").tobytes()
+    sql(server, "UPDATE items SET vector = ? WHERE id = ?", start + vector[len(start):], b"7")
+
+    def named():
+        return fails(NearboundError, 'item "7" is damaged', "Upsert the item again or delete it")
+
+    with named():
+        collection.get(["7"])
+    with named():
+        collection.backup(tmp_path / "backup")
+    server.stop()
+    for derived in "graphs", "segments":
+        shutil.rmtree(server.data / derived, ignore_errors=True)
+    server.start()
+    with named():
+        collection.search(data.queries)
+
+    if cure == "upsert":
+        collection.upsert(["7"], data.queries[:1])
+    else:
+        collection.delete(["7"])
+    wait_until(lambda: not server.client.list_collections()[0].problem)
+    assert collection.count() == (1000 if cure == "upsert" else 999)
+
+
+def test_a_damaged_vector_of_a_judgement_is_named(start_server, data):
+    server = start_server()
+    collection = data.create(server.client, pairs=False)
+    call(collection, "AddJudgements", judgements=[pair([0.5] * data.dimension, "3")])
+    [judgement] = collection.judgements.list()
+    sql(server, "UPDATE query_vectors SET vector = zeroblob(length(vector))")
+    with fails(NearboundError, f"judgement {judgement.id} is damaged", "Delete the judgement"):
+        list(collection.judgements.list())
+    call(collection, "DeleteJudgements", ids=[judgement.id])
+    assert list(collection.judgements.list()) == []
+
+
+@pytest.mark.parametrize("derived, lose", [("graphs", Path.unlink), ("segments", lambda file: file.write_bytes(b""))])
+def test_a_folder_that_has_lost_its_database_is_refused(start_server, derived, lose):
+    server = start_server()
+    server.stop()
+    (server.data / derived).mkdir(exist_ok=True)
+    (server.data / derived / "saved").write_bytes(b"of some collection")
+    lose(server.data / "nearbound.db")
+    for _ in range(2):
+        assert re.search(f'missing or empty.*"{derived}".*delete that folder',
+                         refused("--data", server.data, "--listen", "127.0.0.1:0"))
+    shutil.rmtree(server.data / derived)
+    assert server.start().client.list_collections() == []
+
+
 def test_a_write_that_the_disk_refuses_fails_alone_and_works_later(start_server, data):
     server = start_server()
     data.create(server.client)
@@ -118,18 +171,51 @@ def test_a_write_that_the_disk_refuses_fails_alone_and_works_later(start_server,
     assert server.start().client.collection("items").count() == 6000
 
 
-def test_a_full_disk_fails_the_write_clearly_and_the_server_recovers(start_server, data, tmp_path):
-    # A small disk of the server's own, which needs no privileges and goes with the process.
-    on_small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c",
-                     'mount -t tmpfs -o size=16m none "$0" && exec "$@"', tmp_path]
-    if run(*on_small_disk, "true", check=False).returncode != 0:
+@pytest.fixture
+def on_small_disk(start_server, tmp_path):
+    """A server on a disk of 16 MiB of its own, and a function that fills the disk and returns the file it used."""
+    # This needs no privileges, and goes with the process.
+    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c",
+               'mount -t tmpfs -o size=16m none "$0" && exec "$@"', tmp_path]
+    if run(*wrapper, "true", check=False).returncode != 0:
         pytest.skip("this machine does not allow user namespaces")
-    server = start_server("--data", tmp_path / "data", program=[*on_small_disk, BINARY])
-    collection = data.create(server.client)
+    server = start_server("--data", tmp_path / "data", "--retention", 4, program=[*wrapper, BINARY])
     filler = Path(f"/proc/{server.process.pid}/root{tmp_path}/filler")
-    with pytest.raises(OSError, match="No space"):
-        filler.write_bytes(bytes(16 << 20))
 
+    def fill():
+        with pytest.raises(OSError, match="No space"), filler.open("ab") as file:
+            file.write(bytes(16 << 20))
+        return filler
+
+    return server, fill
+
+
+@pytest.mark.parametrize("delete", ["items", "collection"])
+def test_a_user_can_delete_their_way_out_of_a_full_disk(on_small_disk, delete):
+    server, fill = on_small_disk
+    kept, large = (server.client.create_collection(name, 8) for name in ("kept", "large"))
+    vectors, texts = np.ones((100, 8)), [{"text": "x" * 4000}] * 100
+    batches = 0
+    with fails(ResourceExhaustedError, "is full", "delete a collection"):
+        for batches in range(100):
+            large.upsert(range(100 * batches, 100 * batches + 100), vectors, texts)
+    disk = fill().parent
+    assert large.count() == 100 * batches > 1500
+
+    if delete == "items":
+        for batch in range(batches):
+            large.delete(range(100 * batch, 100 * batch + 100))
+    else:
+        server.client.delete_collection("large")
+    wait_until(lambda: shutil.disk_usage(disk).free > 5 << 20, "the space to come back")
+    kept.upsert(range(100), vectors, texts)
+    assert kept.count() == 100
+
+
+def test_a_full_disk_fails_the_write_clearly_and_the_server_recovers(on_small_disk, data):
+    server, fill = on_small_disk
+    collection = data.create(server.client)
+    filler = fill()
     more = [f"more-{row}" for row in range(20_000)], np.ones((20_000, data.dimension))
     with fails(ResourceExhaustedError, "disk", "is full", "nothing was written"):
         collection.upsert(*more)
@@ -138,6 +224,23 @@ def test_a_full_disk_fails_the_write_clearly_and_the_server_recovers(start_serve
     assert collection.count() == 1000
     collection.upsert(*more)
     assert collection.count() == 21_000
+
+
+def test_no_kill_loses_a_write_that_shared_its_commit(start_server, store):
+    server = start_server(**store)
+    server.client.create_collection("items", 4)
+    numbers, acknowledged = itertools.count(), set()
+    for _ in range(5):
+        with server.connect(retry_seconds=0) as client:
+            def write(collection=client.collection("items")):
+                id = str(next(numbers))
+                collection.upsert([id], np.ones((1, 4)))
+                acknowledged.add(id)
+
+            with repeating(*[write] * 16, tolerate=NearboundError) as counts:
+                wait_until(lambda: sum(counts) > 200)
+                server.kill()
+        assert acknowledged <= set(contents(server.start().client.collection("items")))
 
 
 def test_a_job_that_a_restart_interrupts_is_taken_up_again(start_server, store, data):
@@ -158,4 +261,5 @@ def test_what_is_deleted_leaves_the_store(start_server, data):
     server.client.delete_collection("dropped")
     tables = {"collections": 1, "items": 10, "judgements": 0, "models": 1, "versions": 1, "requests": 0}
     wait_until(lambda: {table: sql(server, f"SELECT count(*) FROM {table}")[0][0] for table in tables} == tables)
+    assert re.search("deleted the collection.*dropped", server.log)
     assert server.restart().client.collection("kept").count() == 10

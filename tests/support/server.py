@@ -2,6 +2,7 @@
 
 import json
 import re
+import select
 import signal
 import subprocess
 import threading
@@ -56,7 +57,7 @@ class Server:
                                         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self._log_reader = threading.Thread(target=self._read_log, args=[self.process.stderr], daemon=True)
         self._log_reader.start()
-        line = self.process.stdout.readline()
+        line = self.process.stdout.readline() if select.select([self.process.stdout], [], [], PATIENCE)[0] else ""
         listening = re.fullmatch(r"listening grpc=(\S+) http=(\S*)\n", line)
         assert listening, f"the server printed {line!r} and exited with {self.kill()}\n{self.log}"
         self.address, self.http_address = listening.groups()

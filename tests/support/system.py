@@ -30,6 +30,8 @@ def wait_until(condition, what="the condition", timeout=PATIENCE):
 
 def run(*command, check=True, env=None, timeout=PATIENCE, **options):
     """Runs a program and captures its text. With `check`, a failure shows that text."""
+    # With these, Python calls fork() in place of vfork(), and that can hang in gRPC's fork handlers.
+    assert not options.keys() & {"user", "group", "extra_groups", "preexec_fn"}, "use setpriv or prlimit instead"
     options.setdefault("text", True)
     done = subprocess.run([str(part) for part in command], capture_output=True, env=environment(env), timeout=timeout,
                           **options)
