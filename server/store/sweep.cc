@@ -46,7 +46,7 @@ absl::Status Drain(
   while (true) {
     RETURN_IF_ERROR(workers.Check());
     int64_t changed = 0;
-    const absl::Status status = store.Write(
+    absl::Status status = store.Write(
         [&](Connection& db) -> absl::Status {
           ASSIGN_OR_RETURN(changed, step(db, limit));
           return absl::OkStatus();
