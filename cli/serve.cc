@@ -95,6 +95,8 @@ void BindSettings(Command& serve, ServerOptions& options) {
                "How long a silent trainer keeps its job");
   bind_seconds("--drain", options.drain_seconds,
                "How long a stopping server still takes calls");
+  bind_seconds("--stall-timeout", options.stall_seconds,
+               "How long a call waits for a stalled client");
   serve
       .Bind("--log-level", options.log_level,
             "debug, info, warning, error or off (" + options.log_level + ")")
@@ -141,12 +143,13 @@ absl::Status Serve(const ServerOptions& options) {
   // A log pipe that closes must not end the server.
   std::signal(SIGPIPE, SIG_IGN);
   BlockStopSignals();
+  BlockReloadSignal();
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server,
                    Server::Start(options));
   PrintLine(absl::StrFormat("listening grpc=%s http=%s", server->grpc_address(),
                             server->http_address()));
   std::fflush(stdout);
-  WaitForStopSignal();
+  WaitForStopSignal([&] { server->Reload(); });
   return absl::OkStatus();
 }
 

@@ -48,11 +48,23 @@ void BlockStopSignals() {
   CatchStopSignals();
 }
 
-void WaitForStopSignal() {
+void BlockReloadSignal() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  main_thread = pthread_self();
+  std::signal(SIGHUP, OnSignal);
+}
+
+void WaitForStopSignal(const std::function<void()>& reload) {
   BlockStopSignals();
-  const sigset_t signals = StopSignals();
+  sigset_t signals = StopSignals();
+  if (reload) sigaddset(&signals, SIGHUP);
   int number = 0;
-  if (!caught) sigwait(&signals, &number);
+  while (!caught && sigwait(&signals, &number) == 0 && number == SIGHUP) {
+    reload();
+  }
 }
 
 }  // namespace nearbound

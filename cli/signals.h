@@ -1,5 +1,8 @@
-// SIGINT and SIGTERM as requests to stop. Call these on the main thread.
+// SIGINT and SIGTERM as requests to stop, and SIGHUP as one to reload. Call
+// these on the main thread.
 #pragma once
+
+#include <functional>
 
 #include "absl/status/status.h"
 
@@ -16,6 +19,10 @@ absl::Status CheckStopSignals();
 // thread nor those that it starts later.
 void BlockStopSignals();
 
-void WaitForStopSignal();
+// The same for SIGHUP.
+void BlockReloadSignal();
+
+// Calls `reload`, which needs BlockReloadSignal, for each SIGHUP meanwhile.
+void WaitForStopSignal(const std::function<void()>& reload = nullptr);
 
 }  // namespace nearbound

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 namespace google::protobuf {
@@ -35,13 +36,14 @@ class Call {
   // The value of the `authorization` header, or empty.
   virtual std::string_view authorization() const = 0;
 
-  // The memory that the call holds while it waits its turn.
+  // The client's address, for the log.
+  virtual std::string peer() const { return ""; }
+
+  // The size of the request, if the method has no client stream.
   virtual size_t request_bytes() const = 0;
 
-  // Whether even a quick call had better leave the front end's thread free.
-  virtual bool others_wait() const { return false; }
-
-  // Cancelled or DeadlineExceeded once nobody waits for the reply. Cheap.
+  // An error once nobody waits for the reply, or the front end has refused the
+  // request. Cheap.
   virtual absl::Status Check() const = 0;
 
   // Parses the next request; false after the last. Called once, and must not
@@ -49,7 +51,12 @@ class Call {
   virtual absl::StatusOr<bool> Read(Message& request) = 0;
 
   // Sends one message of a server stream, blocking while the client is behind.
+  // Like Read, it fails once the client has stalled.
   virtual absl::Status Write(const Message& reply) = 0;
+
+  // Takes the memory for sending the reply that Finish will be given, or fails
+  // with ResourceExhausted. Without this step, Finish takes it unasked.
+  virtual absl::Status ReserveReply(const Message&) { return absl::OkStatus(); }
 
   // Ends the call without blocking; nothing touches it afterwards. `reply` is
   // null on error and for a server stream, and valid only until this returns.
@@ -59,11 +66,19 @@ class Call {
 // Thread-safe.
 class Api {
  public:
+  // Gives the client's address, if that is needed.
+  using Peer = absl::FunctionRef<std::string()>;
+
   virtual ~Api() = default;
 
   // Every method of the service, in the order of its descriptor.
   virtual std::span<const google::protobuf::MethodDescriptor* const> methods()
       const = 0;
+
+  // Checks what the headers of `call` settle, so that a front end need not keep
+  // its request. After an error, the front end finishes the call with that.
+  virtual absl::Status Admit(const google::protobuf::MethodDescriptor& method,
+                             const Call& call) = 0;
 
   // Serves `call`, which must live until its Finish. That comes exactly once,
   // either before this returns (a refusal or a quick search) or from another
@@ -72,10 +87,10 @@ class Api {
                         Call& call) = 0;
 
   // The role of the key in an `authorization` header, or Unauthenticated.
-  // Without configured keys, everyone is an admin. Dispatch checks this itself;
-  // a front end may use it to refuse a call before reading its body.
-  virtual absl::StatusOr<Role> Authenticate(
-      std::string_view authorization) const = 0;
+  // Without configured keys, everyone is an admin. Admit and Dispatch check
+  // this themselves.
+  virtual absl::StatusOr<Role> Authenticate(std::string_view authorization,
+                                            Peer peer) = 0;
 
   // Whether keys are configured.
   virtual bool requires_keys() const = 0;

@@ -2,7 +2,6 @@
 
 #include <google/protobuf/descriptor.h>
 
-#include <algorithm>
 #include <map>
 
 #include "nearbound/v1/nearbound.pb.h"
@@ -13,10 +12,6 @@ namespace nearbound {
 namespace {
 
 using google::protobuf::MethodDescriptor;
-
-// gRPC sends the message as a header, and clients refuse 8 KB of those. One
-// byte can take three there.
-constexpr size_t kMaxErrorBytes = 2000;
 
 std::vector<const MethodDescriptor*> ServiceMethods() {
   // Through a message of its file, which makes the linker keep the service.
@@ -48,23 +43,30 @@ std::vector<std::string> NamesOf(std::span<const Method> methods) {
   return names;
 }
 
-absl::Status Overloaded() {
-  return absl::ResourceExhaustedError(
-      "the server is overloaded, and did not start on the call. Try again "
-      "later, send less at once, or add replicas.");
+bool InBackground(Lane lane) {
+  return lane == Lane::kLong || lane == Lane::kTransfer ||
+         lane == Lane::kActivate;
+}
+
+ThreadPool PoolFor(Lane lane, int threads, size_t queue_limit) {
+  return ThreadPool(
+      threads,
+      InBackground(lane) ? Priority::kBackground : Priority::kForeground,
+      queue_limit);
 }
 
 }  // namespace
 
 struct Dispatcher::Exchange {
-  Exchange(const MethodDescriptor& descriptor, const Method& method, Call& call)
-      : descriptor(descriptor), method(method), call(call) {}
+  Exchange(const MethodDescriptor& descriptor, const Method& method, Call& call,
+           MemoryBudget& memory)
+      : descriptor(descriptor), method(method), call(call), arena(memory) {}
 
   absl::Status ReadRequest() {
     if (request != nullptr) return absl::OkStatus();
     request = method.request_prototype->New(arena.get());
     if (descriptor.client_streaming()) return absl::OkStatus();
-    return RequestArena::Parse([this] { return call.Read(*request).status(); });
+    return arena.Parse([this] { return call.Read(*request).status(); });
   }
 
   const MethodDescriptor& descriptor;
@@ -81,48 +83,43 @@ struct Dispatcher::Exchange {
 Dispatcher::Dispatcher(Runtime& runtime, Catalog& catalog, Keys keys)
     : runtime_(runtime),
       catalog_(catalog),
-      keys_(std::move(keys)),
+      authenticator_(std::move(keys)),
       descriptors_(ServiceMethods()),
       methods_(HandlersOf(descriptors_)),
       metrics_(NamesOf(methods_)),
-      max_queued_bytes_(std::clamp(runtime.memory.limit() / 16,
-                                   kMaxRequestBytes, 4 * kMaxRequestBytes)),
-      // Reads get spare threads, as some of them wait for the store.
-      lanes_{ThreadPool(runtime.threads + 2, Priority::kForeground, 256),
-             ThreadPool(4, Priority::kForeground, 256),
-             ThreadPool(4, Priority::kBackground, 16),
-             ThreadPool(32, Priority::kForeground, 32),
-             ThreadPool(runtime.threads, Priority::kForeground, 256)} {}
+      // Two spare threads let short calls pass long ones.
+      lanes_{PoolFor(Lane::kMemory, runtime.threads + 2, 256),
+             PoolFor(Lane::kRead, runtime.threads + 2, 256),
+             PoolFor(Lane::kWrite, 64, 256),
+             PoolFor(Lane::kLong, 4, 16),
+             PoolFor(Lane::kTransfer, 8, 16),
+             PoolFor(Lane::kActivate, 32, 32),
+             PoolFor(Lane::kWatch, 32, 32)} {}
+
+absl::Status Dispatcher::Admit(const MethodDescriptor& method,
+                               const Call& call) {
+  absl::Status status = Authorize(methods_[method.index()], call).status();
+  if (!status.ok()) Record(method, status, {});
+  return status;
+}
 
 void Dispatcher::Dispatch(const MethodDescriptor& method, Call& call) {
-  auto exchange =
-      std::make_unique<Exchange>(method, methods_[method.index()], call);
-  const absl::Status status = CatchExceptions([&]() -> absl::Status {
-    RETURN_IF_ERROR(Admit(*exchange));
-    const auto is_quick = exchange->method.is_quick;
-    if (is_quick != nullptr && call.request_bytes() <= kQuickRequestBytes) {
-      RETURN_IF_ERROR(exchange->ReadRequest());
-      if (is_quick(catalog_, *exchange->request)) {
-        if (call.others_wait() && TryEnqueue(exchange, Lane::kQuick)) {
-          return absl::OkStatus();
-        }
-        return Handle(*exchange);
-      }
-    }
-    return TryEnqueue(exchange, exchange->method.lane) ? absl::OkStatus()
-                                                       : Overloaded();
-  });
+  auto exchange = std::make_unique<Exchange>(method, methods_[method.index()],
+                                             call, runtime_.memory);
+  const absl::Status status = CatchExceptions([&] { return Start(exchange); });
   if (exchange != nullptr) Finish(*exchange, status);
 }
 
-absl::Status Dispatcher::Admit(Exchange& exchange) {
-  ASSIGN_OR_RETURN(exchange.role,
-                   keys_.Authenticate(exchange.call.authorization()));
-  if (exchange.role < exchange.method.role) {
+absl::StatusOr<Role> Dispatcher::Authorize(const Method& method,
+                                           const Call& call) {
+  // Without keys, gRPC is spared from building its map of the headers.
+  ASSIGN_OR_RETURN(const Role role,
+                   Authenticate(requires_keys() ? call.authorization() : "",
+                                [&] { return call.peer(); }));
+  if (role < method.role) {
     return Error(absl::StatusCode::kPermissionDenied,
                  "%s needs a key with the %s role, but this key has %s",
-                 exchange.method.name, NameOf(exchange.method.role),
-                 NameOf(exchange.role));
+                 method.name, NameOf(method.role), NameOf(role));
   }
   switch (phase_) {
     case Phase::kLoading:
@@ -132,62 +129,100 @@ absl::Status Dispatcher::Admit(Exchange& exchange) {
       return absl::UnavailableError(
           "this server only trains (--role train). Call another.");
     default:
-      return absl::OkStatus();
+      return role;
   }
 }
 
-bool Dispatcher::TryEnqueue(std::unique_ptr<Exchange>& exchange, Lane lane) {
-  // Small requests are bounded by the queues, and never wait for large ones.
-  size_t bytes = exchange->call.request_bytes();
-  if (bytes <= kQuickRequestBytes) bytes = 0;
-  const size_t ahead = queued_bytes_.fetch_add(bytes);
-  const auto run = [this, bytes, queued = exchange.get()] {
-    const std::unique_ptr<Exchange> owned(queued);
-    const absl::Status status =
-        CatchExceptions([&] { return Handle(*queued); });
-    queued_bytes_ -= bytes;
-    Finish(*queued, status);
-  };
-  if ((bytes == 0 || ahead == 0 || ahead + bytes <= max_queued_bytes_) &&
-      lanes_[static_cast<int>(lane)].TryPost(run)) {
-    std::ignore = exchange.release();
-    return true;
+absl::Status Dispatcher::Start(std::unique_ptr<Exchange>& exchange) {
+  const Method& method = exchange->method;
+  ASSIGN_OR_RETURN(exchange->role, Authorize(method, exchange->call));
+  RETURN_IF_ERROR(exchange->call.Check());
+  if (method.lane != Lane::kMemory ||
+      exchange->call.request_bytes() > kQuickRequestBytes) {
+    return Enqueue(exchange, method.lane);
   }
-  queued_bytes_ -= bytes;
-  return false;
+  RETURN_IF_ERROR(exchange->ReadRequest());
+  const Message& request = *exchange->request;
+  if (method.is_quick != nullptr && method.is_quick(catalog_, request)) {
+    return Handle(*exchange);
+  }
+  return Enqueue(exchange, method.needs_only_memory(catalog_, request)
+                               ? Lane::kMemory
+                               : Lane::kRead);
+}
+
+absl::Status Dispatcher::Enqueue(std::unique_ptr<Exchange>& exchange,
+                                 Lane lane) {
+  const auto run = [this, lane, queued = exchange.get()] {
+    std::unique_ptr<Exchange> owned(queued);
+    const absl::Status status =
+        CatchExceptions([&] { return Run(owned, lane); });
+    if (owned != nullptr) Finish(*owned, status);
+  };
+  if (!lanes_[static_cast<int>(lane)].TryPost(run)) {
+    return absl::ResourceExhaustedError(
+        "the server is overloaded, and did not start on the call. Try again "
+        "later, send less at once, or add replicas.");
+  }
+  std::ignore = exchange.release();
+  return absl::OkStatus();
+}
+
+absl::Status Dispatcher::Run(std::unique_ptr<Exchange>& exchange, Lane lane) {
+  RETURN_IF_ERROR(exchange->call.Check());
+  RETURN_IF_ERROR(exchange->ReadRequest());
+  // A large request is parsed only now, and a collection may have gone since.
+  if (lane == Lane::kMemory &&
+      !exchange->method.needs_only_memory(catalog_, *exchange->request)) {
+    return Enqueue(exchange, Lane::kRead);
+  }
+  return Handle(*exchange);
 }
 
 absl::Status Dispatcher::Handle(Exchange& exchange) {
   Call& call = exchange.call;
-  RETURN_IF_ERROR(call.Check());
-  RETURN_IF_ERROR(exchange.ReadRequest());
-  exchange.reply = exchange.method.reply_prototype->New(exchange.arena.get());
-  Context context = {runtime_,
-                     catalog_,
-                     call,
-                     exchange.method.name,
-                     exchange.role,
-                     Workers(exchange.method.lane == Lane::kLong
-                                 ? &runtime_.background_helpers
-                                 : &runtime_.foreground_helpers,
-                             [&call] { return call.Check(); })};
-  return exchange.method.handle(context, *exchange.request, *exchange.reply);
+  const Method& method = exchange.method;
+  exchange.reply = method.reply_prototype->New(exchange.arena.get());
+  Context context = {
+      runtime_,
+      catalog_,
+      call,
+      method.name,
+      exchange.role,
+      Workers(InBackground(method.lane) ? &runtime_.background_helpers
+                                        : &runtime_.foreground_helpers,
+              [&call] { return call.Check(); })};
+  const auto handle = [&] {
+    return method.handle(context, *exchange.request, *exchange.reply);
+  };
+  // A change may have been committed, so its reply is counted but not refused.
+  if (method.role != Role::kRead) {
+    RETURN_IF_ERROR(handle());
+    exchange.arena.Recount();
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(exchange.arena.Build(handle));
+  return exchange.descriptor.server_streaming()
+             ? absl::OkStatus()
+             : call.ReserveReply(*exchange.reply);
 }
 
 void Dispatcher::Finish(Exchange& exchange, const absl::Status& status) {
-  metrics_.RecordCall(exchange.descriptor.index(), status.code(),
-                      std::chrono::steady_clock::now() - exchange.arrival);
-  if (status.ok()) {
-    exchange.call.Finish(status, exchange.descriptor.server_streaming()
-                                     ? nullptr
-                                     : exchange.reply);
-    return;
-  }
+  Record(exchange.descriptor, status,
+         std::chrono::steady_clock::now() - exchange.arrival);
+  const bool has_reply = status.ok() && !exchange.descriptor.server_streaming();
+  exchange.call.Finish(status, has_reply ? exchange.reply : nullptr);
+}
+
+void Dispatcher::Record(const MethodDescriptor& method,
+                        const absl::Status& status,
+                        std::chrono::steady_clock::duration time) {
+  metrics_.RecordCall(method.index(), status.code(), time);
+  if (status.ok()) return;
   Log(absl::IsInternal(status) || absl::IsDataLoss(status) ? Level::kError
                                                            : Level::kDebug,
-      "call failed", {{"method", exchange.method.name}, {"error", status}});
-  exchange.call.Finish(
-      {status.code(), status.message().substr(0, kMaxErrorBytes)}, nullptr);
+      "call failed",
+      {{"method", methods_[method.index()].name}, {"error", status}});
 }
 
 }  // namespace nearbound

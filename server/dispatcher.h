@@ -6,8 +6,8 @@
 
 #include "base/thread_pool.h"
 #include "server/api.h"
+#include "server/authenticator.h"
 #include "server/calls/method.h"
-#include "server/keys.h"
 #include "server/metrics.h"
 
 namespace nearbound {
@@ -26,18 +26,21 @@ class Dispatcher final : public Api {
   Dispatcher(Runtime& runtime, Catalog& catalog, Keys keys);
 
   void SetPhase(Phase phase) { phase_ = phase; }
+  void SetKeys(Keys keys) { authenticator_.SetKeys(std::move(keys)); }
 
   std::span<const google::protobuf::MethodDescriptor* const> methods()
       const override {
     return descriptors_;
   }
+  absl::Status Admit(const google::protobuf::MethodDescriptor& method,
+                     const Call& call) override;
   void Dispatch(const google::protobuf::MethodDescriptor& method,
                 Call& call) override;
-  absl::StatusOr<Role> Authenticate(
-      std::string_view authorization) const override {
-    return keys_.Authenticate(authorization);
+  absl::StatusOr<Role> Authenticate(std::string_view authorization,
+                                    Peer peer) override {
+    return authenticator_.Authenticate(authorization, peer);
   }
-  bool requires_keys() const override { return !keys_.empty(); }
+  bool requires_keys() const override { return authenticator_.requires_keys(); }
   bool ready() const override { return phase_ == Phase::kServing; }
   std::string RenderMetrics() const override {
     return metrics_.Render(runtime_, catalog_, ready());
@@ -46,22 +49,25 @@ class Dispatcher final : public Api {
  private:
   struct Exchange;
 
-  absl::Status Admit(Exchange& exchange);
-  // Takes `exchange`, unless the lane is full.
-  bool TryEnqueue(std::unique_ptr<Exchange>& exchange, Lane lane);
+  absl::StatusOr<Role> Authorize(const Method& method, const Call& call);
+  // These three take `exchange` if they pass it to a lane.
+  absl::Status Start(std::unique_ptr<Exchange>& exchange);
+  absl::Status Enqueue(std::unique_ptr<Exchange>& exchange, Lane lane);
+  absl::Status Run(std::unique_ptr<Exchange>& exchange, Lane lane);
   absl::Status Handle(Exchange& exchange);
   void Finish(Exchange& exchange, const absl::Status& status);
+  void Record(const google::protobuf::MethodDescriptor& method,
+              const absl::Status& status,
+              std::chrono::steady_clock::duration time);
 
   Runtime& runtime_;
   Catalog& catalog_;
-  const Keys keys_;
+  Authenticator authenticator_;
   const std::vector<const google::protobuf::MethodDescriptor*> descriptors_;
   const std::vector<Method> methods_;  // In the same order.
   Metrics metrics_;
   std::atomic<Phase> phase_ = Phase::kLoading;
-  const size_t max_queued_bytes_;
-  std::atomic<size_t> queued_bytes_ = 0;
-  ThreadPool lanes_[5];  // By Lane.
+  ThreadPool lanes_[7];  // By Lane.
 };
 
 }  // namespace nearbound

@@ -38,6 +38,16 @@ absl::StatusOr<Endpoint> Endpoint::Resolve(const std::string& text) {
   return endpoint;
 }
 
+Endpoint Endpoint::Of(const sockaddr& address) {
+  Endpoint endpoint;
+  std::memcpy(&endpoint.address, &address,
+              address.sa_family == AF_INET6 ? sizeof(sockaddr_in6)
+                                            : sizeof(sockaddr_in));
+  // Both families keep the port in the same place.
+  endpoint.port = ntohs(reinterpret_cast<const sockaddr_in&>(address).sin_port);
+  return endpoint;
+}
+
 bool Endpoint::loopback() const {
   if (address.ss_family == AF_INET6) {
     return IN6_IS_ADDR_LOOPBACK(

@@ -13,6 +13,9 @@ struct Endpoint {
   // From HOST:PORT, with an IPv6 address in brackets.
   static absl::StatusOr<Endpoint> Resolve(const std::string& text);
 
+  // From an IPv4 or IPv6 address.
+  static Endpoint Of(const sockaddr& address);
+
   bool loopback() const;
 
   // The numeric HOST:PORT.
@@ -21,14 +24,6 @@ struct Endpoint {
 
   sockaddr_storage address = {};
   int port = 0;
-};
-
-// The contents of the PEM files. TLS is off if `certificate` is empty, and
-// mutual if `client_ca` is not.
-struct TlsFiles {
-  std::string certificate;
-  std::string key;
-  std::string client_ca;
 };
 
 }  // namespace nearbound

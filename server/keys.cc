@@ -65,7 +65,6 @@ absl::Status Keys::Add(std::string_view text, std::string_view source) {
 }
 
 absl::StatusOr<Role> Keys::Authenticate(std::string_view authorization) const {
-  if (entries_.empty()) return Role::kAdmin;
   constexpr absl::string_view kScheme = "Bearer ";
   if (!absl::StartsWithIgnoreCase({authorization.data(), authorization.size()},
                                   kScheme)) {
@@ -73,7 +72,10 @@ absl::StatusOr<Role> Keys::Authenticate(std::string_view authorization) const {
         "this server needs an API key. Send the header `authorization: Bearer "
         "KEY`, or set NEARBOUND_API_KEY for the clients.");
   }
-  const Digest offered = DigestOf(authorization.substr(kScheme.size()));
+  const absl::string_view key = absl::StripAsciiWhitespace(
+      absl::string_view(authorization.data(), authorization.size())
+          .substr(kScheme.size()));
+  const Digest offered = DigestOf({key.data(), key.size()});
   std::optional<Role> found;
   for (const auto& [digest, role] : entries_) {
     if (CRYPTO_memcmp(digest.data(), offered.data(), digest.size()) == 0) {

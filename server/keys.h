@@ -20,8 +20,8 @@ class Keys {
 
   bool empty() const { return entries_.empty(); }
 
-  // As Api::Authenticate. Its time does not depend on how much of a key is
-  // right.
+  // The role of the key in an `authorization` header, or Unauthenticated. Its
+  // time does not depend on how much of a key is right.
   absl::StatusOr<Role> Authenticate(std::string_view authorization) const;
 
  private:

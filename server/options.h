@@ -51,6 +51,8 @@ struct ServerOptions {
   // How long a stopping server goes on taking calls while it reports not ready,
   // so that a balancer can notice.
   double drain_seconds = 0;
+  // How long a client may take to send or read one message of a call.
+  double stall_seconds = 60;
 
   std::string log_level = "info";  // debug, info, warning, error or off.
   LogFormat log_format = LogFormat::kText;

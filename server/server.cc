@@ -1,12 +1,13 @@
 #include "server/server.h"
 
-#include <algorithm>
+#include <malloc.h>
+
 #include <csignal>
 #include <cstring>
 #include <fstream>
-#include <mutex>
 #include <sstream>
 
+#include "base/mutex.h"
 #include "server/background.h"
 #include "server/dispatcher.h"
 #include "server/grpc/grpc_server.h"
@@ -28,6 +29,7 @@ absl::Status CheckNumbers(const ServerOptions& options) {
   for (const auto& [flag, seconds, least] :
        {std::tuple("--retention", options.retention_seconds, 0.1),
         std::tuple("--lease", options.lease_seconds, 0.1),
+        std::tuple("--stall-timeout", options.stall_seconds, 1.0),
         std::tuple("--drain", options.drain_seconds, 0.0)}) {
     if (!(seconds >= least && seconds <= kMaxSeconds)) {
       return InvalidArgument("%s is %g, but must be from %g seconds to a year",
@@ -35,6 +37,13 @@ absl::Status CheckNumbers(const ServerOptions& options) {
     }
   }
   return absl::OkStatus();
+}
+
+// By default glibc learns to keep blocks of up to 32 MiB that are freed, for
+// each of many threads, and the memory budget cannot see those.
+void ReturnLargeBlocksToTheSystem() {
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 2 << 20);
 }
 
 // No path gives no text.
@@ -59,9 +68,13 @@ absl::StatusOr<Keys> ReadKeys(const ServerOptions& options) {
   return keys;
 }
 
-absl::StatusOr<TlsFiles> ReadTls(const ServerOptions& options) {
-  if (options.tls_certificate.empty() != options.tls_key.empty() ||
-      (options.tls_key.empty() && !options.tls_client_ca.empty())) {
+bool WantsTls(const ServerOptions& options) {
+  return !options.tls_certificate.empty() || !options.tls_key.empty() ||
+         !options.tls_client_ca.empty();
+}
+
+absl::StatusOr<Tls> ReadTls(const ServerOptions& options) {
+  if (options.tls_certificate.empty() || options.tls_key.empty()) {
     return InvalidArgument("TLS needs both --tls-certificate and --tls-key");
   }
   TlsFiles tls;
@@ -70,7 +83,13 @@ absl::StatusOr<TlsFiles> ReadTls(const ServerOptions& options) {
   ASSIGN_OR_RETURN(tls.key, ReadSetting("--tls-key", options.tls_key));
   ASSIGN_OR_RETURN(tls.client_ca,
                    ReadSetting("--tls-client-ca", options.tls_client_ca));
-  return tls;
+  return Tls::Parse(std::move(tls));
+}
+
+void LogReload(const char* what, const absl::Status& status) {
+  if (status.ok()) return Log(Level::kInfo, "reloaded", {{"what", what}});
+  Log(Level::kError, "not reloaded; the old files stay in force",
+      {{"what", what}, {"error", status}});
 }
 
 absl::StatusOr<Endpoint> ResolveGuarded(const std::string& address,
@@ -108,7 +127,7 @@ class RunningServer final : public Server {
     if (background_ == nullptr) return;
     Log(Level::kInfo, "stopping");
     {
-      const std::lock_guard lock(phase_mutex_);
+      const MutexLock lock(phase_mutex_);
       stopping_ = true;
       if (dispatcher_->ready()) dispatcher_->SetPhase(Phase::kDraining);
     }
@@ -126,7 +145,10 @@ class RunningServer final : public Server {
     RETURN_IF_ERROR(ConfigureLog(options_.log_level, options_.log_format));
     RETURN_IF_ERROR(CheckNumbers(options_));
     ASSIGN_OR_RETURN(Keys keys, ReadKeys(options_));
-    ASSIGN_OR_RETURN(const TlsFiles tls, ReadTls(options_));
+    if (WantsTls(options_)) {
+      ASSIGN_OR_RETURN(Tls tls, ReadTls(options_));
+      tls_.emplace(std::move(tls));
+    }
     const bool may_be_public = !keys.empty() || options_.allow_unauthenticated;
     ASSIGN_OR_RETURN(const Endpoint grpc_endpoint,
                      ResolveGuarded(options_.listen, may_be_public));
@@ -139,6 +161,7 @@ class RunningServer final : public Server {
     // A closed socket or a file-size limit should fail a call, not the process.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
+    ReturnLargeBlocksToTheSystem();
     ASSIGN_OR_RETURN(runtime_, CreateRuntime(options_));
     // PostgreSQL may come up later, and the background then tries again.
     if (absl::Status prepared = store::Prepare(runtime_->store);
@@ -148,18 +171,16 @@ class RunningServer final : public Server {
     catalog_.emplace(*runtime_);
     dispatcher_.emplace(*runtime_, *catalog_, std::move(keys));
 
-    const size_t buffer_bytes =
-        std::clamp(runtime_->memory.limit() / 8, 4 * kMaxRequestBytes,
-                   16 * kMaxRequestBytes);
-    ASSIGN_OR_RETURN(
-        grpc_, GrpcServer::Start({grpc_endpoint, tls, runtime_->threads,
-                                  buffer_bytes, !options_.postgres.empty()},
-                                 *dispatcher_));
+    limits_.emplace(runtime_->memory,
+                    std::chrono::duration_cast<CallLimits::Duration>(
+                        std::chrono::duration<double>(options_.stall_seconds)));
+    const FrontEndOptions front_end = {
+        *dispatcher_, *limits_, tls_ ? &*tls_ : nullptr, runtime_->threads};
+    ASSIGN_OR_RETURN(grpc_, GrpcServer::Start(grpc_endpoint, front_end,
+                                              !options_.postgres.empty()));
     grpc_address_ = grpc_endpoint.WithPort(grpc_->port());
     if (http_endpoint) {
-      ASSIGN_OR_RETURN(http_,
-                       HttpServer::Start(*http_endpoint, tls, *dispatcher_,
-                                         runtime_->threads));
+      ASSIGN_OR_RETURN(http_, HttpServer::Start(*http_endpoint, front_end));
       http_address_ = http_endpoint->WithPort(http_->port());
     }
     Log(Level::kInfo, "listening",
@@ -172,13 +193,26 @@ class RunningServer final : public Server {
     return absl::OkStatus();
   }
 
+  void Reload() override {
+    if (!options_.keys_file.empty()) {
+      absl::StatusOr<Keys> keys = ReadKeys(options_);
+      if (keys.ok()) dispatcher_->SetKeys(*keys);
+      LogReload("keys", keys.status());
+    }
+    if (tls_) {
+      absl::StatusOr<Tls> tls = ReadTls(options_);
+      if (tls.ok()) tls_->Set(*tls);
+      LogReload("tls", tls.status());
+    }
+  }
+
   bool loaded() const override { return loaded_; }
   std::string grpc_address() const override { return grpc_address_; }
   std::string http_address() const override { return http_address_; }
 
  private:
   void OnLoaded() {
-    const std::lock_guard lock(phase_mutex_);
+    const MutexLock lock(phase_mutex_);
     if (stopping_) return;
     dispatcher_->SetPhase(options_.role == ServerRole::kTrain
                               ? Phase::kTrainingOnly
@@ -191,12 +225,14 @@ class RunningServer final : public Server {
   std::unique_ptr<Runtime> runtime_;
   std::optional<Catalog> catalog_;
   std::optional<Dispatcher> dispatcher_;
+  std::optional<CallLimits> limits_;
+  std::optional<Reloadable<Tls>> tls_;
   std::unique_ptr<GrpcServer> grpc_;
   std::unique_ptr<HttpServer> http_;
   std::string grpc_address_;
   std::string http_address_;
-  std::mutex phase_mutex_;
-  bool stopping_ = false;
+  Mutex phase_mutex_;
+  bool stopping_ ABSL_GUARDED_BY(phase_mutex_) = false;
   std::atomic<bool> loaded_ = false;
   std::unique_ptr<Background> background_;
 };

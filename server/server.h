@@ -23,6 +23,10 @@ class Server {
   // Whether the collections have loaded. Thread-safe.
   virtual bool loaded() const = 0;
 
+  // Reads the keys file and the TLS files again. Where a new one is unusable,
+  // the old stays in force and the log says why. Thread-safe.
+  virtual void Reload() = 0;
+
   // HOST:PORT as bound; the HTTP address is empty if that is off.
   virtual std::string grpc_address() const = 0;
   virtual std::string http_address() const = 0;

@@ -128,9 +128,9 @@ absl::Status Restorer::Accept(std::string_view bytes) {
   ASSIGN_OR_RETURN(
       MemoryBudget::Reservation memory,
       memory_.Reserve(3 * bytes.size(), MemoryBudget::Purpose::kCall, kWork));
-  RequestArena arena;
+  RequestArena arena(memory_);
   Record& record = *Record::default_instance().New(arena.get());
-  RETURN_IF_ERROR(RequestArena::Parse([&] {
+  RETURN_IF_ERROR(arena.Parse([&] {
     return record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))
                ? absl::OkStatus()
                : Malformed("has a record that cannot be read");

@@ -41,8 +41,8 @@ absl::Status Restore(Context& context, const v1::RestoreRequest&,
 }  // namespace
 
 std::vector<Method> BackupMethods() {
-  return {{"Backup", Role::kAdmin, Lane::kLong, Backup},
-          {"Restore", Role::kAdmin, Lane::kLong, Restore}};
+  return {{"Backup", Role::kAdmin, Lane::kTransfer, Backup},
+          {"Restore", Role::kAdmin, Lane::kTransfer, Restore}};
 }
 
 }  // namespace nearbound

@@ -159,7 +159,7 @@ absl::Status DescribeCollection(Context& context, const store::Head& head,
 
 std::vector<Method> CollectionMethods() {
   return {{"CreateCollection", Role::kAdmin, Lane::kWrite, CreateCollection},
-          {"GetCollection", Role::kRead, Lane::kRead, GetCollection},
+          {"GetCollection", Role::kRead, Lane::kMemory, GetCollection},
           {"ListCollections", Role::kRead, Lane::kRead, ListCollections},
           {"UpdateCollection", Role::kAdmin, Lane::kWrite, UpdateCollection},
           {"DeleteCollection", Role::kAdmin, Lane::kWrite, DeleteCollection}};

@@ -184,7 +184,7 @@ std::vector<Method> ItemMethods() {
           {"GetItems", Role::kRead, Lane::kRead, GetItems},
           {"DeleteItems", Role::kWrite, Lane::kWrite, DeleteItems},
           {"ListItems", Role::kRead, Lane::kRead, ListItems},
-          {"CountItems", Role::kRead, Lane::kRead, CountItems}};
+          {"CountItems", Role::kRead, Lane::kMemory, CountItems}};
 }
 
 }  // namespace nearbound

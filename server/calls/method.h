@@ -11,12 +11,31 @@ namespace nearbound {
 // Each lane has its own threads and queue, so that one kind of call, however
 // slow or many, leaves room for the others.
 enum class Lane {
-  kRead,
-  kWrite,
-  kLong,   // Seconds or minutes of work.
-  kWatch,  // Mostly waiting.
-  kQuick,  // Quick calls for which their front end has no time.
+  kMemory,    // As kRead, unless the request needs only memory.
+  kRead,      // Reads of the store.
+  kWrite,     // Changes, which mostly wait for a shared commit.
+  kLong,      // Seconds or minutes of computing.
+  kTransfer,  // Backups and restores, which go at their client's pace.
+  kActivate,  // Waits for an index. A rollback must find a thread at once.
+  kWatch,     // Mostly waiting.
 };
+
+// Whether a request of Lane::kMemory can be served without the store.
+template <typename Request>
+bool NeedsOnlyMemory(const Catalog& catalog, const Message& message) {
+  const auto& request = static_cast<const Request&>(message);
+  if constexpr (requires { request.has_preview_model_version(); }) {
+    if (request.has_preview_model_version()) return false;
+  }
+  if constexpr (requires { request.include_metadata(); }) {
+    if (request.include_metadata() || request.include_vectors()) return false;
+  }
+  if constexpr (requires { request.consistency_token(); }) {
+    const absl::StatusOr<Tokens> tokens = TokensOf(request);
+    return tokens.ok() && catalog.TryPin(request.collection(), *tokens);
+  }
+  return false;
+}
 
 // How one method of the service is served. A handler of a stream uses
 // Context::call for the messages that flow on it.
@@ -33,7 +52,8 @@ struct Method {
                          Message& reply) {
           return handler(context, static_cast<const Request&>(request),
                          static_cast<Reply&>(reply));
-        }) {}
+        }),
+        needs_only_memory(NeedsOnlyMemory<Request>) {}
 
   const char* name;
   Role role;
@@ -41,9 +61,10 @@ struct Method {
   const Message* request_prototype;
   const Message* reply_prototype;
   std::function<absl::Status(Context&, const Message&, Message&)> handle;
+  bool (*needs_only_memory)(const Catalog&, const Message&);
 
-  // If set, tells whether a request takes less time than handing it to another
-  // thread is worth, and waits for nothing.
+  // If set, tells whether a request of Lane::kMemory takes less time than
+  // handing it to another thread is worth, and waits for nothing.
   bool (*is_quick)(const Catalog&, const Message&) = nullptr;
 };
 

@@ -108,7 +108,7 @@ absl::Status ImportModel(Context& context,
 std::vector<Method> ModelMethods() {
   return {{"ListModels", Role::kRead, Lane::kRead, ListModels},
           {"GetModel", Role::kRead, Lane::kRead, GetModel},
-          {"ActivateModel", Role::kAdmin, Lane::kLong, Activate},
+          {"ActivateModel", Role::kAdmin, Lane::kActivate, Activate},
           {"DeleteModel", Role::kAdmin, Lane::kWrite, DeleteModel},
           {"ExportModel", Role::kRead, Lane::kRead, ExportModel},
           {"ImportModel", Role::kAdmin, Lane::kWrite, ImportModel}};

@@ -292,11 +292,11 @@ absl::Status Embed(Context& context, const v1::EmbedRequest& request,
 }  // namespace
 
 std::vector<Method> QueryMethods() {
-  Method search("Search", Role::kRead, Lane::kRead, Search);
+  Method search("Search", Role::kRead, Lane::kMemory, Search);
   search.is_quick = SearchIsQuick;
   return {search,
-          {"Compare", Role::kRead, Lane::kRead, Compare},
-          {"Embed", Role::kRead, Lane::kRead, Embed}};
+          {"Compare", Role::kRead, Lane::kMemory, Compare},
+          {"Embed", Role::kRead, Lane::kMemory, Embed}};
 }
 
 }  // namespace nearbound

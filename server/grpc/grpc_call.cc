@@ -1,156 +1,262 @@
 #include "server/grpc/grpc_call.h"
 
-#include <utility>
+#include <google/protobuf/message.h>
+#include <grpc/grpc.h>
 
-#include "absl/cleanup/cleanup.h"
+#include <algorithm>
+
 #include "base/status.h"
+#include "server/client_errors.h"
+#include "server/grpc/codec.h"
 
 namespace nearbound {
 namespace {
 
-size_t ClaimFor(size_t message_bytes) {
-  return message_bytes > Traffic::kSmallBytes ? message_bytes : 0;
+// An answer that overtakes its request also resets the stream, and a proxy then
+// reports the reset instead. So a failed call drops its input for this long.
+constexpr std::chrono::seconds kLinger(3);
+// A request that takes longer to arrive is counted at the largest size.
+constexpr std::chrono::seconds kSlowArrival(1);
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()), ClientMessage(status)};
 }
+
+Clock::Time Now() { return Clock::Real().Now(); }
 
 }  // namespace
 
-void GrpcCall::Receive(std::string_view data) {
-  Lock lock(mutex_);
-  if (failed_ || outcome_) return;
-  uncredited_bytes_ += data.size();
-  absl::Status fed =
-      input_.Feed(data, [this](size_t bytes) { return Admit(bytes); });
-  if (CanRead()) changed_.notify_all();
-  lock.unlock();
-  if (!fed.ok()) Fail(std::move(fed));
+void GrpcCalls::Accept(const GrpcRoute& route) {
+  auto* const call = new GrpcCall(*this, route);
+  route.service.RequestAsyncBidiStreaming(route.method.index(), &call->context_,
+                                          &call->stream_, &queue_, &queue_,
+                                          call->arrived_.tag());
 }
 
-absl::Status GrpcCall::Admit(size_t message_bytes) {
-  if (input_.frames().size() >= terms_.max_unread_messages) {
-    return InvalidArgument("the call has more requests than the %d it may have",
-                           terms_.max_unread_messages);
-  }
-  if (message_bytes > terms_.max_message_bytes) {
-    return RequestTooLarge(terms_.max_message_bytes);
-  }
-  RETURN_IF_ERROR(traffic_.Claim(ClaimFor(message_bytes)));
-  claimed_bytes_ += ClaimFor(message_bytes);
-  return absl::OkStatus();
+void GrpcCalls::Tick() {
+  const Clock::Time now = Now();
+  size_t unreserved_bytes = limits_.request_share_bytes;
+  const MutexLock lock(mutex_);
+  for (GrpcCall* call : calls_) call->Tick(now, unreserved_bytes);
 }
 
-void GrpcCall::EndInput() {
-  Lock lock(mutex_);
-  if (input_.partial() ||
-      (terms_.max_unread_messages == 1 && input_.frames().empty())) {
-    lock.unlock();
-    Fail(absl::InvalidArgumentError("the call ended without a whole request"));
-    return;
-  }
-  input_ended_ = true;
-  changed_.notify_all();
+bool GrpcCalls::empty() const {
+  const MutexLock lock(mutex_);
+  return calls_.empty();
 }
 
-void GrpcCall::Fail(absl::Status failure) {
-  const Lock lock(mutex_);
-  if (failed_ || outcome_) return;
-  failure_ = std::move(failure);
-  failed_ = true;
-  changed_.notify_all();
+GrpcCall::GrpcCall(GrpcCalls& calls, const GrpcRoute& route)
+    : calls_(calls),
+      limits_(calls.limits_),
+      route_(route),
+      arriving_(limits_.memory.Hold()) {
+  context_.AsyncNotifyWhenDone(closed_.tag());
+  const MutexLock lock(calls_.mutex_);
+  calls_.calls_.insert(this);
 }
 
-void GrpcCall::Dispatch(Api& api,
-                        const google::protobuf::MethodDescriptor& method,
-                        bool others_wait) {
-  if (!traffic_.Run()) return Finish(ServerStopping(), nullptr);
-  if (!input_.frames().empty()) {
-    const wire::Frame& request = input_.frames().front();
-    // A compressed request may be of any size, so it is never quick.
-    request_bytes_ =
-        request.size + (request.compressed ? kQuickRequestBytes : 0);
-  }
-  others_wait_ = others_wait;
-  running_ = shared_from_this();
-  api.Dispatch(method, *this);
+GrpcCall::~GrpcCall() {
+  const MutexLock lock(calls_.mutex_);
+  calls_.calls_.erase(this);
 }
 
-GrpcCall::Progress GrpcCall::Poll() {
-  const Lock lock(mutex_);
-  // A client is held back for as long as a whole message of its own is unread.
-  return {input_.frames().empty() ? std::exchange(uncredited_bytes_, 0) : 0,
-          !CanWrite(), outcome_};
-}
-
-size_t GrpcCall::Drain(std::span<char> buffer,
-                       std::optional<absl::Status>& outcome) {
-  const Lock lock(mutex_);
-  const size_t count = output_.copy(buffer.data(), buffer.size(), sent_);
-  sent_ += count;
-  if (CanWrite()) {
-    outcome = outcome_;
-    changed_.notify_all();
-  }
-  return count;
-}
-
-bool GrpcCall::readable() const {
-  const Lock lock(mutex_);
-  return failed_ || CanRead();
-}
-
-bool GrpcCall::writable() const {
-  const Lock lock(mutex_);
-  return failed_ || CanWrite();
+std::string_view GrpcCall::authorization() const {
+  const auto& headers = context_.client_metadata();
+  const auto found = headers.find("authorization");
+  if (found == headers.end()) return {};
+  return {found->second.data(), found->second.size()};
 }
 
 absl::Status GrpcCall::Check() const {
-  if (failed_) return failure_;
-  if (terms_.deadline != Clock::time_point::max() &&
-      Clock::now() > terms_.deadline) {
+  RETURN_IF_ERROR(refusal_);
+  if (stalled_) return limits_.Stalled();
+  if (deadline_ != std::chrono::system_clock::time_point::max() &&
+      std::chrono::system_clock::now() > deadline_) {
     return absl::DeadlineExceededError("the call's deadline has passed");
   }
-  return absl::OkStatus();
+  return is_closed_ ? absl::CancelledError("the call was cancelled")
+                    : absl::OkStatus();
 }
 
 absl::StatusOr<bool> GrpcCall::Read(Message& request) {
-  Lock lock(mutex_);
-  changed_.wait(lock, [this] { return failed_ || CanRead(); });
-  if (failed_) return failure_;
-  if (input_.frames().empty()) return false;
-  const wire::Frame frame = std::move(input_.frames().front());
-  input_.frames().pop_front();
-  claimed_bytes_ -= ClaimFor(frame.size);
-  const absl::Cleanup release = [&] { traffic_.Release(ClaimFor(frame.size)); };
-  const bool owes_credit = !CanRead();
-  lock.unlock();
-  if (owes_credit) wake_();
-  RETURN_IF_ERROR(wire::Decode(frame, terms_.max_message_bytes, request));
+  if (route_.method.client_streaming()) {
+    const MutexLock lock(mutex_);
+    if (!input_ended_) StartRead();
+    while (reading_ && !stalled_) changed_.Wait(mutex_);
+    RETURN_IF_ERROR(Check());
+    if (input_ended_) return false;
+    RETURN_IF_ERROR(ClaimInput());
+  }
+  RETURN_IF_ERROR(Decode(input_, limits_, input_claim_, request));
   return true;
 }
 
 absl::Status GrpcCall::Write(const Message& reply) {
-  std::string bytes = wire::Encode(reply);
-  Lock lock(mutex_);
-  changed_.wait(lock, [this] { return failed_ || CanWrite(); });
-  if (failed_) return failure_;
-  output_ = std::move(bytes);
-  sent_ = 0;
-  lock.unlock();
-  wake_();
+  const size_t bytes = reply.ByteSizeLong();
+  const grpc::ByteBuffer encoded = Encode(reply, bytes);
+  const MutexLock lock(mutex_);
+  // The message before this one may still be leaving.
+  output_claim_.Resize(2 * bytes);
+  while (writing_ && !stalled_) changed_.Wait(mutex_);
+  RETURN_IF_ERROR(Check());
+  NoteWrite(bytes);
+  stream_.Write(encoded, written_.tag());
+  return absl::OkStatus();
+}
+
+absl::Status GrpcCall::ReserveReply(const Message& reply) {
+  const size_t bytes = reply.ByteSizeLong();
+  RETURN_IF_ERROR(output_claim_.TryResize(bytes));
+  Encode(reply, bytes).Swap(&reply_);
   return absl::OkStatus();
 }
 
 void GrpcCall::Finish(const absl::Status& status, const Message* reply) {
-  std::string bytes = reply != nullptr ? wire::Encode(*reply) : "";
-  Lock lock(mutex_);
-  if (reply != nullptr) output_ = std::move(bytes);
-  outcome_ = status;
-  lock.unlock();
-  wake_();
-  if (running_ == nullptr) return;
-  // In this order, as the server may be gone after the last.
-  Traffic& traffic = traffic_;
-  std::exchange(running_, nullptr).reset();
-  traffic.Finish();
+  if (reply != nullptr && !reply_.Valid()) {
+    output_claim_.Resize(reply->ByteSizeLong());
+    Encode(*reply, output_claim_.bytes()).Swap(&reply_);
+  }
+  input_claim_.Resize(0);
+  grpc::Status outcome = ToGrpc(status);
+  const MutexLock lock(mutex_);
+  outcome_ = std::move(outcome);
+  if (!input_ended_) linger_deadline_ = Now() + kLinger;
+  Advance();
+}
+
+bool GrpcCall::writable() const {
+  const MutexLock lock(mutex_);
+  return !writing_;
+}
+
+void GrpcCall::OnArrived(bool ok) {
+  if (!ok) {  // The server is shutting down, and no other event will come.
+    delete this;
+    return;
+  }
+  calls_.Accept(route_);
+  deadline_ = context_.deadline();
+  if (const absl::Status admitted = route_.admit(*this); !admitted.ok()) {
+    return Finish(admitted, nullptr);
+  }
+  if (route_.method.client_streaming()) return route_.serve(*this);
+  const MutexLock lock(mutex_);
+  StartRead();
+}
+
+void GrpcCall::OnRead(bool ok) {
+  bool is_request = false;
+  bool ended = false;
+  {
+    const MutexLock lock(mutex_);
+    reading_ = false;
+    arriving_.Resize(0);
+    is_request = !outcome_ && !route_.method.client_streaming();
+    if (!ok || is_request) input_ended_ = true;
+    changed_.SignalAll();
+    Advance();
+    ended = Ended();
+  }
+  if (ended) {
+    delete this;
+  } else if (is_request) {
+    refusal_ = ok ? ClaimInput()
+                  : InvalidArgument("the call ended without a whole request");
+    if (refusal_.ok()) {
+      // A compressed request may be of any size, so it is never quick.
+      request_bytes_ =
+          input_.Length() + (IsCompressed(input_) ? kQuickRequestBytes : 0);
+    }
+    route_.serve(*this);
+  }
+}
+
+void GrpcCall::OnWritten(bool) {
+  {
+    const MutexLock lock(mutex_);
+    writing_ = false;
+    changed_.SignalAll();
+    Advance();
+    if (!Ended()) return;
+  }
+  delete this;
+}
+
+void GrpcCall::OnClosed(bool) {
+  {
+    const MutexLock lock(mutex_);
+    is_closed_ = true;
+    if (!Ended()) return;
+  }
+  delete this;
+}
+
+void GrpcCall::Tick(Clock::Time now, size_t& unreserved_bytes) {
+  const MutexLock lock(mutex_);
+  if (writing_ && now > write_deadline_) {
+    write_deadline_ = Clock::Time::max();
+    stalled_ = true;
+    changed_.SignalAll();
+    // A status that is sent the usual way would wait behind the message.
+    grpc_call_cancel_with_status(
+        context_.c_call(), GRPC_STATUS_DEADLINE_EXCEEDED,
+        ClientMessage(limits_.Stalled()).c_str(), nullptr);
+  }
+  if (!reading_ || input_ended_) return;
+  // The pieces of a stream are small, and it holds a thread while it waits.
+  const bool streams = route_.method.client_streaming();
+  if (now > linger_deadline_ ||
+      now - read_started_ >
+          limits_.TimeToMove(streams ? 0 : limits_.max_request_bytes)) {
+    input_ended_ = stalled_ = true;
+    changed_.SignalAll();
+    if (!streams && !outcome_) outcome_ = ToGrpc(limits_.Stalled());
+    Advance();
+  } else if (now - read_started_ > kSlowArrival) {
+    arriving_.Resize(std::min(
+        {limits_.max_request_bytes, unreserved_bytes,
+         arriving_.bytes() +
+             limits_.memory.Available(MemoryBudget::Purpose::kBackground)}));
+    unreserved_bytes -= arriving_.bytes();
+  }
+}
+
+absl::Status GrpcCall::ClaimInput() {
+  absl::Status claimed = limits_.CheckRequestSize(input_.Length());
+  if (claimed.ok()) claimed = input_claim_.TryResize(input_.Length());
+  if (!claimed.ok()) input_.Clear();
+  return claimed;
+}
+
+void GrpcCall::StartRead() {
+  reading_ = true;
+  read_started_ = Now();
+  input_.Clear();
+  stream_.Read(&input_, read_.tag());
+}
+
+void GrpcCall::NoteWrite(size_t bytes) {
+  writing_ = true;
+  write_deadline_ = Now() + limits_.TimeToMove(bytes);
+}
+
+void GrpcCall::Advance() {
+  if (!outcome_ || outcome_sent_ || writing_) return;
+  if (!input_ended_ && Now() < linger_deadline_) {
+    if (!reading_) StartRead();
+    return;
+  }
+  input_ended_ = outcome_sent_ = true;
+  NoteWrite(reply_.Length());
+  if (reply_.Valid()) {
+    stream_.WriteAndFinish(reply_, {}, *outcome_, written_.tag());
+  } else {
+    stream_.Finish(*outcome_, written_.tag());
+  }
+}
+
+bool GrpcCall::Ended() const {
+  return outcome_sent_ && is_closed_ && !reading_ && !writing_;
 }
 
 }  // namespace nearbound

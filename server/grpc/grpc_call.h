@@ -1,101 +1,147 @@
 #pragma once
 
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/support/async_stream.h>
+
 #include <atomic>
-#include <chrono>
-#include <condition_variable>
 #include <functional>
-#include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "absl/container/flat_hash_set.h"
+#include "base/clock.h"
+#include "base/mutex.h"
 #include "server/api.h"
-#include "server/grpc/wire.h"
-#include "server/traffic.h"
+#include "server/call_limits.h"
+#include "server/grpc/pollers.h"
+#include "server/grpc/raw_service.h"
 
 namespace nearbound {
 
-// One call over gRPC: the messages that wait between its connection's thread,
-// which never blocks, and the threads of the Api.
-class GrpcCall final : public Call,
-                       public std::enable_shared_from_this<GrpcCall> {
+class GrpcCall;
+
+// How the calls of one method are served. Neither function may block.
+struct GrpcRoute {
+  RawService& service;
+  const google::protobuf::MethodDescriptor& method;
+  // Decides from the headers whether the request is wanted.
+  std::function<absl::Status(GrpcCall&)> admit;
+  // Takes the call as Api::Dispatch does.
+  std::function<void(GrpcCall&)> serve;
+};
+
+// The calls on one completion queue. Thread-safe.
+class GrpcCalls {
  public:
-  using Clock = std::chrono::steady_clock;
+  GrpcCalls(grpc::ServerCompletionQueue& queue, CallLimits& limits)
+      : queue_(queue), limits_(limits) {}
 
-  struct Terms {
-    std::string authorization;
-    Clock::time_point deadline = Clock::time_point::max();
-    size_t max_message_bytes = kMaxRequestBytes;
-    size_t max_unread_messages = 1;
-  };
+  // Serves the calls of `route` until the server shuts down. Each further use
+  // lets one more thread take a call of it at the same moment.
+  void Accept(const GrpcRoute& route);
 
-  // What the connection should do next.
-  struct Progress {
-    size_t credit = 0;  // Bytes that the client may send anew.
-    bool has_output = false;
-    std::optional<absl::Status> outcome;  // Follows the output.
-  };
+  // Ends the calls whose clients have stalled. Call it several times a second.
+  void Tick();
 
-  // `wake` is called, on any thread, when there is new Progress.
-  GrpcCall(Traffic& traffic, Terms terms, std::function<void()> wake)
-      : traffic_(traffic), terms_(std::move(terms)), wake_(std::move(wake)) {}
-  ~GrpcCall() override { traffic_.Release(claimed_bytes_); }
+  // Whether every call has ended, and none is awaited any more.
+  bool empty() const;
 
-  // The connection's side. Input that is refused fails Check and Read.
-  void Receive(std::string_view data);
-  void EndInput();
-  void Cancel() { Fail(absl::CancelledError("the call was cancelled")); }
-  void Dispatch(Api& api, const google::protobuf::MethodDescriptor& method,
-                bool others_wait);
-  Progress Poll();
-  // Moves output to `buffer`, and gives the outcome after the last of it.
-  size_t Drain(std::span<char> buffer, std::optional<absl::Status>& outcome);
+ private:
+  friend class GrpcCall;
 
-  bool failed() const { return failed_; }
-  Clock::time_point deadline() const { return terms_.deadline; }
-  // Whether Read and Write would return at once.
-  bool readable() const;
-  bool writable() const;
+  grpc::ServerCompletionQueue& queue_;
+  CallLimits& limits_;
+  mutable Mutex mutex_;  // Taken before a call's.
+  absl::flat_hash_set<GrpcCall*> calls_ ABSL_GUARDED_BY(mutex_);
+};
 
-  // The Api's side.
-  std::string_view authorization() const override {
-    return terms_.authorization;
-  }
+// Waits for one call, moves its messages, and deletes itself after the last of
+// its events. It joins the polling threads, which never block, to the Api's.
+class GrpcCall final : public Call {
+ public:
+  std::string_view authorization() const override;
+  std::string peer() const override { return context_.peer(); }
   size_t request_bytes() const override { return request_bytes_; }
-  bool others_wait() const override { return others_wait_; }
   absl::Status Check() const override;
   absl::StatusOr<bool> Read(Message& request) override;
   absl::Status Write(const Message& reply) override;
+  absl::Status ReserveReply(const Message& reply) override;
   void Finish(const absl::Status& status, const Message* reply) override;
 
+  // Whether Write would return at once.
+  bool writable() const;
+
  private:
-  using Lock = std::unique_lock<std::mutex>;
+  friend class GrpcCalls;
 
-  void Fail(absl::Status failure);
+  // Runs a member function when an operation completes.
+  template <void (GrpcCall::*handler)(bool ok)>
+  struct Event final : QueueEvent {
+    explicit Event(GrpcCall* call) : call(call) {}
+    void Happen(bool ok) override { (call->*handler)(ok); }
+    QueueEvent* tag() { return this; }
 
-  // These need the mutex.
-  absl::Status Admit(size_t message_bytes);
-  bool CanRead() const { return !input_.frames().empty() || input_ended_; }
-  bool CanWrite() const { return sent_ == output_.size(); }
+    GrpcCall* const call;
+  };
 
-  Traffic& traffic_;
-  const Terms terms_;
-  const std::function<void()> wake_;
+  GrpcCall(GrpcCalls& calls, const GrpcRoute& route);
+  ~GrpcCall() override;
+
+  void OnArrived(bool ok);
+  void OnRead(bool ok);
+  void OnWritten(bool ok);
+  void OnClosed(bool ok);
+
+  // `unreserved_bytes` is what gRPC's buffers may hold beyond what the calls
+  // before this one have reserved for them.
+  void Tick(Clock::Time now, size_t& unreserved_bytes);
+
+  absl::Status ClaimInput();
+  void StartRead() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void NoteWrite(size_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Takes the next step towards sending the outcome, if there is one.
+  void Advance() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool Ended() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  GrpcCalls& calls_;
+  CallLimits& limits_;
+  const GrpcRoute& route_;
+  grpc::ServerContext context_;
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{
+      &context_};
+  Event<&GrpcCall::OnArrived> arrived_{this};
+  Event<&GrpcCall::OnRead> read_{this};
+  Event<&GrpcCall::OnWritten> written_{this};
+  Event<&GrpcCall::OnClosed> closed_{this};
+
+  // Constant once the call is served.
+  std::chrono::system_clock::time_point deadline_;
   size_t request_bytes_ = 0;
-  bool others_wait_ = false;
-  std::shared_ptr<GrpcCall> running_;  // Itself, from Dispatch to Finish.
-  std::atomic<bool> failed_ = false;
-  absl::Status failure_;  // Constant once `failed_`.
+  absl::Status refusal_;
 
-  mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  wire::Deframer input_;
-  bool input_ended_ = false;
-  size_t claimed_bytes_ = 0;
-  size_t uncredited_bytes_ = 0;
-  std::string output_;
-  size_t sent_ = 0;
-  std::optional<absl::Status> outcome_;
+  // These belong to gRPC while it reads, and otherwise to the call's user.
+  grpc::ByteBuffer input_;
+  MemoryShare::Claim input_claim_{limits_.requests};
+  // These belong to the call's user until Finish.
+  grpc::ByteBuffer reply_;
+  MemoryShare::Claim output_claim_{limits_.replies};
+
+  // Written under the mutex, and read without it by Check.
+  std::atomic<bool> is_closed_ = false;
+  std::atomic<bool> stalled_ = false;
+
+  mutable Mutex mutex_;
+  CondVar changed_;
+  bool reading_ ABSL_GUARDED_BY(mutex_) = false;
+  bool input_ended_ ABSL_GUARDED_BY(mutex_) = false;
+  Clock::Time read_started_ ABSL_GUARDED_BY(mutex_);
+  // For a request that is slow to arrive, whose size gRPC does not tell.
+  MemoryBudget::Reservation arriving_ ABSL_GUARDED_BY(mutex_);
+  bool writing_ ABSL_GUARDED_BY(mutex_) = false;
+  Clock::Time write_deadline_ ABSL_GUARDED_BY(mutex_);
+  std::optional<grpc::Status> outcome_ ABSL_GUARDED_BY(mutex_);
+  Clock::Time linger_deadline_ ABSL_GUARDED_BY(mutex_) = Clock::Time::max();
+  bool outcome_sent_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace nearbound

@@ -1,260 +1,202 @@
-// Each thread has an event loop and a share of the connections, so a quick
-// search is read, run and answered on one thread, in a few system calls.
+// Built on a completion queue, gRPC's cheapest interface: a quick search is
+// read, run and answered on one thread.
 #include "server/grpc/grpc_server.h"
 
-#include <netinet/tcp.h>
+#include <grpc/grpc.h>
+#include <grpc/support/log.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/resource_quota.h>
+#include <grpcpp/version_info.h>
 
 #include <algorithm>
-#include <asio/ip/v6_only.hpp>
-#include <asio/ssl/context.hpp>
-#include <asio/steady_timer.hpp>
 #include <atomic>
 #include <deque>
 #include <future>
-#include <random>
+#include <mutex>
+#include <optional>
 #include <thread>
 
+#include "absl/synchronization/mutex.h"
 #include "base/status.h"
-#include "server/grpc/socket_connection.h"
-#include "server/runtime/machine.h"
+#include "server/grpc/credentials.h"
+#include "server/grpc/grpc_call.h"
+#include "server/grpc/health.h"
+#include "server/runtime/log.h"
 
 namespace nearbound {
 namespace {
 
-using Clock = SocketConnection::Clock;
+using google::protobuf::MethodDescriptor;
+using std::chrono::milliseconds;
 
-constexpr std::chrono::milliseconds kTickPeriod{100};
-constexpr std::chrono::seconds kShutdownGrace{10};
-// An idle client may not read its socket for seconds, so it is not waited for.
-constexpr std::chrono::milliseconds kShutdownPatience{50};
-constexpr int kConnectionAgeSeconds = 300;
-// A client that has vanished, or reads nothing, is dropped after this long.
-constexpr int kUnresponsiveSeconds = 90;
-constexpr int kProbeSeconds = 30;
+constexpr milliseconds kTickPeriod(100);
+constexpr std::chrono::seconds kShutdownGrace(10);
+// With the lanes' queues, this bounds what an overloaded server holds: further
+// calls wait in their clients.
+constexpr int kMaxCallsPerConnection = 128;
+constexpr int kMaxHeaderBytes = 16 << 10;
+constexpr int kMaxReflectionThreads = 16;
+constexpr int kConnectionAgeMillis = 5 * 60 * 1000;
+constexpr int kShortestPingMillis = 10'000;
+constexpr int kKeepaliveMillis = 30'000;
+constexpr int64_t kLongestKeepaliveTimeoutMillis = 3'600'000;
 
-// A thread and its connections.
-class Loop {
+void PrepareLibrary() {
+  // Debian's Abseil checks each lock in gRPC for cycles, at a tenth of a call's
+  // cost.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+#if GRPC_CPP_VERSION_MAJOR == 1 && GRPC_CPP_VERSION_MINOR < 65
+  // It would write a plain line of its own for each failed handshake.
+  gpr_set_log_function([](gpr_log_func_args* entry) {
+    const std::string message = entry->message;
+    Log(message.starts_with("assertion") ? Level::kError : Level::kDebug,
+        "grpc", {{"message", message}});
+  });
+#endif
+}
+
+void SetLimits(const CallLimits& limits, grpc::ServerBuilder& builder) {
+  // gRPC shows a request only once it is whole. Past the quota it resets calls,
+  // which bounds those that are still arriving. Below it, GrpcCall refuses a
+  // request that is too large, with a better message than gRPC's.
+  builder.SetResourceQuota(grpc::ResourceQuota()
+                               .Resize(limits.request_share_bytes)
+                               .SetMaxThreads(kMaxReflectionThreads));
+  builder.SetMaxReceiveMessageSize(2 * limits.max_request_bytes);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
+                             kMaxCallsPerConnection);
+  builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, kMaxHeaderBytes);
+
+  // Closes a connection whose client has vanished, or reads nothing at all.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMillis);
+  builder.AddChannelArgument(
+      GRPC_ARG_KEEPALIVE_TIMEOUT_MS,
+      static_cast<int>(std::min<int64_t>(limits.stall_timeout / milliseconds(1),
+                                         kLongestKeepaliveTimeoutMillis)));
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(
+      GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+      kShortestPingMillis);
+}
+
+class QueueServer final : public GrpcServer {
  public:
-  Loop() : thread_([this] { context_.run(); }) {}
+  explicit QueueServer(const FrontEndOptions& options)
+      : options_(options),
+        service_(*options.api.methods()[0]->service()),
+        health_(options.api) {}
 
-  // Must come before the destruction of anything that the loop uses.
-  void Stop() {
-    context_.stop();
-    thread_.join();
-  }
-
-  Executor executor() { return context_.get_executor(); }
-  int connections() const { return count_; }
-
-  // Runs `work` on the loop's thread, and waits for it.
-  void Run(std::function<void()> work) {
-    const auto task =
-        std::make_shared<std::packaged_task<void()>>(std::move(work));
-    std::future<void> done = task->get_future();
-    asio::post(context_, [task] { (*task)(); });
-    done.get();
-  }
-
-  // `connection` must be on this loop's executor.
-  void Adopt(std::shared_ptr<SocketConnection> connection) {
-    ++count_;
-    asio::post(context_, [this, connection = std::move(connection)] {
-      if (connections_.empty()) Tick();
-      connections_.push_back(connection);
-      connection->Start();
-    });
-  }
-
-  void ForEach(const std::function<void(SocketConnection&)>& visit) {
-    Run([&] {
-      for (const auto& connection : connections_) visit(*connection);
-    });
-  }
-
- private:
-  // One timer serves all connections, as setting one takes a system call.
-  void Tick() {
-    timer_.expires_after(kTickPeriod);
-    timer_.async_wait([this](asio::error_code) {
-      const Clock::time_point now = Clock::now();
-      count_ -= std::erase_if(connections_, [&](const auto& connection) {
-        return !connection->Tick(now);
-      });
-      if (!connections_.empty()) Tick();
-    });
-  }
-
-  asio::io_context context_{1};
-  asio::executor_work_guard<Executor> work_{context_.get_executor()};
-  asio::steady_timer timer_{context_};
-  std::vector<std::shared_ptr<SocketConnection>> connections_;
-  std::atomic<int> count_ = 0;
-  std::thread thread_;
-};
-
-int ChooseHttp2(SSL*, const unsigned char** chosen, unsigned char* chosen_size,
-                const unsigned char* offered, unsigned int offered_size,
-                void*) {
-  static constexpr unsigned char kOurs[] = {2, 'h', '2'};
-  return SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size,
-                               kOurs, sizeof(kOurs), offered,
-                               offered_size) == OPENSSL_NPN_NEGOTIATED
-             ? SSL_TLSEXT_ERR_OK
-             : SSL_TLSEXT_ERR_ALERT_FATAL;
-}
-
-absl::StatusOr<asio::ssl::context> TlsContext(const TlsFiles& files) try {
-  asio::ssl::context tls(asio::ssl::context::tls_server);
-  SSL_CTX* const native = tls.native_handle();
-  // What HTTP/2 demands of TLS. Connections are long, so none is resumed.
-  SSL_CTX_set_min_proto_version(native, TLS1_2_VERSION);
-  SSL_CTX_set_cipher_list(native, "ECDHE+AESGCM:ECDHE+CHACHA20");
-  SSL_CTX_set_options(native, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
-  SSL_CTX_set_session_cache_mode(native, SSL_SESS_CACHE_OFF);
-  SSL_CTX_set_num_tickets(native, 0);
-  SSL_CTX_set_alpn_select_cb(native, ChooseHttp2, nullptr);
-  // Without this, an encrypted key makes OpenSSL ask at the terminal.
-  tls.set_password_callback([](size_t, auto) { return std::string(); });
-  tls.use_certificate_chain(asio::buffer(files.certificate));
-  tls.use_private_key(asio::buffer(files.key), asio::ssl::context::pem);
-  if (SSL_CTX_check_private_key(native) != 1) {
-    return InvalidArgument("the TLS key does not match its certificate");
-  }
-  if (!files.client_ca.empty()) {
-    tls.add_certificate_authority(asio::buffer(files.client_ca));
-    tls.set_verify_mode(asio::ssl::verify_peer |
-                        asio::ssl::verify_fail_if_no_peer_cert);
-  }
-  return tls;
-} catch (const asio::system_error& error) {
-  return InvalidArgument(
-      "cannot use the TLS files (%s). They must be PEM, and the key must be "
-      "unencrypted and match its certificate.",
-      error.what());
-}
-
-void Tune(Socket& socket) {
-  const auto set = [&](int level, int option, int value) {
-    setsockopt(socket.native_handle(), level, option, &value, sizeof(value));
-  };
-  set(IPPROTO_TCP, TCP_NODELAY, 1);
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, kProbeSeconds);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, kProbeSeconds);
-  set(IPPROTO_TCP, TCP_USER_TIMEOUT, kUnresponsiveSeconds * 1000);
-}
-
-class LoopServer final : public GrpcServer {
- public:
-  LoopServer(const GrpcOptions& options, Api& api)
-      : front_{api, Traffic(options.buffer_bytes), options.threads > 1},
-        recycle_connections_(options.recycle_connections),
-        loops_(options.threads) {}
-
-  ~LoopServer() override {
-    loops_.front().Run([this] {
-      asio::error_code ignored;
-      acceptor_.close(ignored);
-      accept_pause_.cancel();
-    });
-    for (Loop& loop : loops_) {
-      loop.ForEach([](SocketConnection& it) { it.Retire(kShutdownPatience); });
+  ~QueueServer() override {
+    stopping_ = true;
+    if (server_ != nullptr) Drain();
+    // No operation may start on a queue that was shut down.
+    while (calls_ && !calls_->empty()) {
+      std::this_thread::sleep_for(milliseconds(1));
     }
-    const Clock::time_point give_up = Clock::now() + kShutdownGrace;
-    while (Connections() > 0 && Clock::now() < give_up) {
-      std::this_thread::sleep_for(kShutdownPatience / 10);
-    }
-    for (Loop& loop : loops_) loop.ForEach(&SocketConnection::Close);
-    front_.traffic.Stop();
-    // One more turn ends the operations that closing aborted.
-    for (Loop& loop : loops_) loop.Run([] {});
-    for (Loop& loop : loops_) loop.Stop();
+    stopped_.set_value();
+    if (ticker_.joinable()) ticker_.join();
+    pollers_.reset();
   }
 
-  absl::Status Listen(const GrpcOptions& options) try {
-    if (!options.tls.certificate.empty()) {
-      ASSIGN_OR_RETURN(tls_, TlsContext(options.tls));
+  absl::Status Listen(const Endpoint& endpoint, bool recycle_connections) {
+    static std::once_flag once;
+    std::call_once(once, PrepareLibrary);
+    credentials_ = options_.tls != nullptr ? ReloadingCredentials(*options_.tls)
+                                           : grpc::InsecureServerCredentials();
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort(endpoint.ToString(), credentials_, &port_);
+    builder.RegisterService(&service_);
+    builder.RegisterService(&health_service_);
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    SetLimits(options_.limits, builder);
+    if (recycle_connections) {
+      builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
+                                 kConnectionAgeMillis);
     }
-    asio::ip::tcp::endpoint endpoint;
-    std::memcpy(endpoint.data(), &options.endpoint.address,
-                endpoint.capacity());
-    acceptor_.open(endpoint.protocol());
-    acceptor_.set_option(Socket::reuse_address(true));
-    if (endpoint.address().is_v6()) {
-      acceptor_.set_option(asio::ip::v6_only(false));
+    queue_ = builder.AddCompletionQueue();
+    server_ = builder.BuildAndStart();
+    pollers_.emplace(*queue_, options_.threads);
+    if (server_ == nullptr) {
+      return FailedPrecondition(
+          "cannot listen on %s: the address is in use or not this machine's%s. "
+          "Stop the other server, or choose another --listen.",
+          endpoint.ToString(),
+          options_.tls != nullptr ? ", or gRPC cannot use the TLS files" : "");
     }
-    acceptor_.bind(endpoint);
-    acceptor_.listen();
-    port_ = acceptor_.local_endpoint().port();
-    loops_.front().Run([this] { Accept(); });
+    AddRoutes();
+    calls_.emplace(*queue_, options_.limits);
+    for (const GrpcRoute& route : routes_) {
+      for (int i = 0; i < options_.threads; ++i) calls_->Accept(route);
+    }
+    ticker_ = std::thread([this, stopped = stopped_.get_future()] {
+      while (stopped.wait_for(kTickPeriod) == std::future_status::timeout) {
+        health_.Tick(stopping_);
+        calls_->Tick();
+      }
+    });
     return absl::OkStatus();
-  } catch (const asio::system_error& error) {
-    return FailedPrecondition(
-        "cannot listen on %s: %s. If the address is in use, stop the other "
-        "server, or choose another --listen.",
-        options.endpoint.ToString(), error.code().message());
   }
 
   int port() const override { return port_; }
 
  private:
-  int Connections() const {
-    int count = 0;
-    for (const Loop& loop : loops_) count += loop.connections();
-    return count;
-  }
-
-  void Accept() {
-    if (!acceptor_.is_open()) return;
-    Loop& loop = *std::ranges::min_element(loops_, {}, &Loop::connections);
-    acceptor_.async_accept(
-        loop.executor(), [this, &loop](asio::error_code error, Socket socket) {
-          if (!error && Adopt(loop, std::move(socket))) return Accept();
-          accept_pause_.expires_after(kTickPeriod);
-          accept_pause_.async_wait([this](asio::error_code) { Accept(); });
-        });
-  }
-
-  // False if there is no room for another connection.
-  bool Adopt(Loop& loop, Socket socket) try {
-    if (!acceptor_.is_open() || Connections() >= max_connections_) return false;
-    Tune(socket);
-    // With jitter, so that clients which came together do not leave together.
-    const Clock::time_point retire_at =
-        recycle_connections_
-            ? Clock::now() + std::chrono::seconds(std::uniform_int_distribution(
-                                 kConnectionAgeSeconds * 9 / 10,
-                                 kConnectionAgeSeconds * 11 / 10)(random_))
-            : Clock::time_point::max();
-    if (tls_) {
-      loop.Adopt(std::make_shared<StreamConnection<TlsSocket>>(
-          front_, TlsSocket(std::move(socket), *tls_), retire_at));
-    } else {
-      loop.Adopt(std::make_shared<StreamConnection<Socket>>(
-          front_, std::move(socket), retire_at));
+  void AddRoutes() {
+    Api& api = options_.api;
+    for (const MethodDescriptor* method : api.methods()) {
+      routes_.push_back(
+          {service_, *method,
+           [&api, method](GrpcCall& call) { return api.Admit(*method, call); },
+           [&api, method](GrpcCall& call) { api.Dispatch(*method, call); }});
     }
-    return true;
-  } catch (const std::exception&) {
-    return false;
+    for (int i = 0; i < Health::descriptor().method_count(); ++i) {
+      const MethodDescriptor* method = Health::descriptor().method(i);
+      routes_.push_back(
+          {health_service_, *method, [](GrpcCall&) { return absl::OkStatus(); },
+           [this, method](GrpcCall& call) { health_.Serve(*method, call); }});
+    }
   }
 
-  Front front_;
-  const bool recycle_connections_;
-  const int max_connections_ = ConnectionLimit();
-  std::optional<asio::ssl::context> tls_;
-  std::minstd_rand random_{std::random_device()()};
+  // Shutdown also waits for each client to acknowledge it, which an idle one
+  // may not do for seconds. Once no call is left, their connections are just
+  // closed.
+  void Drain() {
+    const std::future<void> shutdown = std::async(std::launch::async, [this] {
+      server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+    });
+    while (shutdown.wait_for(kTickPeriod) != std::future_status::ready) {
+      if (!calls_ || calls_->empty()) {
+        grpc_server_cancel_all_calls(server_->c_server());
+      }
+    }
+  }
+
+  const FrontEndOptions options_;
+  RawService service_;
+  RawService health_service_{Health::descriptor()};
+  Health health_;
+  std::deque<GrpcRoute> routes_;
   int port_ = 0;
-  std::deque<Loop> loops_;
-  asio::ip::tcp::acceptor acceptor_{loops_.front().executor()};
-  asio::steady_timer accept_pause_{loops_.front().executor()};
+  std::shared_ptr<grpc::ServerCredentials> credentials_;
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  std::unique_ptr<grpc::Server> server_;
+  std::optional<GrpcCalls> calls_;
+  std::optional<Pollers> pollers_;
+  std::atomic<bool> stopping_ = false;
+  std::promise<void> stopped_;
+  std::thread ticker_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(
-    const GrpcOptions& options, Api& api) {
-  auto server = std::make_unique<LoopServer>(options, api);
-  RETURN_IF_ERROR(server->Listen(options));
+    const Endpoint& endpoint, const FrontEndOptions& options,
+    bool recycle_connections) {
+  auto server = std::make_unique<QueueServer>(options);
+  RETURN_IF_ERROR(server->Listen(endpoint, recycle_connections));
   return server;
 }
 

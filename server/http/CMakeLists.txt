@@ -1,11 +1,10 @@
 # Global, because the target that links them is declared in the folder above.
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd>=0.9.75)
-pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET GLOBAL gnutls)
 find_package(simdjson CONFIG REQUIRED GLOBAL)
 
 add_subdirectory(../web ${PROJECT_BINARY_DIR}/server/web)
 
 target_sources(nearbound_server PRIVATE
-  guards.cc http_call.cc http_server.cc json_parser.cc json_printer.cc reply.cc router.cc)
+  guards.cc http_call.cc http_server.cc json_parser.cc json_printer.cc reply.cc router.cc traffic.cc)
 target_link_libraries(nearbound_server PRIVATE
-  nearbound_web nlohmann_json::nlohmann_json PkgConfig::gnutls PkgConfig::microhttpd simdjson::simdjson)
+  nearbound_web nlohmann_json::nlohmann_json PkgConfig::microhttpd simdjson::simdjson)

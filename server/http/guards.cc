@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "base/status.h"
+#include "server/endpoint.h"
 #include "server/http/reply.h"
 
 namespace nearbound {
@@ -32,14 +33,25 @@ std::string Header(MHD_Connection* connection, const char* name) {
   return value != nullptr ? value : "";
 }
 
-absl::Status CheckClientCertificate(MHD_Connection* connection) {
-  auto* session = static_cast<gnutls_session_t>(
+std::string PeerOf(MHD_Connection* connection) {
+  return Endpoint::Of(*MHD_get_connection_info(
+                           connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+                           ->client_addr)
+      .ToString();
+}
+
+gnutls_session_t TlsSessionOf(MHD_Connection* connection) {
+  return static_cast<gnutls_session_t>(
       MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)
           ->tls_session);
+}
+
+absl::Status CheckClientCertificate(MHD_Connection* connection) {
   unsigned char for_clients[] = GNUTLS_KP_TLS_WWW_CLIENT;
   gnutls_typed_vdata_st purpose = {GNUTLS_DT_KEY_PURPOSE_OID, for_clients};
   unsigned int faults = 0;
-  if (gnutls_certificate_verify_peers(session, &purpose, 1, &faults) == 0 &&
+  if (gnutls_certificate_verify_peers(TlsSessionOf(connection), &purpose, 1,
+                                      &faults) == 0 &&
       faults == 0) {
     return absl::OkStatus();
   }

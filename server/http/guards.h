@@ -1,6 +1,7 @@
 // Checks on a request that need only its connection and headers.
 #pragma once
 
+#include <gnutls/gnutls.h>
 #include <microhttpd.h>
 
 #include <string>
@@ -11,6 +12,11 @@ namespace nearbound {
 
 // Empty if the request has no such header.
 std::string Header(MHD_Connection* connection, const char* name);
+
+// The client's HOST:PORT.
+std::string PeerOf(MHD_Connection* connection);
+
+gnutls_session_t TlsSessionOf(MHD_Connection* connection);
 
 // Unauthenticated unless the TLS client showed a certificate from the trusted
 // authority. libmicrohttpd asks for one, but does not check it.

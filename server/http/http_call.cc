@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "server/client_errors.h"
 #include "server/http/guards.h"
 #include "server/http/json_parser.h"
 #include "server/http/json_printer.h"
@@ -23,9 +24,11 @@ bool IsBlank(std::string_view text) {
 
 }  // namespace
 
-HttpCall::HttpCall(Api& api, Traffic& traffic, MHD_Connection* connection,
+HttpCall::HttpCall(const FrontEndOptions& options, Traffic& traffic,
+                   MHD_Connection* connection,
                    const google::protobuf::MethodDescriptor& method)
-    : api_(api),
+    : api_(options.api),
+      limits_(options.limits),
       traffic_(traffic),
       connection_(connection),
       method_(method),
@@ -33,45 +36,43 @@ HttpCall::HttpCall(Api& api, Traffic& traffic, MHD_Connection* connection,
           MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
               ->connect_fd),
       authorization_(Header(connection, "Authorization")),
-      next_probe_(std::chrono::steady_clock::now() + kProbeInterval) {
+      next_probe_(Clock::Real().Now() + kProbeInterval) {
   traffic_.Open();
 }
 
-HttpCall::~HttpCall() {
-  traffic_.Release(claimed_bytes_);
-  traffic_.Close();
-}
+HttpCall::~HttpCall() { traffic_.Close(); }
 
 bool HttpCall::Begin(size_t declared_bytes) {
   if (method_.client_streaming()) Dispatch();
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return method_.client_streaming() ? !reply_ : MakeRoom(declared_bytes);
 }
 
 // libmicrohttpd cannot answer in the middle of a body, so the rest of a refused
 // one is read and dropped.
 void HttpCall::Receive(std::string_view data) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (reply_ || !MakeRoom(input_.size() + data.size())) return;
   input_ += data;
   if (method_.client_streaming() && data.find('\n') != std::string_view::npos) {
     input_has_line_ = true;
     Suspend();
-    changed_.notify_all();
+    changed_.SignalAll();
   }
 }
 
+bool HttpCall::EndInput() {
+  const MutexLock lock(mutex_);
+  if (std::exchange(input_ended_, true)) return false;
+  changed_.SignalAll();
+  if (method_.client_streaming() || reply_) return false;
+  request_bytes_ = input_.size();
+  return true;
+}
+
 MHD_Result HttpCall::Respond() {
-  Lock lock(mutex_);
-  if (!std::exchange(input_ended_, true)) {
-    changed_.notify_all();
-    if (!method_.client_streaming() && !reply_) {
-      request_bytes_ = input_.size();
-      lock.unlock();
-      Dispatch();
-      lock.lock();
-    }
-  }
+  if (EndInput()) Dispatch();
+  const MutexLock lock(mutex_);
   if (streaming_) {
     const auto drain = [](void* call, uint64_t, char* buffer, size_t capacity) {
       return static_cast<HttpCall*>(call)->Drain(buffer, capacity);
@@ -84,13 +85,16 @@ MHD_Result HttpCall::Respond() {
 }
 
 void HttpCall::Detach() {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   client_gone_ = true;
-  changed_.notify_all();
+  changed_.SignalAll();
 }
 
+// Asked for only during Dispatch, while the connection is sure to exist.
+std::string HttpCall::peer() const { return PeerOf(connection_); }
+
 absl::Status HttpCall::Check() const {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return CheckLocked();
 }
 
@@ -103,8 +107,15 @@ absl::StatusOr<bool> HttpCall::Read(Message& request) {
       json = *std::move(line);
     }
   } else {
-    const Lock lock(mutex_);
+    const MutexLock lock(mutex_);
     json.swap(input_);
+  }
+  MemoryBudget::Reservation scratch;
+  if (json.size() > MemoryShare::kSmallBytes) {
+    ASSIGN_OR_RETURN(scratch,
+                     limits_.memory.Reserve(JsonScratchBytes(json),
+                                            MemoryBudget::Purpose::kCall,
+                                            "parsing this request"));
   }
   RETURN_IF_ERROR(
       ParseJson(IsBlank(json) ? "{}" : std::string_view(json), request));
@@ -113,8 +124,13 @@ absl::StatusOr<bool> HttpCall::Read(Message& request) {
 
 absl::Status HttpCall::Write(const Message& reply) {
   std::string line = JsonLine(reply);
-  Lock lock(mutex_);
-  RETURN_IF_ERROR(Await(lock, [this] { return sent_ == output_.size(); }));
+  // The line before this one may still be leaving.
+  output_claim_.Resize(2 * line.size());
+  const MutexLock lock(mutex_);
+  const Clock::Time deadline =
+      Clock::Real().Now() + limits_.TimeToMove(output_.size());
+  RETURN_IF_ERROR(CheckLocked());
+  while (sent_ < output_.size()) RETURN_IF_ERROR(Wait(deadline));
   output_ = std::move(line);
   sent_ = 0;
   streaming_ = true;
@@ -122,13 +138,24 @@ absl::Status HttpCall::Write(const Message& reply) {
   return absl::OkStatus();
 }
 
+absl::Status HttpCall::ReserveReply(const Message& reply) {
+  absl::StatusOr<std::string> body = JsonLine(
+      reply, [this](size_t bytes) { return output_claim_.TryResize(bytes); });
+  output_claim_.Resize(body.ok() ? body->size() : 0);
+  ASSIGN_OR_RETURN(body_, std::move(body));
+  return absl::OkStatus();
+}
+
 void HttpCall::Finish(const absl::Status& status, const Message* reply) {
-  std::string body = reply != nullptr ? JsonLine(*reply) : "";
+  if (reply != nullptr && body_.empty()) {
+    body_ = JsonLine(*reply);
+    output_claim_.Resize(body_.size());
+  }
 
   Traffic& traffic = traffic_;
   std::shared_ptr<HttpCall> self;
   {
-    const Lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (streaming_) {
       // The status has gone out, so an error becomes the last line.
       if (!status.ok()) output_ += ErrorLine(status);
@@ -136,9 +163,11 @@ void HttpCall::Finish(const absl::Status& status, const Message* reply) {
       reply_ = status.ok() ? Reply{.content_type = method_.server_streaming()
                                                        ? kJsonLinesType
                                                        : kJsonType,
-                                   .body = std::move(body)}
+                                   .body = std::move(body_)}
                            : Reply::Failure(status);
     }
+    std::string().swap(input_);
+    input_claim_.Resize(0);
     self.swap(running_);
     Resume();
   }
@@ -149,23 +178,20 @@ void HttpCall::Finish(const absl::Status& status, const Message* reply) {
 
 // Makes `input_` able to hold `bytes`, or refuses the call.
 bool HttpCall::MakeRoom(size_t bytes) {
-  if (bytes <= std::max(Traffic::kSmallBytes, claimed_bytes_)) return true;
-  const size_t claim =
-      std::max(bytes, std::min(2 * claimed_bytes_, kMaxRequestBytes));
-  if (bytes > kMaxRequestBytes) {
-    reply_ = Reply::Failure(RequestTooLarge(kMaxRequestBytes),
-                            MHD_HTTP_CONTENT_TOO_LARGE);
-  } else if (const absl::Status claimed =
-                 traffic_.Claim(claim - claimed_bytes_);
-             !claimed.ok()) {
-    reply_ = Reply::Failure(claimed);
+  const size_t claimed = input_claim_.bytes();
+  if (bytes <= claimed) return true;
+  if (const absl::Status fits = limits_.CheckRequestSize(bytes); !fits.ok()) {
+    reply_ = Reply::Failure(fits, MHD_HTTP_CONTENT_TOO_LARGE);
+  } else if (const absl::Status grown = input_claim_.TryResize(
+                 std::clamp(2 * claimed, bytes, limits_.max_request_bytes));
+             !grown.ok()) {
+    reply_ = Reply::Failure(grown);
   } else {
-    claimed_bytes_ = claim;
-    input_.reserve(claim);
+    input_.reserve(input_claim_.bytes());
     return true;
   }
   std::string().swap(input_);
-  traffic_.Release(std::exchange(claimed_bytes_, 0));
+  input_claim_.Resize(0);
   return false;
 }
 
@@ -179,7 +205,7 @@ void HttpCall::Resume() {
 
 absl::Status HttpCall::CheckLocked() const {
   // libmicrohttpd neither watches nor closes a suspended connection's socket.
-  const auto now = std::chrono::steady_clock::now();
+  const auto now = Clock::Real().Now();
   if (suspended_ && !input_has_line_ && !client_gone_ && now >= next_probe_) {
     next_probe_ = now + kProbeInterval;
     pollfd hang_up = {.fd = socket_, .events = POLLRDHUP};
@@ -192,18 +218,15 @@ absl::Status HttpCall::CheckLocked() const {
   return streams && traffic_.stopping() ? ServerStopping() : absl::OkStatus();
 }
 
-template <typename Condition>
-absl::Status HttpCall::Await(Lock& lock, Condition condition) {
-  while (true) {
-    RETURN_IF_ERROR(CheckLocked());
-    if (condition()) return absl::OkStatus();
-    changed_.wait_for(lock, kProbeInterval);
-  }
+absl::Status HttpCall::Wait(Clock::Time deadline) {
+  if (Clock::Real().Now() > deadline) return limits_.Stalled();
+  changed_.WaitFor(mutex_, kProbeInterval);
+  return CheckLocked();
 }
 
 void HttpCall::Dispatch() {
   {
-    const Lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (!traffic_.Run()) {
       reply_ = Reply::Failure(ServerStopping());
       return;
@@ -215,9 +238,10 @@ void HttpCall::Dispatch() {
 
 // Empty after the last.
 absl::StatusOr<std::optional<std::string>> HttpCall::NextLine() {
-  Lock lock(mutex_);
-  RETURN_IF_ERROR(
-      Await(lock, [this] { return input_has_line_ || input_ended_; }));
+  const Clock::Time deadline = Clock::Real().Now() + limits_.stall_timeout;
+  const MutexLock lock(mutex_);
+  RETURN_IF_ERROR(CheckLocked());
+  while (!input_has_line_ && !input_ended_) RETURN_IF_ERROR(Wait(deadline));
   if (input_.empty()) return std::optional<std::string>();
   std::optional<std::string> line = input_.substr(0, input_.find('\n'));
   input_.erase(0, line->size() + 1);
@@ -227,10 +251,10 @@ absl::StatusOr<std::optional<std::string>> HttpCall::NextLine() {
 }
 
 ssize_t HttpCall::Drain(char* buffer, size_t capacity) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const size_t count = output_.copy(buffer, capacity, sent_);
   sent_ += count;
-  if (sent_ == output_.size()) changed_.notify_all();
+  if (sent_ == output_.size()) changed_.SignalAll();
   if (count > 0) return static_cast<ssize_t>(count);
   if (!running_) return MHD_CONTENT_READER_END_OF_STREAM;
   Suspend();

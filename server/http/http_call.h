@@ -2,17 +2,16 @@
 
 #include <microhttpd.h>
 
-#include <chrono>
-#include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "server/api.h"
+#include "base/clock.h"
+#include "base/mutex.h"
+#include "server/front_end.h"
 #include "server/http/reply.h"
-#include "server/traffic.h"
+#include "server/http/traffic.h"
 
 namespace nearbound {
 
@@ -22,7 +21,8 @@ namespace nearbound {
 class HttpCall final : public Call,
                        public std::enable_shared_from_this<HttpCall> {
  public:
-  HttpCall(Api& api, Traffic& traffic, MHD_Connection* connection,
+  HttpCall(const FrontEndOptions& options, Traffic& traffic,
+           MHD_Connection* connection,
            const google::protobuf::MethodDescriptor& method);
   ~HttpCall() override;
 
@@ -36,29 +36,30 @@ class HttpCall final : public Call,
 
   // The Api's side.
   std::string_view authorization() const override { return authorization_; }
+  std::string peer() const override;
   size_t request_bytes() const override { return request_bytes_; }
   absl::Status Check() const override;
   absl::StatusOr<bool> Read(Message& request) override;
   absl::Status Write(const Message& reply) override;
+  absl::Status ReserveReply(const Message& reply) override;
   void Finish(const absl::Status& status, const Message* reply) override;
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
+  bool MakeRoom(size_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Suspend() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Resume() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status CheckLocked() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // One step of a wait for the client, which may last until `deadline`.
+  absl::Status Wait(Clock::Time deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  // These need the mutex.
-  bool MakeRoom(size_t bytes);
-  void Suspend();
-  void Resume();
-  absl::Status CheckLocked() const;
-  template <typename Condition>
-  absl::Status Await(Lock& lock, Condition condition);
-
-  // These take it.
+  // Whether the request is whole and waits to be dispatched.
+  bool EndInput();
   void Dispatch();
   absl::StatusOr<std::optional<std::string>> NextLine();
   ssize_t Drain(char* buffer, size_t capacity);
 
   Api& api_;
+  CallLimits& limits_;
   Traffic& traffic_;
   MHD_Connection* const connection_;
   const google::protobuf::MethodDescriptor& method_;
@@ -66,22 +67,29 @@ class HttpCall final : public Call,
   const std::string authorization_;
   size_t request_bytes_ = 0;
 
-  mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  std::shared_ptr<HttpCall> running_;  // Itself, from Dispatch to Finish.
-  bool suspended_ = false;
-  mutable bool client_gone_ = false;
-  mutable std::chrono::steady_clock::time_point next_probe_;
+  // These belong to the Api's side.
+  std::string body_;
+  MemoryShare::Claim output_claim_{limits_.replies};
 
-  std::string input_;
-  size_t claimed_bytes_ = 0;
-  bool input_has_line_ = false;
-  bool input_ended_ = false;
+  mutable Mutex mutex_;
+  CondVar changed_;
+  // Itself, from Dispatch to Finish.
+  std::shared_ptr<HttpCall> running_ ABSL_GUARDED_BY(mutex_);
+  bool suspended_ ABSL_GUARDED_BY(mutex_) = false;
+  mutable bool client_gone_ ABSL_GUARDED_BY(mutex_) = false;
+  mutable Clock::Time next_probe_ ABSL_GUARDED_BY(mutex_);
 
-  std::optional<Reply> reply_;  // The first one set stands.
-  std::string output_;          // A server stream's lines, sent up to `sent_`.
-  size_t sent_ = 0;
-  bool streaming_ = false;
+  std::string input_ ABSL_GUARDED_BY(mutex_);
+  MemoryShare::Claim input_claim_ ABSL_GUARDED_BY(mutex_){limits_.requests};
+  bool input_has_line_ ABSL_GUARDED_BY(mutex_) = false;
+  bool input_ended_ ABSL_GUARDED_BY(mutex_) = false;
+
+  // The first one set stands.
+  std::optional<Reply> reply_ ABSL_GUARDED_BY(mutex_);
+  // A server stream's lines, sent up to `sent_`.
+  std::string output_ ABSL_GUARDED_BY(mutex_);
+  size_t sent_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool streaming_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace nearbound

@@ -1,5 +1,6 @@
 #include "server/http/http_server.h"
 
+#include <gnutls/gnutls.h>
 #include <microhttpd.h>
 
 #include <algorithm>
@@ -11,23 +12,24 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "base/status.h"
 #include "server/http/guards.h"
 #include "server/http/http_call.h"
 #include "server/http/reply.h"
 #include "server/http/router.h"
+#include "server/http/traffic.h"
 #include "server/runtime/machine.h"
-#include "server/traffic.h"
 
 namespace nearbound {
 namespace {
 
-constexpr int kIdleSeconds = 60;
 constexpr int kMaxConnections = 4096;
 // Holds a request's headers, and the body as it passes through.
 constexpr int kConnectionBufferBytes = 64 << 10;
-// A refused body up to this size is read anyway, which keeps the connection.
-constexpr size_t kDrainedBytes = 64 << 10;
+// A refused body up to this size is read anyway. Many clients look for no
+// answer until they have sent it all, and would see only a broken pipe.
+constexpr size_t kDrainedBytes = 1 << 30;
 constexpr char kTlsVersions[] = "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2";
 
 // libmicrohttpd gives the reason for a failed start only to its logger. What it
@@ -51,15 +53,15 @@ struct Exchange {
 
 class Daemon final : public HttpServer {
  public:
-  Daemon(const Endpoint& endpoint, const TlsFiles& tls, Api& api, int threads)
+  Daemon(const Endpoint& endpoint, const FrontEndOptions& options)
       : endpoint_(endpoint),
-        tls_(tls),
-        router_{
-            .api = api,
-            .loopback = endpoint.loopback(),
-            .tls = !tls.certificate.empty(),
-            .mutual_tls = !tls.certificate.empty() && !tls.client_ca.empty()},
-        threads_(threads) {}
+        options_(options),
+        first_tls_(options.tls != nullptr ? options.tls->Get()->files()
+                                          : TlsFiles()),
+        router_{.api = options.api,
+                .loopback = endpoint.loopback(),
+                .tls = options.tls != nullptr,
+                .mutual_tls = !first_tls_.client_ca.empty()} {}
 
   ~Daemon() override {
     // Only a running call suspends its connection, and none may be suspended.
@@ -75,7 +77,8 @@ class Daemon final : public HttpServer {
     daemon_ = MHD_start_daemon(
         flags, endpoint_.port, nullptr, nullptr, &OnRequest, this,
         MHD_OPTION_EXTERNAL_LOGGER, &KeepLibraryMessage, nullptr,
-        MHD_OPTION_NOTIFY_COMPLETED, &OnCompleted, nullptr, MHD_OPTION_ARRAY,
+        MHD_OPTION_NOTIFY_COMPLETED, &OnCompleted, nullptr,
+        MHD_OPTION_NOTIFY_CONNECTION, &OnConnection, this, MHD_OPTION_ARRAY,
         Options().data(), MHD_OPTION_END);
     if (daemon_ != nullptr) return absl::OkStatus();
     return FailedPrecondition(
@@ -95,23 +98,42 @@ class Daemon final : public HttpServer {
         {MHD_OPTION_SOCK_ADDR, 0, &endpoint_.address},
         {MHD_OPTION_CONNECTION_LIMIT,
          std::min(kMaxConnections, ConnectionLimit())},
-        {MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds},
+        {MHD_OPTION_CONNECTION_TIMEOUT,
+         std::chrono::ceil<std::chrono::seconds>(options_.limits.stall_timeout)
+             .count()},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, kConnectionBufferBytes}};
-    if (threads_ > 1) {
-      options.push_back({MHD_OPTION_THREAD_POOL_SIZE, threads_});
+    if (options_.threads > 1) {
+      options.push_back({MHD_OPTION_THREAD_POOL_SIZE, options_.threads});
     }
     if (router_.tls) {
       options.push_back(
-          {MHD_OPTION_HTTPS_MEM_CERT, 0, tls_.certificate.data()});
-      options.push_back({MHD_OPTION_HTTPS_MEM_KEY, 0, tls_.key.data()});
+          {MHD_OPTION_HTTPS_MEM_CERT, 0, first_tls_.certificate.data()});
+      options.push_back({MHD_OPTION_HTTPS_MEM_KEY, 0, first_tls_.key.data()});
       options.push_back(
           {MHD_OPTION_HTTPS_PRIORITIES, 0, const_cast<char*>(kTlsVersions)});
     }
     if (router_.mutual_tls) {
-      options.push_back({MHD_OPTION_HTTPS_MEM_TRUST, 0, tls_.client_ca.data()});
+      options.push_back(
+          {MHD_OPTION_HTTPS_MEM_TRUST, 0, first_tls_.client_ca.data()});
     }
     options.push_back({MHD_OPTION_END});
     return options;
+  }
+
+  // libmicrohttpd cannot replace its TLS files, so each connection is handed
+  // the current ones before its handshake, and holds them until it closes.
+  static void OnConnection(void* daemon, MHD_Connection* connection,
+                           void** state, MHD_ConnectionNotificationCode event) {
+    using Held = std::shared_ptr<const Tls>;
+    const Reloadable<Tls>* tls = static_cast<Daemon*>(daemon)->options_.tls;
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+      delete static_cast<Held*>(*state);
+    } else if (tls != nullptr) {
+      auto* const held = new Held(tls->Get());
+      *state = held;
+      gnutls_credentials_set(TlsSessionOf(connection), GNUTLS_CRD_CERTIFICATE,
+                             (*held)->gnutls());
+    }
   }
 
   // Called with the headers, with each piece of the body, and then without
@@ -150,28 +172,29 @@ class Daemon final : public HttpServer {
     if (Reply* reply = std::get_if<Reply>(&route)) {
       exchange.reply = std::move(*reply);
     } else {
-      exchange.call = std::make_shared<HttpCall>(
-          router_.api, traffic_, connection, *std::get<0>(route));
+      exchange.call = std::make_shared<HttpCall>(options_, traffic_, connection,
+                                                 *std::get<0>(route));
       if (exchange.call->Begin(declared_bytes)) return MHD_YES;
     }
-    const bool drain = declared_bytes <= kDrainedBytes &&
-                       Header(connection, "Transfer-Encoding").empty();
+    const bool drain =
+        declared_bytes <= kDrainedBytes &&
+        !absl::EqualsIgnoreCase(Header(connection, "Expect"), "100-continue");
     return drain ? MHD_YES : exchange.Respond(connection);
   }
 
   Endpoint endpoint_;
-  TlsFiles tls_;
+  const FrontEndOptions options_;
+  TlsFiles first_tls_;
   const Router router_;
-  const int threads_;
-  Traffic traffic_{3 * kMaxRequestBytes};
+  Traffic traffic_;
   MHD_Daemon* daemon_ = nullptr;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
-    const Endpoint& endpoint, const TlsFiles& tls, Api& api, int threads) {
-  auto daemon = std::make_unique<Daemon>(endpoint, tls, api, threads);
+    const Endpoint& endpoint, const FrontEndOptions& options) {
+  auto daemon = std::make_unique<Daemon>(endpoint, options);
   RETURN_IF_ERROR(daemon->Listen());
   return daemon;
 }

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "server/api.h"
 #include "server/endpoint.h"
+#include "server/front_end.h"
 
 namespace nearbound {
 
@@ -12,10 +12,9 @@ namespace nearbound {
 // Destruction closes the port and waits for dispatched calls to finish.
 class HttpServer {
  public:
-  // `api` must outlive the server. Fails if the port is in use. `threads` serve
-  // all the connections.
+  // Fails if the port is in use.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(
-      const Endpoint& endpoint, const TlsFiles& tls, Api& api, int threads);
+      const Endpoint& endpoint, const FrontEndOptions& options);
 
   virtual ~HttpServer() = default;
 

@@ -268,14 +268,22 @@ std::string Diagnose(std::string_view json, simdjson::error_code error) try {
   return Shortened(what.substr(what.find(' ') + 1), 300);
 }
 
+size_t CountValues(std::string_view json) {
+  return std::ranges::count_if(
+      json, [](char c) { return c == ',' || c == '[' || c == '{'; });
+}
+
 }  // namespace
 
+size_t JsonScratchBytes(std::string_view json) {
+  // simdjson copies the text and then its strings, and indexes each value.
+  constexpr size_t kBytesPerValue = 32;
+  return 2 * json.size() +
+         kBytesPerValue * std::min<size_t>(CountValues(json), kMaxValues);
+}
+
 absl::Status ParseJson(std::string_view json, Message& message) {
-  const auto precedes_value = [](char c) {
-    return c == ',' || c == '[' || c == '{';
-  };
-  if (json.size() > kMaxValues &&
-      std::ranges::count_if(json, precedes_value) > kMaxValues) {
+  if (json.size() > kMaxValues && CountValues(json) > kMaxValues) {
     return InvalidArgument(
         "a JSON request may hold %d values, counted by its commas and opening "
         "brackets. Send smaller batches.",

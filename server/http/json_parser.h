@@ -13,4 +13,7 @@ namespace nearbound {
 // ten times as long as a search.
 absl::Status ParseJson(std::string_view json, Message& message);
 
+// The most memory that ParseJson takes for `json`, beside the message.
+size_t JsonScratchBytes(std::string_view json);
+
 }  // namespace nearbound

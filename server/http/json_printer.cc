@@ -9,6 +9,8 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/escaping.h"
+#include "base/status.h"
+#include "server/client_errors.h"
 
 namespace nearbound {
 namespace {
@@ -44,13 +46,34 @@ struct Slot {
 
 class Printer {
  public:
-  std::string Line(const Message& message) && {
+  explicit Printer(absl::FunctionRef<absl::Status(size_t)> reserve)
+      : reserve_(reserve) {}
+
+  absl::StatusOr<std::string> Line(const Message& message) && {
     Object(message);
     text_ += '\n';
+    RETURN_IF_ERROR(refusal_);
     return std::move(text_);
   }
 
  private:
+  // Whether the text may grow by `bytes`, and by a little more than that.
+  bool HasRoom(size_t bytes = 0) {
+    if (const size_t size = text_.size() + bytes;
+        size > reserved_ && refusal_.ok()) {
+      // A string that moves to a larger buffer is held twice for that moment.
+      reserved_ = size + size / 8;
+      const bool moves = reserved_ > text_.capacity();
+      refusal_ = reserve_(reserved_ + (moves ? text_.size() : 0));
+      if (refusal_.ok() && moves) {
+        text_.reserve(8 *
+                      reserved_);  // Pages cost nothing until they are used.
+        refusal_ = reserve_(reserved_);
+      }
+    }
+    return refusal_.ok();
+  }
+
   void Object(const Message& message) {
     const auto& type = *message.GetDescriptor();
     const Reflection& reflection = *message.GetReflection();
@@ -70,7 +93,7 @@ class Printer {
   void Entries(const Message& message, const FieldDescriptor& field) {
     const int count = message.GetReflection()->FieldSize(message, &field);
     text_ += field.is_map() ? '{' : '[';
-    for (int i = 0; i < count; ++i) {
+    for (int i = 0; i < count && HasRoom(); ++i) {
       if (const Slot slot = {message, field, i}; field.is_map()) {
         Value({slot.GetMessage(), *field.message_type()->map_key()});
         text_ += ':';
@@ -147,6 +170,7 @@ class Printer {
   }
 
   void Plain(std::string_view value) {
+    if (!HasRoom(value.size())) return;
     text_.append("\"").append(value).append("\"");
   }
 
@@ -156,17 +180,27 @@ class Printer {
     text_ += bracket;
   }
 
+  const absl::FunctionRef<absl::Status(size_t)> reserve_;
+  size_t reserved_ = 16 << 10;  // A short text is not worth asking for.
+  absl::Status refusal_;
   std::string text_;
 };
 
 }  // namespace
 
-std::string JsonLine(const Message& message) { return Printer().Line(message); }
+std::string JsonLine(const Message& message) {
+  return *JsonLine(message, [](size_t) { return absl::OkStatus(); });
+}
+
+absl::StatusOr<std::string> JsonLine(
+    const Message& message, absl::FunctionRef<absl::Status(size_t)> reserve) {
+  return Printer(reserve).Line(message);
+}
 
 std::string ErrorLine(const absl::Status& status) {
   Json json;
   json["error"]["code"] = absl::StatusCodeToString(status.code());
-  json["error"]["message"] = std::string(status.message());
+  json["error"]["message"] = ClientMessage(status);
   return Dump(json) + '\n';
 }
 

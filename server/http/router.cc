@@ -51,7 +51,10 @@ absl::Status Admit(const Router& router, MHD_Connection* connection) {
       (router.loopback || !Header(connection, "Origin").empty())) {
     RETURN_IF_ERROR(CheckHost(connection));
   }
-  return router.api.Authenticate(Header(connection, "Authorization")).status();
+  return router.api
+      .Authenticate(Header(connection, "Authorization"),
+                    [&] { return PeerOf(connection); })
+      .status();
 }
 
 absl::StatusOr<const google::protobuf::MethodDescriptor*> FindMethod(

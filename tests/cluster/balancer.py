@@ -7,6 +7,7 @@ import struct
 import subprocess
 import threading
 
+from tests.support.http import Http
 from tests.support.system import ROOT, environment, free_port, wait_until
 
 _HEADER_BYTES = 12
@@ -44,6 +45,19 @@ class Balancer:
         command = ["/usr/sbin/haproxy", "-db", "-f", ROOT / "deploy/haproxy.cfg", "-f", folder / "watch.cfg"]
         with self._log.open("w") as log:
             self._process = subprocess.Popen(command, env=environment(settings), stdout=log, stderr=log)
+
+    @classmethod
+    def before(cls, server, folder):
+        """A balancer over that one server, once it is in use."""
+        host, _, grpc_port = server.address.rpartition(":")
+        balancer = cls(folder, [host], grpc_port, server.http_address.rpartition(":")[2])
+        try:
+            balancer.wait_until_using(1)
+            wait_until(lambda: Http(balancer).get("/livez").status == 200, "the balancer to serve HTTP")
+        except BaseException:
+            balancer.close()
+            raise
+        return balancer
 
     @property
     def log(self):

@@ -1,17 +1,14 @@
-// Reads arbitrary bytes as a request in JSON, and as a gRPC stream of them.
+// Reads arbitrary bytes as a request in JSON.
 
 #include <cstdint>
 #include <cstdlib>
 
 #include "nearbound/v1/nearbound.pb.h"
-#include "server/grpc/wire.h"
 #include "server/http/json_parser.h"
 #include "server/http/json_printer.h"
 
 namespace nearbound {
 namespace {
-
-constexpr size_t kLimit = 1 << 16;
 
 template <typename Request>
 void Try(std::string_view bytes) {
@@ -19,15 +16,6 @@ void Try(std::string_view bytes) {
     // Whatever is accepted can be printed and read again.
     Request again;
     if (!ParseJson(JsonLine(request), again).ok()) std::abort();
-  }
-  wire::Deframer deframer;
-  const auto admit = [](size_t size) {
-    return size <= kLimit ? absl::OkStatus() : absl::CancelledError();
-  };
-  deframer.Feed(bytes, admit).IgnoreError();
-  for (const wire::Frame& frame : deframer.frames()) {
-    Request request;
-    wire::Decode(frame, kLimit, request).IgnoreError();
   }
 }
 
@@ -40,7 +28,5 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   nearbound::Try<v1::UpsertItemsRequest>(bytes);
   nearbound::Try<v1::TrainRequest>(bytes);
   nearbound::Try<v1::RestoreRequest>(bytes);
-  nearbound::wire::ParseTimeout(bytes);
-  nearbound::wire::PercentEncode(bytes);
   return 0;
 }

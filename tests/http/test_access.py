@@ -5,7 +5,7 @@ import ssl
 import pytest
 
 from tests.http.test_calls import METHODS
-from tests.support.http import Http, Response
+from tests.support.http import ASK_FIRST, Http, Response
 from tests.support.server import Server
 from tests.support.system import make_certificate, wait_until
 
@@ -28,7 +28,7 @@ def test_every_method_and_the_metrics_need_a_key(locked, key):
 
 
 def test_a_key_is_checked_before_the_body_arrives(locked):
-    connection = Http(locked).announce("UpsertItems", 10 << 20)
+    connection = Http(locked).announce("UpsertItems", 10 << 20, ASK_FIRST)
     assert Response.read(connection).failure == (401, "UNAUTHENTICATED")
 
 

@@ -6,7 +6,7 @@ import resource
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
-from tests.support.http import JSON, Http, Response
+from tests.support.http import ASK_FIRST, JSON, Http, Response
 from tests.support.system import BINARY, run, wait_until
 
 LIMIT = 64 << 20
@@ -17,9 +17,14 @@ def test_a_request_at_the_limit_is_served(http):
 
 
 def test_a_larger_one_is_refused_before_it_is_sent(http):
-    response = Response.read(http.announce("UpsertItems", LIMIT + 1))
+    response = Response.read(http.announce("UpsertItems", LIMIT + 1, ASK_FIRST))
     assert response.failure == (413, "RESOURCE_EXHAUSTED")
     assert "64 MiB" in response.message
+
+
+def test_a_client_that_sends_a_refused_body_anyway_gets_the_error(http):
+    assert http.post("UpsertItems", bytes(LIMIT + 1)).failure == (413, "RESOURCE_EXHAUSTED")
+    assert http.post("Nothing", bytes(5_000_000)).failure == (404, "NOT_FOUND")
 
 
 def test_a_request_of_very_many_tiny_values_is_refused(http):
@@ -34,15 +39,15 @@ def test_a_body_of_undeclared_length_has_the_same_limit(http):
 
 
 def test_stalled_uploads_hold_bounded_memory_and_spare_small_calls(start_server):
-    http = Http(start_server())
-    large = b"{}".ljust(40_000)
+    http = Http(start_server("--memory-limit", "2GiB"))
+    large = b"{}".ljust(5 << 20)
     with ExitStack() as stack:
         for _ in range(20):  # Three fill the budget, unless one is refused while the probe holds some of it.
             stack.enter_context(closing(http.announce("UpsertItems", LIMIT)))
             if (probe := http.post("ListCollections", large)).status != 200:
                 break
         assert probe.failure == (429, "RESOURCE_EXHAUSTED")
-        assert http.post("ListCollections").status == 200
+        assert http.post("ListCollections", b"{}".ljust(1 << 20)).status == 200
     wait_until(lambda: http.post("ListCollections", large).status == 200, "the budget to return")
 
 

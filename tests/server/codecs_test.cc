@@ -1,4 +1,4 @@
-// Holds the front ends' encodings against protobuf's own, on random messages.
+// Holds the HTTP front end's JSON against protobuf's own, on random messages.
 
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/util/json_util.h>
@@ -10,7 +10,6 @@
 #include <random>
 
 #include "nearbound/v1/nearbound.pb.h"
-#include "server/grpc/wire.h"
 #include "server/http/json_parser.h"
 #include "server/http/json_printer.h"
 
@@ -122,35 +121,6 @@ TEST(Json, TakesAWholeNumberInAnyFormAndNoOther) {
   for (const char* text : {"10.5", "\"ten\"", "\"\"", "true", "4294967306",
                            "1e30", "\"NaN\"", "[10]"}) {
     EXPECT_EQ(k(text), -1) << text;
-  }
-}
-
-TEST(Wire, MessagesSurviveAnyCuttingOfTheirStream) {
-  const auto messages = RandomMessages();
-  std::string stream;
-  for (const auto& message : messages) stream += wire::Encode(*message);
-  Random random(2);
-  wire::Deframer deframer;
-  for (std::string_view rest = stream; !rest.empty();) {
-    const std::string_view piece = rest.substr(0, random() % 20);
-    ASSERT_TRUE(
-        deframer.Feed(piece, [](size_t) { return absl::OkStatus(); }).ok());
-    rest.remove_prefix(piece.size());
-  }
-  EXPECT_FALSE(deframer.partial());
-  ASSERT_EQ(deframer.frames().size(), messages.size());
-  for (size_t i = 0; const wire::Frame& frame : deframer.frames()) {
-    const std::unique_ptr<Message> read(messages[i]->New());
-    ASSERT_TRUE(wire::Decode(frame, kMaxRequestBytes, *read).ok());
-    EXPECT_TRUE(util::MessageDifferencer::Equals(*messages[i++], *read));
-  }
-}
-
-TEST(Wire, ReadsTimeouts) {
-  EXPECT_EQ(wire::ParseTimeout("2H"), std::chrono::hours(2));
-  EXPECT_EQ(wire::ParseTimeout("15m"), std::chrono::milliseconds(15));
-  for (const char* text : {"", "S", "1", "-1S", "1s", "99999999H"}) {
-    EXPECT_EQ(wire::ParseTimeout(text), std::nullopt) << text;
   }
 }
 

@@ -1,9 +1,12 @@
+import time
+
 import pytest
 from google.protobuf import descriptor_pb2
 from nearbound import NearboundError, PermissionDeniedError, Tls, UnauthenticatedError, UnavailableError
 from nearbound.connection import SERVICE
 
 from tests.server.helpers import fails
+from tests.support.http import Http
 from tests.support.system import BINARY, ROOT, make_certificate, run
 
 ROLES = ["read", "write", "admin"]
@@ -48,6 +51,19 @@ def test_every_call_refuses_a_missing_key_and_too_weak_a_role(start_server, tmp_
         server.connect(key=KEYS["write"]).call("Train", {"force": True})
     server.stop()
     assert "call failed" in server.log and "secret" not in server.log
+
+
+def test_refused_keys_are_logged_at_a_bounded_rate(start_server):
+    server = start_server(env={"NEARBOUND_KEYS": f"admin:{KEYS['admin']}"})
+    start = time.monotonic()
+    with server.connect(key=KEYS["read"]) as client:
+        for _ in range(100):
+            assert outcome(client, "ListCollections") == UnauthenticatedError
+            assert Http(server, KEYS["read"]).post("ListCollections").status == 401
+    server.stop()
+    lines = [line for line in server.log.splitlines() if "key refused" in line]
+    assert 1 <= len(lines) <= 1 + (time.monotonic() - start) / 10
+    assert "127.0.0.1" in lines[0] and "secret" not in server.log
 
 
 @pytest.mark.parametrize("flags, env, phrase", [

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tests.support.system import PATIENCE
 
 JSON = {"Content-Type": "application/json"}
+ASK_FIRST = {"Expect": "100-continue"}
 
 
 @dataclass
@@ -73,8 +74,9 @@ class Http:
         assert response.status == 200, response.text
         return response.json
 
-    def announce(self, method, length):
+    def announce(self, method, length, headers=None):
         """Sends only the headers of a request, and returns the connection."""
         connection = self.connect()
-        connection.request("POST", f"/v1/{method}", headers=self.headers | JSON | {"Content-Length": str(length)})
+        connection.request("POST", f"/v1/{method}",
+                           headers=self.headers | JSON | {"Content-Length": str(length)} | (headers or {}))
         return connection
