@@ -1,9 +1,11 @@
 """Times every call through every interface, and holds each against its floor.
 
-    PYTHONPATH=.:client/python /usr/bin/python3 bench/server/calls.py [--heavy] [--postgres] ITEMS DIMENSION
+    PYTHONPATH=.:client/python /usr/bin/python3 bench/server/calls.py [--heavy | --cpu] [--postgres] ITEMS DIMENSION
 
 Needs the target call_bench. Cells give a median in milliseconds, and its ratio to the floor: an empty call through that
 interface, plus the time inside the server. A call that takes seconds is made once, from C++.
+
+--cpu holds the server's CPU time for one search over gRPC against an empty call plus 1.3 times the search in process.
 """
 
 import argparse
@@ -16,14 +18,17 @@ from statistics import median
 
 from bench.server import cases
 from bench.server.cases import Case, Scene
-from bench.server.interfaces import INTERFACES, Call
-from bench.server.load import timed
+from bench.server.interfaces import INTERFACES, Call, through_cpp
+from bench.server.load import cpu_seconds, timed
+from tests.server.helpers import point
 from tests.support.postgres import Postgres
 from tests.support.server import Server
 
 CELL_SECONDS = 0.2
 LONG_SECONDS = 2
 COMMAND_CALLS = 3
+CPU_QUERIES = 5000
+CPU_ROUNDS = 7
 
 
 def disk_sync_seconds(folder: Path) -> float:
@@ -66,7 +71,27 @@ class Table:
                 for name, seconds in cells.items()), flush=True)
 
 
-def main(size: int, dimension: int, on_postgres: bool, heavy: bool) -> None:
+def compare_cpu(server: Server, scene: Scene) -> None:
+    """The search in process is a query's share of large batches, which embed, search and fill the reply as it does."""
+    def microseconds(method: str, calls: list[Call]) -> float:
+        before = cpu_seconds(server.process.pid)
+        through_cpp(server, method, calls)
+        return 1e6 * (cpu_seconds(server.process.pid) - before) / CPU_QUERIES
+
+    def searches(size: int) -> list[Call]:
+        points = [point(query) for query in scene.draw(CPU_QUERIES)[0].tolist()]
+        return [cases.on_items(queries=points[first:first + size]) for first in range(0, CPU_QUERIES, size)]
+
+    scene.collection.wait_until_indexed()
+    rounds = [(microseconds("Health", [Call([{}], [])] * CPU_QUERIES), microseconds("Search", searches(1000)),
+               microseconds("Search", searches(1))) for _ in range(CPU_ROUNDS)]
+    empty, in_process, search = map(median, zip(*rounds))
+    print(f"server CPU, µs: an empty gRPC call {empty:.1f}, a search in process {in_process:.1f}, "
+          f"a search over gRPC {search:.1f}, against {empty:.1f} + 1.3 × {in_process:.1f} = "
+          f"{empty + 1.3 * in_process:.1f}")
+
+
+def main(size: int, dimension: int, on_postgres: bool, heavy: bool, cpu: bool) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = stack.enter_context(Postgres(fsync="on")).create_database() if on_postgres else None
@@ -77,6 +102,8 @@ def main(size: int, dimension: int, on_postgres: bool, heavy: bool) -> None:
         print(f"import until indexed, from Python: {timed(scene.load):.2f} s", flush=True)
         scene.judge()
         print(f"training until it serves: {timed(lambda: scene.collection.train(force=True)):.2f} s", flush=True)
+        if cpu:
+            return compare_cpu(server, scene)
         table = Table(server)
         others = [cases.judgement_cases, cases.model_cases, cases.item_cases, cases.job_cases,
                   cases.collection_cases, cases.backup_cases]
@@ -90,5 +117,6 @@ if __name__ == "__main__":
     parser.add_argument("dimension", type=int)
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--heavy", action="store_true", help="only import, training, Search and UpsertItems")
+    parser.add_argument("--cpu", action="store_true", help="only the CPU time of a search")
     arguments = parser.parse_args()
-    main(arguments.items, arguments.dimension, arguments.postgres, arguments.heavy)
+    main(arguments.items, arguments.dimension, arguments.postgres, arguments.heavy, arguments.cpu)

@@ -77,11 +77,6 @@ def test_a_small_server_takes_imports_and_one_reply_of_the_largest_size(start_se
     server = start_server("--memory-limit", "256MiB")
     fill(server, 1000, 256)
     assert server.client.call("Search", large_search(62)).ByteSize() > 60 * MIB
-    vectors = np.random.default_rng(1).normal(size=(20_000, 256)).astype(np.float32)
-    np.save(tmp_path / "items.npy", vectors)
-    server.cli("import", "other", tmp_path / "items.npy")
-    assert server.client.collection("other").upsert(range(20_000), -vectors) == 20_000
-    assert server.client.collection("other").count() == 20_000
 
     text = {"f": messages.Value(string_value="x" * 60_000)}
     items = [{"id": str(row), "vector": [1] * 256, "metadata": text} for row in range(600)]
@@ -91,6 +86,12 @@ def test_a_small_server_takes_imports_and_one_reply_of_the_largest_size(start_se
     with fails(ResourceExhaustedError, "85 MiB"):
         server.client.call("Search", messages.SearchRequest.FromString(b"\x0a\x05items" + b"\x12\x00" * 7_000_000))
     assert Http(server).post("Search", '{"queries": [' + "{}," * 7_000_000 + "{}]}").status == 429
+
+    vectors = np.random.default_rng(1).normal(size=(15_000, 256)).astype(np.float32)
+    np.save(tmp_path / "items.npy", vectors)
+    server.cli("import", "other", tmp_path / "items.npy")
+    assert server.client.collection("other").upsert(range(15_000, 30_000), -vectors) == 15_000
+    assert server.client.collection("other").count() == 30_000
     assert server.sanitized or peak_memory(server) < 256 * MIB
 
 
