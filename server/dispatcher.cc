@@ -191,7 +191,8 @@ absl::Status Dispatcher::Handle(Exchange& exchange) {
       exchange.role,
       Workers(InBackground(method.lane) ? &runtime_.background_helpers
                                         : &runtime_.foreground_helpers,
-              [&call] { return call.Check(); })};
+              [&call] { return call.Check(); }),
+      exchange.arena};
   const auto handle = [&] {
     return method.handle(context, *exchange.request, *exchange.reply);
   };

@@ -8,6 +8,7 @@
 
 #include "base/status.h"
 #include "server/api.h"
+#include "server/calls/request_arena.h"
 #include "server/engine/catalog.h"
 #include "server/engine/runtime.h"
 #include "server/store/operations/mutation.h"
@@ -23,7 +24,8 @@ struct Context {
   Call& call;
   std::string_view method;
   Role role;
-  Workers workers;  // They stop when the call does.
+  Workers workers;      // They stop when the call does.
+  RequestArena& arena;  // Holds the request and the reply.
 };
 
 template <typename Request>

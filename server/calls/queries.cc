@@ -108,6 +108,7 @@ absl::Status AddDetails(Context& context, Collection& collection,
       return absl::OkStatus();
     }
     RETURN_IF_ERROR(budget.Spend(row.metadata.size()));
+    RETURN_IF_ERROR(context.arena.ReserveStrings(row.metadata.size()));
     v1::Item holder;
     RETURN_IF_ERROR(Decode(row.metadata, holder));
     *neighbor.mutable_metadata() = holder.metadata();

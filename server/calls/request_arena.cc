@@ -1,7 +1,8 @@
 #include "server/calls/request_arena.h"
 
+#include <malloc.h>
+
 #include <algorithm>
-#include <limits>
 #include <new>
 #include <utility>
 
@@ -14,6 +15,7 @@ namespace {
 constexpr size_t kMaxParsedBytes = 256 << 20;
 // This much is counted but never refused, so that small calls get through.
 constexpr size_t kSmallBytes = 256 << 10;
+constexpr size_t kTrimBytes = 16 << 20;
 
 google::protobuf::ArenaOptions OptionsFor(char* block, size_t bytes,
                                           void* (*allocate)(size_t)) {
@@ -31,62 +33,64 @@ google::protobuf::ArenaOptions OptionsFor(char* block, size_t bytes,
 
 }  // namespace
 
-// One run of Parse or Build.
-struct RequestArena::Scope {
-  absl::Status Take(size_t bytes) {
-    const size_t total = reservation.bytes() + bytes;
-    if (total > limit) {
-      return Error(
-          absl::StatusCode::kResourceExhausted,
-          "the request has so many entries that they would take more than the "
-          "limit of %d MiB in memory. Split it into several.",
-          limit >> 20);
-    }
-    if (total > kSmallBytes) {
-      return reservation.Grow(bytes, MemoryBudget::Purpose::kCall, name);
-    }
-    reservation.Resize(total);
-    return absl::OkStatus();
-  }
-
-  MemoryBudget::Reservation& reservation;
-  const size_t limit;
-  const char* const name;
-  absl::Status refusal;
-};
-
-thread_local RequestArena::Scope* RequestArena::scope_ = nullptr;
+thread_local RequestArena* RequestArena::current_ = nullptr;
 
 RequestArena::RequestArena(MemoryBudget& memory)
     : max_parsed_bytes_(std::min(kMaxParsedBytes, memory.limit() / 3)),
       reservation_(memory.Hold()),
       arena_(OptionsFor(first_block_, sizeof(first_block_), Allocate)) {}
 
-absl::Status RequestArena::Parse(Work parse) {
-  return Run(parse, max_parsed_bytes_, "the rest of this request");
+RequestArena::~RequestArena() {
+  if (reservation_.bytes() < kTrimBytes) return;
+  // Or the strings' pages would stay with this thread, outside the budget.
+  arena_.Reset();
+  malloc_trim(0);
 }
 
+absl::Status RequestArena::Parse(Work parse) { return Run(parse); }
+
 absl::Status RequestArena::Build(Work build) {
-  return Run(build, std::numeric_limits<size_t>::max(),
-             "the rest of the reply");
+  const size_t before = reservation_.bytes();
+  building_ = true;
+  absl::Status status = Run(build);
+  building_ = false;
+  reservation_.Resize(before + (reservation_.bytes() - before) / 2);
+  return status;
 }
 
 void RequestArena::Recount() { reservation_.Resize(arena_.SpaceAllocated()); }
 
 void* RequestArena::Allocate(size_t bytes) {
-  if (scope_ != nullptr) {
-    scope_->refusal.Update(scope_->Take(bytes));
-    if (!scope_->refusal.ok()) throw std::bad_alloc();
+  if (current_ != nullptr) {
+    current_->refusal_.Update(current_->Reserve(bytes));
+    if (!current_->refusal_.ok()) throw std::bad_alloc();
   }
   return ::operator new(bytes);
 }
 
-absl::Status RequestArena::Run(Work work, size_t limit, const char* name) {
-  Scope scope = {reservation_, limit, name};
-  Scope* const outer = std::exchange(scope_, &scope);
+absl::Status RequestArena::Run(Work work) {
+  RequestArena* const outer = std::exchange(current_, this);
   const absl::Status status = CatchExceptions(work);
-  scope_ = outer;
-  return scope.refusal.ok() ? status : scope.refusal;
+  current_ = outer;
+  return refusal_.ok() ? status : refusal_;
+}
+
+absl::Status RequestArena::Reserve(size_t bytes) {
+  if (building_) bytes *= 2;
+  const size_t total = reservation_.bytes() + bytes;
+  if (total <= kSmallBytes) {
+    reservation_.Resize(total);
+    return absl::OkStatus();
+  }
+  if (!building_ && total > max_parsed_bytes_) {
+    return Error(absl::StatusCode::kResourceExhausted,
+                 "the request has so many entries that they would take more "
+                 "than the limit of %d MiB in memory. Split it into several.",
+                 max_parsed_bytes_ >> 20);
+  }
+  return reservation_.Grow(
+      bytes, MemoryBudget::Purpose::kCall,
+      building_ ? "the rest of the reply" : "the rest of this request");
 }
 
 }  // namespace nearbound

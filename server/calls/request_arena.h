@@ -15,6 +15,7 @@ class RequestArena {
   using Work = absl::FunctionRef<absl::Status()>;
 
   explicit RequestArena(MemoryBudget& memory);
+  ~RequestArena();
 
   google::protobuf::Arena* get() { return &arena_; }
 
@@ -25,23 +26,29 @@ class RequestArena {
   absl::Status Parse(Work parse);
 
   // Runs `build`, which fills a reply on this arena, and interrupts it with
-  // std::bad_alloc past the budget. That gives ResourceExhausted.
+  // std::bad_alloc past the budget. That gives ResourceExhausted. Meanwhile the
+  // reply counts twice, so that none is built which could not be encoded.
   absl::Status Build(Work build);
+
+  // During Build, reserves strings that are about to join the reply.
+  absl::Status ReserveStrings(size_t bytes) { return Reserve(bytes); }
 
   // Counts what the arena took outside Parse and Build.
   void Recount();
 
  private:
-  struct Scope;
-
   static void* Allocate(size_t bytes);
-  absl::Status Run(Work work, size_t limit, const char* name);
+  absl::Status Run(Work work);
+  absl::Status Reserve(size_t bytes);
 
-  // An arena's allocator is a plain function, so this is how it finds its own.
-  static thread_local Scope* scope_;
+  // The arena whose Parse or Build this thread is in. An arena's allocator is a
+  // plain function, so this is how it finds its own.
+  static thread_local RequestArena* current_;
 
   const size_t max_parsed_bytes_;
   MemoryBudget::Reservation reservation_;
+  bool building_ = false;
+  absl::Status refusal_;
   // Enough for a single search and its reply.
   alignas(16) char first_block_[8192];
   google::protobuf::Arena arena_;

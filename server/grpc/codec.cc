@@ -5,6 +5,7 @@
 #include <grpcpp/support/proto_buffer_reader.h>
 #include <zlib.h>
 
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -54,7 +55,8 @@ absl::Status Inflate(grpc::ByteBuffer& buffer, const CallLimits& limits,
 
 grpc::ByteBuffer Encode(const Message& message, size_t bytes) {
   const grpc::Slice slice(bytes);
-  message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
+  std::ignore = message.SerializeWithCachedSizesToArray(
+      const_cast<uint8_t*>(slice.begin()));
   return {&slice, 1};
 }
 

@@ -95,6 +95,24 @@ def test_a_small_server_takes_imports_and_one_reply_of_the_largest_size(start_se
     assert server.sanitized or peak_memory(server) < 256 * MIB
 
 
+@pytest.mark.parametrize("details", ["include_vectors", "include_metadata"])
+def test_replies_count_while_they_are_built(start_server, store, details):
+    server = start_server("--memory-limit", "256MiB", "--threads", 8, **store)
+    collection = server.client.create_collection("items", 256)
+    collection.upsert(range(1000), np.random.default_rng(0).normal(size=(1000, 256)), {"text": ["x" * 1000] * 1000})
+    request = {**large_search(55), "include_vectors": False, details: True}
+    with ExitStack() as stack:
+        for _ in range(18):
+            stack.enter_context(unread_grpc_call(server, "Search", request))
+        wait_until(lambda: ended(server, "Search") == 18)
+        assert ended(server, "Search", "RESOURCE_EXHAUSTED") >= 17
+    wait_until(lambda: reserved(server) < 100 * MIB, "the memory to return")
+    # The reads of the store that were interrupted have left it usable.
+    assert collection.upsert(["more"], np.ones(256)) == 1
+    assert len(server.client.call("Search", request).results) == 55
+    assert server.sanitized or peak_memory(server) < 256 * MIB
+
+
 @BOTH
 def test_an_unread_reply_is_dropped(start_server, unread_call):
     server = start_server("--stall-timeout", 2)
