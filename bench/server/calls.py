@@ -85,7 +85,7 @@ def compare_cpu(server: Server, scene: Scene) -> None:
     scene.collection.wait_until_indexed()
     rounds = [(microseconds("Health", [Call([{}], [])] * CPU_QUERIES), microseconds("Search", searches(1000)),
                microseconds("Search", searches(1))) for _ in range(CPU_ROUNDS)]
-    empty, in_process, search = map(median, zip(*rounds))
+    empty, in_process, search = (median(each[at] for each in rounds) for at in range(3))
     print(f"server CPU, µs: an empty gRPC call {empty:.1f}, a search in process {in_process:.1f}, "
           f"a search over gRPC {search:.1f}, against {empty:.1f} + 1.3 × {in_process:.1f} = "
           f"{empty + 1.3 * in_process:.1f}")

@@ -23,6 +23,7 @@
 #include "server/grpc/grpc_call.h"
 #include "server/grpc/health.h"
 #include "server/runtime/log.h"
+#include "server/runtime/machine.h"
 
 namespace nearbound {
 namespace {
@@ -69,6 +70,10 @@ void SetLimits(const CallLimits& limits, grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
                              kMaxCallsPerConnection);
   builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, kMaxHeaderBytes);
+  // This also raises the limit on open files, which is all that older versions
+  // of gRPC get from it.
+  builder.AddChannelArgument("grpc.max_allowed_incoming_connections",
+                             ConnectionLimit());
 
   // Closes a connection whose client has vanished, or reads nothing at all.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMillis);

@@ -3,8 +3,10 @@
 import gzip
 import queue
 import random
+import resource
 import signal
 import struct
+from contextlib import ExitStack
 
 import grpc
 import h2.events
@@ -80,6 +82,17 @@ def test_an_upload_that_announces_gigabytes_is_cut_off_within_the_memory_limit(s
             http2.await_event(h2.events.Event)
     assert server.client.list_collections() == []
     assert server.sanitized or peak_memory(server) < 256 << 20
+
+
+def test_many_connections_fit_a_small_server(start_server):
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    server = start_server("--memory-limit", "256MiB", "--http", "off", limits={"nofile": 256})
+    with ExitStack() as stack:
+        connections = [stack.enter_context(Http2(server)) for _ in range(1000)]
+        for http2 in connections:
+            assert http2.outcome(http2.open(HEALTH + "Check", framed(b"")))["body"] == framed(SERVING)
+        assert server.client.create_collection("items", 1000).upsert(range(2000), np.ones((2000, 1000))) == 2000
 
 
 def test_a_stalled_call_ends_at_its_deadline(server):
