@@ -23,6 +23,7 @@ size_t MemoryBudget::call_room() const {
 }
 
 size_t MemoryBudget::Ceiling(Purpose purpose) const {
+  if (purpose == Purpose::kCache) return limit_ / 8 * 5;
   return purpose == Purpose::kCall ? limit_ : limit_ - call_room();
 }
 

@@ -21,7 +21,7 @@ class MemoryBudget {
     kCall,
     // Indexing and training. Leaves call_room() free, so that serving goes on.
     kBackground,
-    // What can be dropped. Leaves the same room, and makes nothing give way.
+    // What can be dropped. Leaves room for both, and makes nothing give way.
     kCache,
   };
 

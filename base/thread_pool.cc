@@ -37,31 +37,33 @@ ThreadPool::ThreadPool(int threads, Priority priority, size_t queue_limit)
 
 ThreadPool::~ThreadPool() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     closing_ = true;
   }
-  wake_.notify_all();
+  wake_.SignalAll();
   for (std::thread& thread : threads_) thread.join();
 }
 
 bool ThreadPool::TryPost(std::function<void()> task) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (queue_.size() >= queue_limit_) return false;
     queue_.push_back(std::move(task));
   }
-  wake_.notify_one();
+  wake_.Signal();
   return true;
 }
 
 void ThreadPool::Run() {
   while (true) {
-    std::unique_lock lock(mutex_);
-    wake_.wait(lock, [this] { return closing_ || !queue_.empty(); });
-    if (queue_.empty()) return;
-    const std::function<void()> task = std::move(queue_.front());
-    queue_.pop_front();
-    lock.unlock();
+    std::function<void()> task;
+    {
+      const MutexLock lock(mutex_);
+      while (!closing_ && queue_.empty()) wake_.Wait(mutex_);
+      if (queue_.empty()) return;
+      task = std::move(queue_.front());
+      queue_.pop_front();
+    }
     task();
   }
 }

@@ -12,12 +12,35 @@ namespace nearbound {
 namespace {
 
 // Outlives ParallelFor, because a helper may leave the queue after it returned.
-struct Crew {
-  std::mutex mutex;
-  std::condition_variable idle;
-  int working = 0;
-  bool dismissed = false;
-  absl::Status status;
+class Helpers {
+ public:
+  // False if the work is over.
+  bool Join() {
+    const MutexLock lock(mutex_);
+    if (!dismissed_) ++working_;
+    return !dismissed_;
+  }
+
+  void Leave(const absl::Status& status) {
+    const MutexLock lock(mutex_);
+    status_.Update(status);
+    if (--working_ == 0) idle_.Signal();
+  }
+
+  // Waits for those that have joined, and returns their first error.
+  absl::Status Dismiss() {
+    const MutexLock lock(mutex_);
+    dismissed_ = true;
+    while (working_ > 0) idle_.Wait(mutex_);
+    return status_;
+  }
+
+ private:
+  Mutex mutex_;
+  CondVar idle_;
+  int working_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool dismissed_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Status status_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace
@@ -42,24 +65,14 @@ absl::Status Workers::ParallelFor(
   const size_t threads = std::min<size_t>(count(), (size + grain - 1) / grain);
   if (threads <= 1) return take_ranges(0);
 
-  const auto crew = std::make_shared<Crew>();
+  const auto helpers = std::make_shared<Helpers>();
   for (int worker = 1; worker < threads; ++worker) {
-    helpers_->TryPost([crew, worker, &take_ranges] {
-      std::unique_lock lock(crew->mutex);
-      if (crew->dismissed) return;
-      ++crew->working;
-      lock.unlock();
-      const absl::Status status = take_ranges(worker);
-      lock.lock();
-      crew->status.Update(status);
-      if (--crew->working == 0) crew->idle.notify_one();
+    helpers_->TryPost([helpers, worker, &take_ranges] {
+      if (helpers->Join()) helpers->Leave(take_ranges(worker));
     });
   }
   absl::Status status = take_ranges(0);
-  std::unique_lock lock(crew->mutex);
-  crew->dismissed = true;
-  crew->idle.wait(lock, [&] { return crew->working == 0; });
-  status.Update(crew->status);
+  status.Update(helpers->Dismiss());
   return status;
 }
 

@@ -171,6 +171,10 @@ void AddServeCommand(Command& program) {
   const Option& postgres =
       serve.Bind("--postgres", options.postgres, "Store in PostgreSQL instead")
           .Takes("URL");
+  serve
+      .Bind("--scratch", options.scratch,
+            "With --postgres, a folder that keeps this server's indexes")
+      .Takes("DIR");
   BindSettings(serve, options);
   serve.Bind("--config", config, "A file of settings").Takes("FILE");
 

@@ -26,6 +26,8 @@ WORKDIR /var/lib/nearbound
 VOLUME /var/lib/nearbound
 # On these addresses the server refuses to start until it is given keys.
 ENV NEARBOUND_LISTEN=0.0.0.0:7700 NEARBOUND_HTTP=0.0.0.0:7701 NEARBOUND_DATA=/var/lib/nearbound
+# With PostgreSQL, the indexes lie there as temporary files.
+ENV TMPDIR=/var/lib/nearbound
 EXPOSE 7700 7701
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10m CMD ["nearbound", "health"]
 ENTRYPOINT ["nearbound"]

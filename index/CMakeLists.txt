@@ -12,8 +12,14 @@ find_package(pegtl CONFIG REQUIRED)
 find_package(roaring CONFIG REQUIRED)
 
 nearbound_library(nearbound_index
-  SOURCES codec.cc codec_fit.cc column.cc faiss_graph.cc field_key.cc filter.cc graph_build.cc
-          index.cc kernels.cc links.cc locality.cc measure.cc pages.cc ranking.cc rewire.cc
-          saved_graph.cc search.cc segment.cc state.cc state_snapshot.cc table.cc tuning.cc walk.cc
+  SOURCES
+    checkpoint.cc index.cc measure.cc merge_policy.cc ranking.cc recall_audit.cc search.cc
+    segment.cc segment_builder.cc state.cc state_snapshot.cc
+    codes/codec.cc codes/codec_fit.cc codes/kernels.cc
+    filter/columns.cc filter/field_key.cc filter/filter.cc
+    graph/faiss_graph.cc graph/graph_build.cc graph/links.cc graph/locality.cc graph/rewire.cc
+    graph/saved_graph.cc graph/tuning.cc graph/walk.cc
+    rows/ids.cc rows/pages.cc
+    storage/section_file.cc storage/segment_folder.cc
   PUBLIC nearbound_metric
-  PRIVATE absl::hash faiss highway OpenMP::OpenMP_CXX roaring::roaring taocpp::pegtl)
+  PRIVATE faiss highway OpenMP::OpenMP_CXX roaring::roaring taocpp::pegtl)

@@ -1,27 +1,22 @@
 #include "index/index.h"
 
 #include <algorithm>
-#include <mutex>
-#include <optional>
-#include <utility>
 
+#include "base/mutex.h"
 #include "base/status.h"
-#include "index/graph_build.h"
-#include "index/saved_graph.h"
+#include "index/checkpoint.h"
+#include "index/graph/saved_graph.h"
+#include "index/merge_policy.h"
 #include "index/state_snapshot.h"
 
 namespace nearbound {
 namespace {
 
-// Gives the rows of the tail from `first` on their codes.
-void EncodeTail(const State& state, Row first) {
-  if (!state.graph) return;
-  state.tail_codes->Reserve(state.tail_size());
-  for (Row row = first; row < state.table.size(); ++row) {
-    state.graph->space.codec().Encode(
-        state.table.vector(row), (*state.tail_codes)[row - state.tail_begin()]);
-  }
-}
+// An audit rests for this many times as long as it took.
+constexpr int kRestWhileUnsettled = 4;
+constexpr int kRestOnceSettled = 100;
+// After sealing has failed, as on a full disk, writes go without for this long.
+constexpr std::chrono::seconds kSealingPause{1};
 
 absl::Status CheckShape(const Changes& changes, size_t dimension) {
   const size_t count = changes.ids.size();
@@ -35,151 +30,311 @@ absl::Status CheckShape(const Changes& changes, size_t dimension) {
       count, changes.vectors.size(), changes.metadata.size(), dimension);
 }
 
+absl::StatusOr<Vectors> Embed(const Model& model, const Changes& changes,
+                              const Workers& workers) {
+  const size_t d = model.input_dimension();
+  const size_t h = model.output_dimension();
+  RETURN_IF_ERROR(CheckShape(changes, d));
+  Array<float> embedded(changes.ids.size() * h);
+  RETURN_IF_ERROR(workers.ParallelFor(
+      changes.ids.size(), 192, [&](size_t begin, size_t end, int) {
+        model.Embed({&changes.vectors[begin * d], (end - begin) * d},
+                    &embedded[begin * h]);
+      }));
+  return Vectors(h, std::move(embedded));
+}
+
+// Kills the rows that the changed items had.
+void KillOldRows(const Changes& changes, State& state) {
+  for (Part& part : state.parts) {
+    RowSet killed;
+    for (const auto* ids : {&changes.ids, &changes.deleted}) {
+      for (const std::string& id : *ids) {
+        if (const Row row = part.Find(id); row != kAbsent) killed.add(row);
+      }
+    }
+    part.Kill(killed, state.last_write);
+  }
+}
+
+std::vector<MergeInput> InputsOf(const State& state, const MergePlan& plan) {
+  std::vector<MergeInput> inputs;
+  inputs.reserve(plan.parts.size());
+  for (const size_t i : plan.parts)
+    inputs.push_back({state.parts[i].segment, state.parts[i].LiveRows()});
+  return inputs;
+}
+
+// The unlinked rows for one merge from `predecessor`: all of them if they fit
+// `allowance`, and otherwise as many as fit of those that it knows.
+absl::StatusOr<std::vector<MergeInput>> ChooseInputs(
+    const State& state, const Predecessor& predecessor, size_t allowance,
+    const Workers& workers) {
+  size_t all_bytes = 0;
+  for (const Part& part : state.parts) {
+    if (!part.linked()) all_bytes += MergeBytes(*part.segment, part.live);
+  }
+  std::vector<MergeInput> inputs;
+  size_t bytes = 0;
+  size_t count = 0;
+  for (const Part& part : state.parts) {
+    if (part.linked()) continue;
+    RETURN_IF_ERROR(workers.Check());
+    const Segment& segment = *part.segment;
+    RowSet rows = part.LiveRows();
+    if (all_bytes > allowance) {
+      for (const Row row : RowsOf(rows)) {
+        if (predecessor.find(segment.ids[row], segment.vectors[row]) == kAbsent)
+          rows.remove(row);
+      }
+    }
+    if (rows.isEmpty()) continue;
+    if ((bytes += MergeBytes(segment, rows.cardinality())) > allowance) break;
+    count += rows.cardinality();
+    inputs.push_back({part.segment, std::move(rows)});
+  }
+  if (count < kMinGraphRows) inputs.clear();
+  return inputs;
+}
+
 }  // namespace
 
 class Index::Impl {
  public:
-  explicit Impl(std::shared_ptr<const Model> model) {
-    Table table(model->output_dimension());
-    latest_ = std::make_shared<StateSnapshot>(
-        State{std::move(model), std::move(table)});
-  }
+  Impl(State state, IndexEnvironment environment)
+      : environment_(std::move(environment)),
+        model_(state.model),
+        latest_(std::make_shared<StateSnapshot>(
+            std::move(state), *environment_.memory, sampler_)) {}
 
-  std::shared_ptr<const StateSnapshot> Pin() const {
-    const std::lock_guard lock(latest_mutex_);
+  std::shared_ptr<const StateSnapshot> Pin() const
+      ABSL_LOCKS_EXCLUDED(latest_mutex_) {
+    const MutexLock lock(latest_mutex_);
     return latest_;
   }
 
   absl::Status Apply(const Changes& changes, const Workers& workers) {
-    const std::shared_ptr<const Model> model = Pin()->state().model;
-    const size_t d = model->input_dimension();
-    const size_t h = model->output_dimension();
-    RETURN_IF_ERROR(CheckShape(changes, d));
-    std::vector<float> embedded(changes.ids.size() * h);
-    RETURN_IF_ERROR(workers.ParallelFor(
-        changes.ids.size(), 192, [&](size_t begin, size_t end, int) {
-          model->Embed({&changes.vectors[begin * d], (end - begin) * d},
-                       &embedded[begin * h]);
-        }));
-
-    const std::lock_guard lock(write_mutex_);
+    ASSIGN_OR_RETURN(Vectors vectors, Embed(*model_, changes, workers));
+    const MutexLock lock(write_mutex_);
     State state = Pin()->state();
-    const Row first = state.table.size();
-    if (first + changes.ids.size() > kMaxRows) {
-      return Error(absl::StatusCode::kResourceExhausted,
-                   "a collection holds at most %d items; split it", kMaxRows);
+    state.last_write = Now();
+    const SegmentBuilder builder = BuilderFor(state, workers);
+    KillOldRows(changes, state);
+    if (!changes.ids.empty()) {
+      ASSIGN_OR_RETURN(
+          auto segment,
+          builder.FromItems(changes.ids, std::move(vectors), changes.metadata));
+      state.parts.emplace_back(std::move(segment));
     }
-    state.table.Write(changes.ids, embedded, changes.metadata, changes.deleted);
-    EncodeTail(state, first);
+    state.Tidy();
+    if (const auto plan = PlanTailMerge(state, environment_);
+        plan && state.last_write >= next_sealing_) {
+      const std::vector<MergeInput> inputs = InputsOf(state, *plan);
+      if (const auto merged = builder.Merge(inputs, plan->form); merged.ok()) {
+        state.Install(inputs, *merged, state.last_write);
+      } else {
+        // The rows can wait in memory, and Maintain will report the cause.
+        next_sealing_ = state.last_write + kSealingPause;
+      }
+    }
     Publish(std::move(state));
     return absl::OkStatus();
   }
 
-  absl::Status Maintain(const Workers& workers) {
-    const State state = Pin()->state();
-    const Predecessor own{state.graph.get(), &state.table};
-    if (state.NeedsCompaction()) {
-      Table::Compaction compaction(state.table);
-      std::optional<Graph> graph;
-      // Half the usual size will do, so that a graph does not come and go.
-      if (state.table.live_count() >= kMinGraphRows / (state.graph ? 2 : 1)) {
-        ASSIGN_OR_RETURN(
-            graph, BuildGraph(compaction.table(), state.model->distance(), own,
-                              workers));
-      }
-      Install(std::move(graph), &compaction);
-    } else if (state.NeedsRefit() || (!state.graph && state.NeedsLinking())) {
-      return Build(state, own, workers);
-    } else if (state.NeedsLinking()) {
-      ASSIGN_OR_RETURN(Graph graph,
-                       ExtendGraph(*state.graph, state.table, workers));
-      Install(std::move(graph));
-    }
+  void Serve() { standby_ = false; }
+
+  absl::Status Warm(const Workers& workers) const {
+    while (const auto cold = FindCold(Pin()->state()))
+      RETURN_IF_ERROR(cold->Warm(workers));
     return absl::OkStatus();
   }
 
-  absl::Status AdoptGraph(std::string_view bytes, const Workers& workers) {
-    ASSIGN_OR_RETURN(const State state, StateWithoutGraph());
-    if (bytes.empty()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const SavedGraph saved, ReadGraph(bytes, *state.model));
+  Clock::Duration SinceLastWrite() const {
+    return Now() - Pin()->state().last_write;
+  }
+
+  bool NeedsMaintenance(Pace pace) const {
+    const auto snapshot = Pin();
+    return FindCold(snapshot->state()) != nullptr ||
+           Plan(snapshot->state(), pace).has_value();
+  }
+
+  absl::Status Maintain(const Workers& workers, Pace pace) {
+    if (FindCold(Pin()->state())) return Warm(workers);
+    std::vector<MergeInput> inputs;
+    SegmentForm form = SegmentForm::kTail;
+    {
+      const MutexLock lock(write_mutex_);
+      State state = Pin()->state();
+      const std::optional<MergePlan> plan = Plan(state, pace);
+      if (!plan) return absl::OkStatus();
+      inputs = InputsOf(state, *plan);
+      form = plan->form;
+      for (const size_t i : plan->parts) state.parts[i].merging = true;
+      Publish(std::move(state));
+    }
+    // The first input is the largest that has a graph, if any has.
+    const Segment& first = *inputs[0].segment;
+    return MergeMarked(
+        inputs, form,
+        first.graph.linked() ? AsPredecessor(first, true) : Predecessor(),
+        workers);
+  }
+
+  absl::Status AdoptGraph(std::string bytes, const Workers& workers) {
+    // The links, and a hash table of about a fifth as much.
     ASSIGN_OR_RETURN(
-        std::optional<Graph> graph,
-        RestoreGraph(saved, state.table, state.model->distance(), workers));
-    Install(std::move(graph));
-    return absl::OkStatus();
+        const MemoryBudget::Reservation memory,
+        environment_.memory->Reserve(bytes.size() + bytes.size() / 4,
+                                     MemoryBudget::Purpose::kBackground,
+                                     "reading a saved graph"));
+    ASSIGN_OR_RETURN(const SavedGraph saved, ReadGraph(bytes, *model_));
+    std::string().swap(bytes);
+    return LinkFrom(saved.AsPredecessor(), workers);
   }
 
   absl::Status Relink(const Snapshot& other, const Workers& workers) {
-    ASSIGN_OR_RETURN(const State state, StateWithoutGraph());
-    const auto* known = dynamic_cast<const StateSnapshot*>(&other);
-    if (known == nullptr || !known->state().graph || !state.NeedsLinking()) {
-      return absl::OkStatus();
+    for (const Part& part : StateSnapshot::StateOf(other).parts) {
+      if (!part.linked()) break;
+      RETURN_IF_ERROR(part.segment->Warm(workers));
+      RETURN_IF_ERROR(LinkFrom(AsPredecessor(*part.segment, false), workers));
     }
-    return Build(state,
-                 {known->state().graph.get(), &known->state().table, false},
-                 workers);
-  }
-
- private:
-  absl::StatusOr<State> StateWithoutGraph() const {
-    State state = Pin()->state();
-    if (state.graph) return FailedPrecondition("the index has a graph already");
-    return state;
-  }
-
-  absl::Status Build(const State& state, const Predecessor& predecessor,
-                     const Workers& workers) {
-    ASSIGN_OR_RETURN(
-        Graph graph,
-        BuildGraph(state.table, state.model->distance(), predecessor, workers));
-    Install(std::move(graph));
     return absl::OkStatus();
   }
 
-  // Replaces the graph. Rows written while it was made become its tail.
-  void Install(std::optional<Graph> graph,
-               Table::Compaction* compaction = nullptr) {
-    const std::lock_guard lock(write_mutex_);
+  bool NeedsAudit() const {
+    return !sampler_->empty() && Now() >= next_audit_.load();
+  }
+
+  absl::Status AuditRecall(const Workers& workers) {
+    const Clock::Time start = Now();
+    State audited = Pin()->state();
+    RETURN_IF_ERROR(
+        audit_.Check(sampler_->Take(), audited, *environment_.memory, workers));
+    next_audit_ =
+        Now() + (Now() - start) * (audit_.unsettled() ? kRestWhileUnsettled
+                                                      : kRestOnceSettled);
+    const MutexLock lock(write_mutex_);
     State state = Pin()->state();
-    if (compaction != nullptr)
-      state.table = std::move(*compaction).Finish(state.table);
-    state.graph = nullptr;
-    state.tail_codes = nullptr;
-    if (graph) {
-      state.tail_codes = std::make_shared<StableArray<uint8_t>>(
-          graph->space.codec().code_size());
-      state.graph = std::make_shared<Graph>(*std::move(graph));
-      EncodeTail(state, state.tail_begin());
-    }
+    state.effort_factor = audited.effort_factor;
+    state.audited_recall = audited.audited_recall;
     Publish(std::move(state));
+    return absl::OkStatus();
   }
 
-  // Needs write_mutex_. Nothing can fail once the table is committed.
-  void Publish(State state) {
-    auto snapshot = std::make_shared<StateSnapshot>(std::move(state));
-    snapshot->Commit();
-    std::shared_ptr<const StateSnapshot> previous;  // Freed outside the lock.
-    const std::lock_guard lock(latest_mutex_);
-    previous = std::exchange(latest_, std::move(snapshot));
+ private:
+  Clock::Time Now() const { return environment_.clock->Now(); }
+
+  SegmentBuilder BuilderFor(const State& state, const Workers& workers) const {
+    IndexEnvironment environment = environment_;
+    environment.standby = standby_;
+    return {*model_, std::move(environment), state.TailCodec(), workers};
   }
 
-  std::mutex write_mutex_;  // Held from reading latest_ to replacing it.
-  mutable std::mutex latest_mutex_;
-  std::shared_ptr<const StateSnapshot> latest_;
+  std::shared_ptr<const Segment> FindCold(const State& state) const {
+    if (standby_) return nullptr;
+    for (const Part& part : state.parts) {
+      if (!part.segment->warm()) return part.segment;
+    }
+    return nullptr;
+  }
+
+  std::optional<MergePlan> Plan(const State& state, Pace pace) const {
+    return PlanMerge(state, environment_,
+                     pace == Pace::kThorough ? Clock::Duration::max()
+                                             : Now() - state.last_write);
+  }
+
+  absl::Status LinkFrom(const Predecessor& predecessor,
+                        const Workers& workers) {
+    ASSIGN_OR_RETURN(std::vector<MergeInput> inputs,
+                     ChooseInputs(Pin()->state(), predecessor,
+                                  MergeAllowance(environment_), workers));
+    {
+      const MutexLock lock(write_mutex_);
+      State state = Pin()->state();
+      // A write may meanwhile have moved the rows of the tail.
+      std::erase_if(inputs, [&](const MergeInput& input) {
+        const auto part =
+            std::ranges::find(state.parts, input.segment, &Part::segment);
+        if (part == state.parts.end()) return true;
+        part->merging = true;
+        return false;
+      });
+      if (inputs.empty()) return absl::OkStatus();
+      Publish(std::move(state));
+    }
+    return MergeMarked(inputs, SegmentForm::kLinked, predecessor, workers);
+  }
+
+  // Merges parts that are marked as merging, while writes go on.
+  absl::Status MergeMarked(std::span<const MergeInput> inputs, SegmentForm form,
+                           const Predecessor& predecessor,
+                           const Workers& workers) {
+    const Clock::Time start = Now();
+    Merged merged;
+    absl::Status status = CatchExceptions([&]() -> absl::Status {
+      const SegmentBuilder builder = BuilderFor(Pin()->state(), workers);
+      ASSIGN_OR_RETURN(merged, builder.Merge(inputs, form, predecessor));
+      return absl::OkStatus();
+    });
+    const MutexLock lock(write_mutex_);
+    State state = Pin()->state();
+    if (status.ok()) state.Install(inputs, merged, start);
+    for (Part& part : state.parts) part.merging = false;
+    state.Tidy();
+    Publish(std::move(state));
+    return status;
+  }
+
+  void Publish(State state) ABSL_EXCLUSIVE_LOCKS_REQUIRED(write_mutex_) {
+    std::shared_ptr<const StateSnapshot> snapshot =
+        std::make_shared<StateSnapshot>(std::move(state), *environment_.memory,
+                                        sampler_);
+    // The one that it replaces is freed outside the lock.
+    const MutexLock lock(latest_mutex_);
+    latest_.swap(snapshot);
+  }
+
+  const IndexEnvironment environment_;
+  const std::shared_ptr<const Model> model_;
+  const std::shared_ptr<QuerySampler> sampler_ =
+      std::make_shared<QuerySampler>();
+
+  std::atomic<bool> standby_ = environment_.standby;
+
+  // The auditing thread's.
+  RecallAudit audit_;
+  std::atomic<Clock::Time> next_audit_ = Clock::Time();
+
+  // Held from reading latest_ to replacing it.
+  Mutex write_mutex_ ABSL_ACQUIRED_BEFORE(latest_mutex_);
+  Clock::Time next_sealing_ ABSL_GUARDED_BY(write_mutex_);
+
+  mutable Mutex latest_mutex_;
+  std::shared_ptr<const StateSnapshot> latest_ ABSL_GUARDED_BY(latest_mutex_);
 };
 
-Index::Index(std::shared_ptr<const Model> model)
-    : impl_(std::make_unique<Impl>(std::move(model))) {}
+Index::Index(std::shared_ptr<const Model> model, IndexEnvironment environment)
+    : Index(std::make_unique<Impl>(State{std::move(model)},
+                                   std::move(environment))) {}
+
+Index::Index(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 Index::~Index() = default;
 
-size_t Index::EstimateMemory(size_t items, size_t output_dimension) {
-  // The vector; its code, twice while nodes are reordered; its links, twice
-  // while Faiss has them; its id and the tables that lead to it.
-  constexpr size_t kBookkeeping = 160;
-  return items * (output_dimension * sizeof(float) +
-                  2 * (output_dimension + kCodeAlignment / 2) +
-                  2 * Links::kBaseDegree * sizeof(Node) + kBookkeeping);
+absl::StatusOr<std::unique_ptr<Index>> Index::Open(
+    const Checkpoint& checkpoint, std::shared_ptr<const Model> model,
+    IndexEnvironment environment) {
+  ASSIGN_OR_RETURN(State state, checkpoint.Open(std::move(model), environment));
+  return std::unique_ptr<Index>(new Index(
+      std::make_unique<Impl>(std::move(state), std::move(environment))));
+}
+
+size_t Index::BytesFor(size_t output_dimension, std::string_view id,
+                       const Metadata& metadata) {
+  return LinkedRowBytes(output_dimension) + Ids::kBytesPerId + id.size() +
+         Columns::BytesFor(metadata);
 }
 
 std::shared_ptr<const Snapshot> Index::Pin() const { return impl_->Pin(); }
@@ -188,22 +343,37 @@ absl::Status Index::Apply(const Changes& changes, const Workers& workers) {
   return CatchExceptions([&] { return impl_->Apply(changes, workers); });
 }
 
-bool Index::NeedsMaintenance() const {
-  const auto snapshot = impl_->Pin();
-  const State& state = snapshot->state();
-  return state.NeedsLinking() || state.NeedsCompaction() || state.NeedsRefit();
+void Index::Serve() { impl_->Serve(); }
+
+absl::Status Index::Warm(const Workers& workers) {
+  return CatchExceptions([&] { return impl_->Warm(workers); });
 }
 
-absl::Status Index::Maintain(const Workers& workers) {
-  return CatchExceptions([&] { return impl_->Maintain(workers); });
+Clock::Duration Index::SinceLastWrite() const {
+  return impl_->SinceLastWrite();
 }
 
-absl::Status Index::AdoptGraph(std::string_view saved, const Workers& workers) {
-  return CatchExceptions([&] { return impl_->AdoptGraph(saved, workers); });
+bool Index::NeedsMaintenance(Pace pace) const {
+  return impl_->NeedsMaintenance(pace);
+}
+
+absl::Status Index::Maintain(const Workers& workers, Pace pace) {
+  return CatchExceptions([&] { return impl_->Maintain(workers, pace); });
+}
+
+absl::Status Index::AdoptGraph(std::string saved, const Workers& workers) {
+  return CatchExceptions(
+      [&] { return impl_->AdoptGraph(std::move(saved), workers); });
 }
 
 absl::Status Index::Relink(const Snapshot& other, const Workers& workers) {
   return CatchExceptions([&] { return impl_->Relink(other, workers); });
+}
+
+bool Index::NeedsAudit() const { return impl_->NeedsAudit(); }
+
+absl::Status Index::AuditRecall(const Workers& workers) {
+  return CatchExceptions([&] { return impl_->AuditRecall(workers); });
 }
 
 }  // namespace nearbound

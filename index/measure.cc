@@ -28,14 +28,14 @@ struct Sample {
 
 class Measurement {
  public:
-  Measurement(const Table& table, const Distance& distance, const Graph& graph)
-      : table_(table), distance_(distance), graph_(graph) {
-    const size_t nodes = graph.space.size();
+  Measurement(const SegmentContents& segment, const Distance& distance)
+      : segment_(segment), distance_(distance), graph_(segment.graph) {
+    const size_t nodes = graph_.space.size();
     const size_t count = std::min(kSamples, nodes);
     // Nodes lie in locality order, so even spacing stratifies the sample.
     for (size_t i = 0; i < count; ++i) {
       const Node node = (2 * i + 1) * nodes / (2 * count);
-      if (node != graph.links.entry()) samples_.push_back({node});
+      if (node != graph_.links.entry()) samples_.push_back({node});
     }
   }
 
@@ -76,21 +76,21 @@ class Measurement {
     std::vector<Ranking> rankings(group.size());
     for (size_t i = 0; i < group.size(); ++i) {
       const Row row = graph_.first_row[group[i].node];
-      Goal goal{.vector = table_.values(row),
+      Goal goal{.vector = segment_.vectors[row],
                 .k = kDeepest,
                 .allowed = &firsts,
                 .excluded = row};
       // A walk's results bound the scan from its first block on.
-      rankings[i].Start(table_, distance_, goal);
-      rankings[i].OfferBeam(graph_, Beam(group[i], kDeepest, 1));
+      rankings[i].Start(segment_, distance_, goal);
+      rankings[i].OfferBeam(Beam(group[i], kDeepest, 1));
       goal.max_distance = rankings[i].bound();
-      rankings[i].Start(table_, distance_, goal);
+      rankings[i].Start(segment_, distance_, goal);
     }
     while (!nodes.empty()) {
       const auto block =
           nodes.first(std::min(nodes.size(), Ranking::kScanBlock));
       for (size_t i = 0; i < group.size(); ++i) {
-        rankings[i].ScanNodes(graph_, graph_.space.code(group[i].node), block);
+        rankings[i].ScanNodes(graph_.space.code(group[i].node), block);
       }
       nodes = nodes.subspan(block.size());
     }
@@ -120,7 +120,7 @@ class Measurement {
     return found;
   }
 
-  const Table& table_;
+  const SegmentContents& segment_;
   const Distance& distance_;
   const Graph& graph_;
   std::vector<Sample> samples_;
@@ -128,11 +128,10 @@ class Measurement {
 
 }  // namespace
 
-absl::StatusOr<Tuning> MeasureWalks(const Table& table,
+absl::StatusOr<Tuning> MeasureWalks(const SegmentContents& segment,
                                     const Distance& distance,
-                                    const Graph& graph,
                                     const Workers& workers) {
-  Measurement measurement(table, distance, graph);
+  Measurement measurement(segment, distance);
   RETURN_IF_ERROR(measurement.FindTruth(workers));
   Tuning tuning;
   for (size_t i = 0; i < Tuning::kDepths.size(); ++i) {
@@ -142,7 +141,7 @@ absl::StatusOr<Tuning> MeasureWalks(const Table& table,
       tuning.ladders[i].push_back(step);
       // The next step would cost at least half as much again.
       if (step.recall >= kEnoughRecall ||
-          1.5 * step.CostOf(step.scored) > graph.space.size())
+          1.5 * step.CostOf(step.scored) > segment.graph.space.size())
         break;
     }
   }

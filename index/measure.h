@@ -2,19 +2,18 @@
 
 #include "absl/status/statusor.h"
 #include "base/workers.h"
-#include "index/graph.h"
-#include "index/table.h"
+#include "index/segment.h"
 #include "metric/distance.h"
 
 namespace nearbound {
 
 // Compares walks of rising effort with exact search, until they miss next to
-// nothing or a scan would be as quick. `graph` must cover all of `table`.
+// nothing or a scan would be as quick.
 //
 // The queries are stored rows with their own node masked: a walk that could
 // step on it would be handed the query's neighbours.
-absl::StatusOr<Tuning> MeasureWalks(const Table& table,
+absl::StatusOr<Tuning> MeasureWalks(const SegmentContents& segment,
                                     const Distance& distance,
-                                    const Graph& graph, const Workers& workers);
+                                    const Workers& workers);
 
 }  // namespace nearbound

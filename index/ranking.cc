@@ -5,26 +5,17 @@
 #include <numeric>
 
 namespace nearbound {
-namespace {
-
-constexpr auto kConsecutive = [] {
-  std::array<uint32_t, Ranking::kScanBlock> picks{};
-  std::iota(picks.begin(), picks.end(), 0);
-  return picks;
-}();
-
-}  // namespace
 
 auto Ranking::Nearer() const {
   return [this](Hit a, Hit b) {
     if (a.distance != b.distance) return a.distance < b.distance;
-    return table_->id(a.row) < table_->id(b.row);
+    return segment_->ids[a.row] < segment_->ids[b.row];
   };
 }
 
-void Ranking::Start(const Table& table, const Distance& distance,
+void Ranking::Start(const SegmentContents& segment, const Distance& distance,
                     const Goal& goal) {
-  table_ = &table;
+  segment_ = &segment;
   distance_ = &distance;
   goal_ = goal;
   hits_.clear();
@@ -33,16 +24,20 @@ void Ranking::Start(const Table& table, const Distance& distance,
 
 void Ranking::Queue(Row row) {
   if (row == goal_.excluded ||
-      !(goal_.allowed ? goal_.allowed->contains(row) : table_->IsLive(row))) {
+      (goal_.allowed ? !goal_.allowed->contains(row)
+                     : goal_.dead && goal_.dead->contains(row))) {
     return;
   }
-  table_->PrefetchRow(row);
+  segment_->vectors.Prefetch(row);
+  segment_->ids.Prefetch(row);
   queued_rows_[queued_] = row;
-  queued_vectors_[queued_] = table_->vector(row);
+  queued_vectors_[queued_] = segment_->vectors[row].data();
   if (++queued_ == kQueueSize) Flush();
 }
 
-void Ranking::QueueNode(const Graph& graph, Node node) {
+void Ranking::QueueNode(Node node) {
+  const Graph& graph = segment_->graph;
+  if (!graph.linked()) return Queue(node);
   for (Row row = graph.first_row[node]; row != kAbsent;
        row = graph.next_row[row]) {
     Queue(row);
@@ -72,7 +67,8 @@ void Ranking::OfferRows(std::span<const Row> rows) {
   Flush();
 }
 
-void Ranking::OfferBeam(const Graph& graph, std::span<const Candidate> beam) {
+void Ranking::OfferBeam(std::span<const Candidate> beam) {
+  const Graph& graph = segment_->graph;
   const Codec& codec = graph.space.codec();
   for (const Candidate candidate :
        beam.first(std::min(beam.size(), 2 * goal_.k))) {
@@ -81,41 +77,27 @@ void Ranking::OfferBeam(const Graph& graph, std::span<const Candidate> beam) {
   // Each round ranks as many rows as could all be results, and so tightens the
   // limit for the next.
   for (size_t next = 0; next < beam.size();) {
-    const uint32_t limit = codec.ScoreOfLength(codec.LengthOfDistance(bound()) +
-                                               codec.parameters().noise);
+    const uint32_t limit = codec.LikelyLimit(bound());
     if (beam[next].score() > limit) return;
     const size_t end = std::min(beam.size(), next + goal_.k);
     for (; next < end && beam[next].score() <= limit; ++next) {
-      QueueNode(graph, beam[next].node());
+      QueueNode(beam[next].node());
     }
     Flush();
   }
 }
 
-template <typename QueuePick>
-void Ranking::Scan(const Codec& codec, const uint8_t* query,
-                   const uint8_t* codes, std::span<const uint32_t> picks,
-                   QueuePick queue) {
+void Ranking::ScanNodes(const uint8_t* query, std::span<const Node> nodes) {
+  const Space& space = segment_->graph.space;
   uint32_t scores[kScanBlock];
-  codec.Score(query, codes, picks, scores, Codec::Rounding::kDown);
-  const uint32_t limit = codec.SafeLimit(bound());
-  for (size_t i = 0; i < picks.size(); ++i) {
+  space.codec().Score(query, space.code(0), nodes, scores,
+                      Codec::Rounding::kDown);
+  const uint32_t limit = space.codec().SafeLimit(bound());
+  for (size_t i = 0; i < nodes.size(); ++i) {
     if (scores[i] <= limit) [[unlikely]]
-      queue(picks[i]);
+      QueueNode(nodes[i]);
   }
   Flush();
-}
-
-void Ranking::ScanNodes(const Graph& graph, const uint8_t* query,
-                        std::span<const Node> nodes) {
-  Scan(graph.space.codec(), query, graph.space.code(0), nodes,
-       [&](Node node) { QueueNode(graph, node); });
-}
-
-void Ranking::ScanRows(const Codec& codec, const uint8_t* query,
-                       const uint8_t* codes, Row first, size_t count) {
-  Scan(codec, query, codes, {kConsecutive.data(), count},
-       [&](uint32_t offset) { Queue(first + offset); });
 }
 
 std::span<const Hit> Ranking::Finish() {

@@ -6,9 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "index/graph.h"
-#include "index/table.h"
-#include "index/walk.h"
+#include "index/graph/walk.h"
+#include "index/segment.h"
 #include "metric/distance.h"
 
 namespace nearbound {
@@ -18,12 +17,13 @@ struct Hit {
   Row row;
 };
 
-// What one query asks for.
+// What one query asks of one segment.
 struct Goal {
   std::span<const float> vector;
   size_t k;  // At least 1.
   float max_distance = std::numeric_limits<float>::infinity();
-  const RowSet* allowed = nullptr;  // Live rows; null allows all of them.
+  const RowSet* allowed = nullptr;  // If set, no other row may be a result.
+  const RowSet* dead = nullptr;
   Row excluded = kAbsent;
 };
 
@@ -32,20 +32,17 @@ struct Goal {
 class Ranking {
  public:
   // Forgets the previous goal but keeps its memory.
-  void Start(const Table& table, const Distance& distance, const Goal& goal);
+  void Start(const SegmentContents& segment, const Distance& distance,
+             const Goal& goal);
 
   void OfferRows(std::span<const Row> rows);
 
   // Offers the beam's nodes, best first, until the rest are unlikely to matter.
-  void OfferBeam(const Graph& graph, std::span<const Candidate> beam);
+  void OfferBeam(std::span<const Candidate> beam);
 
   // Offers each of `nodes` that could matter, by the codes' lower bound.
-  void ScanNodes(const Graph& graph, const uint8_t* query,
-                 std::span<const Node> nodes);
-
-  // The same for `count` rows from `first` on, whose codes lie side by side.
-  void ScanRows(const Codec& codec, const uint8_t* query, const uint8_t* codes,
-                Row first, size_t count);
+  // Without links, the nodes are the rows.
+  void ScanNodes(const uint8_t* query, std::span<const Node> nodes);
 
   // No farther row can enter.
   float bound() const {
@@ -55,19 +52,16 @@ class Ranking {
   // Nearest first. Ends the ranking.
   std::span<const Hit> Finish();
 
-  // The most nodes or rows that one scan call takes.
+  // The most nodes that one scan call takes.
   static constexpr size_t kScanBlock = 128;
 
  private:
   auto Nearer() const;
   void Queue(Row row);
-  void QueueNode(const Graph& graph, Node node);
+  void QueueNode(Node node);
   void Flush();
-  template <typename QueuePick>
-  void Scan(const Codec& codec, const uint8_t* query, const uint8_t* codes,
-            std::span<const uint32_t> picks, QueuePick queue);
 
-  const Table* table_ = nullptr;
+  const SegmentContents* segment_ = nullptr;
   const Distance* distance_ = nullptr;
   Goal goal_{};
   std::vector<Hit> hits_;  // A heap with the farthest on top.

@@ -2,64 +2,111 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/status.h"
+#include "index/graph/walk.h"
 #include "index/ranking.h"
-#include "index/walk.h"
 
 namespace nearbound {
 namespace {
 
 constexpr size_t kBlock = Ranking::kScanBlock;
-constexpr size_t kRowsBetweenChecks = 256 * kBlock;
-
-// With max_distance few results may qualify, however large k is.
+constexpr size_t kRowsBetweenChecks = 64 * kBlock;
+// With a bound on the distance few results may qualify, however large k is.
 constexpr size_t kFirstRangeDepth = 32;
+// The nodes that a walk scores rise as about this power of its effort.
+constexpr double kCostExponent = 0.6;
+
+// A thread's memory for one search after another.
+struct Scratch {
+  static Scratch& Local() {
+    thread_local Scratch scratch;
+    return scratch;
+  }
+
+  Ranking ranking;
+  std::vector<uint8_t> code;
+  std::vector<float> nearest_in_box;
+};
 
 class Search {
  public:
   Search(const State& state, const Query& query, const SearchOptions& options,
-         const Selection* selection, const Workers& workers)
+         const Workers& workers)
       : state_(state),
-        graph_(state.graph.get()),
+        distance_(state.model->distance()),
+        query_(query),
         options_(options),
-        selection_(selection),
         workers_(workers),
-        goal_{query.embedded, options.k, options.max_distance,
-              selection ? &selection->rows() : nullptr,
-              query.excluded_id.empty() ? kAbsent
-                                        : state.table.Find(query.excluded_id)} {
+        goal_{query.embedded, options.k, options.max_distance} {}
+
+  // Adds the part's nearest rows to the results. Those found so far bound it,
+  // so that a later segment costs far less than the first.
+  absl::Status Visit(const Part& part, const Matches* matches) {
+    part_ = &part;
+    matches_ = matches;
+    if (wanted() == 0 || IsOutOfReach()) return absl::OkStatus();
+    goal_.allowed = matches ? &matches->rows() : nullptr;
+    goal_.dead = part.dead.get();
+    goal_.excluded =
+        query_.excluded_id.empty() ? kAbsent : part.Find(query_.excluded_id);
+    EncodeQuery();
+    if (options_.exact || !part.linked() || !Walk()) RETURN_IF_ERROR(Scan());
+    Keep(ranking_.Finish());
+    return absl::OkStatus();
   }
 
-  absl::StatusOr<std::vector<Neighbor>> Run() {
-    if (graph_ == nullptr) {
-      RETURN_IF_ERROR(ScanVectors());
-    } else {
-      code_.resize(graph_->space.codec().code_size());
-      graph_->space.codec().Encode(goal_.vector.data(), code_.data());
-      if (options_.exact || !Walk()) RETURN_IF_ERROR(ScanGraph());
-      RETURN_IF_ERROR(ScanTail());
-    }
-    const std::span<const Hit> hits = ranking_.Finish();
-    std::vector<Neighbor> neighbors;
-    neighbors.reserve(hits.size());
-    for (const Hit hit : hits)
-      neighbors.push_back({state_.table.id(hit.row), hit.distance});
-    return neighbors;
-  }
+  std::vector<Neighbor> Finish() && { return std::move(results_); }
 
  private:
-  void Restart() {
-    ranking_.Start(state_.table, state_.model->distance(), goal_);
+  const Graph& graph() const { return part_->segment->graph; }
+  size_t wanted() const { return matches_ ? matches_->count() : part_->live; }
+  void Restart() { ranking_.Start(*part_->segment, distance_, goal_); }
+
+  // No row is nearer than the nearest point of its segment's box.
+  bool IsOutOfReach() {
+    constexpr float kFloatError = 1e-3F;
+    if (std::isinf(goal_.max_distance) || !part_->segment->sealed())
+      return false;
+    const Box& box = part_->segment->box;
+    std::vector<float>& nearest = scratch_.nearest_in_box;
+    nearest.resize(goal_.vector.size());
+    for (size_t i = 0; i < nearest.size(); ++i) {
+      nearest[i] = std::clamp(goal_.vector[i], box.low[i], box.high[i]);
+    }
+    return distance_(goal_.vector, nearest) * (1 - kFloatError) >
+           goal_.max_distance;
   }
 
-  std::span<const Candidate> WalkAndRank(double depth, double effort) {
+  void EncodeQuery() {
+    const Codec* const codec = graph().space.shared_codec().get();
+    if (codec == nullptr || codec == std::exchange(encoded_by_, codec)) return;
+    code_.resize(codec->code_size());
+    codec->Encode(goal_.vector.data(), code_.data());
+  }
+
+  void Keep(std::span<const Hit> hits) {
+    const size_t before = results_.size();
+    results_.reserve(before + hits.size());
+    for (const Hit hit : hits) {
+      results_.push_back(
+          {std::string(part_->segment->ids[hit.row]), hit.distance});
+    }
+    std::inplace_merge(
+        results_.begin(), results_.begin() + before, results_.end(),
+        [](const Neighbor& a, const Neighbor& b) {
+          return std::tie(a.distance, a.id) < std::tie(b.distance, b.id);
+        });
+    if (results_.size() < goal_.k) return;
+    results_.resize(goal_.k);
+    goal_.max_distance = results_.back().distance;
+  }
+
+  std::span<const Candidate> WalkAndRank(const WalkOptions& options) {
     const std::span<const Candidate> beam = Walker::Local().Walk(
-        graph_->space, graph_->links, code_.data(),
-        WalkOptions::ForEffort(std::lround(depth), effort));
+        graph().space, graph().links, code_.data(), options);
     Restart();
-    ranking_.OfferBeam(*graph_, beam);
+    ranking_.OfferBeam(beam);
     return beam;
   }
 
@@ -68,135 +115,141 @@ class Search {
   // result, wanted or not: first as many as the share of wanted rows predicts,
   // then as many as it saw. False if a scan is the better way.
   bool Walk() {
-    const Table& table = state_.table;
-    const size_t wanted = selection_ ? selection_->count() : table.live_count();
+    const size_t rows = part_->segment->size();
     const size_t to_scan =
-        std::min(graph_->space.size(), selection_ ? wanted : table.size());
-    const size_t k = std::isinf(goal_.max_distance)
-                         ? goal_.k
-                         : std::min(goal_.k, kFirstRangeDepth);
+        std::min(graph().space.size(), matches_ ? wanted() : rows);
+    size_t k = goal_.k;
+    if (std::isfinite(goal_.max_distance)) k = std::min(k, kFirstRangeDepth);
     // With a margin, as the k-th wanted row may come later than on average.
-    const double share = 1.0 * wanted / table.size();
+    const double share = 1.0 * wanted() / rows;
     double depth =
         std::max<double>(Tuning::kDepths[0], (k + (goal_.excluded != kAbsent)) /
                                                  share * (1.4 - 0.4 * share));
     if (options_.effort >= 1) {
-      WalkAndRank(depth, options_.effort);
+      WalkAndRank(WalkOptions::ForEffort(std::lround(depth), options_.effort));
       return true;
     }
-    const Codec& codec = graph_->space.codec();
-    while (const auto plan =
-               PlanWalk(*graph_, depth, options_.recall, to_scan)) {
-      const std::span<const Candidate> beam = WalkAndRank(depth, plan->effort);
+
+    const Codec& codec = graph().space.codec();
+    while (const auto plan = PlanWalk(graph(), depth, options_.recall,
+                                      state_.effort_factor, to_scan)) {
+      const WalkOptions walk =
+          WalkOptions::ForEffort(std::lround(depth), plan->effort);
+      const std::span<const Candidate> beam = WalkAndRank(walk);
       const uint32_t limit = codec.ScoreOfLength(
           codec.LengthOfDistance(ranking_.bound()) - codec.parameters().noise);
       const size_t nearer =
           std::ranges::lower_bound(beam, limit, {}, &Candidate::score) -
           beam.begin();
-      if (nearer < beam.size() && nearer <= 1.1 * depth + 2) return true;
-      // A beam full of nearer nodes gives no hint of how many more there are.
-      depth = std::max<double>(depth, nearer) * (nearer == beam.size() ? 4 : 2);
+      // In a tight cluster or among near-copies, the codes cannot tell the
+      // results from more nodes than the beam holds.
+      const bool overflowed =
+          nearer == beam.size() ||
+          (beam.size() == walk.max_width &&
+           beam.back().score() <= codec.LikelyLimit(ranking_.bound()));
+      if (!overflowed && nearer <= 1.1 * depth + 2) return true;
+      // An overflowing beam gives no hint of how many more there are.
+      depth = std::max<double>(depth, nearer) * (overflowed ? 4 : 2);
     }
     return false;
   }
 
-  // Calls `scan(begin, count)` on blocks that cover [0, size).
-  template <typename Scan>
-  absl::Status InBlocks(size_t size, Scan scan) {
+  // Ranks every matching row that the codes, if there are any, cannot rule out.
+  absl::Status Scan() {
+    Restart();
+    const Space& space = graph().space;
+    const bool has_codes = space.shared_codec() != nullptr;
+    std::span<const uint32_t> picks;
+    size_t size = has_codes ? space.size() : part_->segment->size();
+    if (matches_ != nullptr) {
+      picks = matches_->ToScan(graph());
+      size = picks.size();
+    }
+    uint32_t consecutive[kBlock];
     for (size_t begin = 0; begin < size; begin += kBlock) {
-      if ((begin + kBlock) % kRowsBetweenChecks == 0)
+      if ((scanned_ += kBlock) % kRowsBetweenChecks == 0)
         RETURN_IF_ERROR(workers_.Check());
-      scan(begin, std::min(kBlock, size - begin));
+      std::span<const uint32_t> block(consecutive,
+                                      std::min(kBlock, size - begin));
+      if (matches_ == nullptr) {
+        std::iota(consecutive, consecutive + kBlock, begin);
+      } else {
+        block = picks.subspan(begin, block.size());
+      }
+      if (!has_codes) {
+        ranking_.OfferRows(block);
+        continue;
+      }
+      if (matches_ != nullptr) {
+        for (const Node node : block) space.PrefetchCode(node);
+      }
+      ranking_.ScanNodes(code_.data(), block);
     }
     return absl::OkStatus();
   }
 
-  // Calls `scan` on blocks of the selection, or of all numbers below `size`.
-  template <typename Scan>
-  absl::Status ScanSelected(size_t size, Scan scan) {
-    Restart();
-    if (selection_ != nullptr) {
-      const std::span<const uint32_t> picks = selection_->ToScan(state_);
-      return InBlocks(picks.size(), [&](size_t begin, size_t count) {
-        scan(picks.subspan(begin, count));
-      });
-    }
-    return InBlocks(size, [&](size_t begin, size_t count) {
-      uint32_t picks[kBlock];
-      std::iota(picks, picks + kBlock, begin);
-      scan({picks, count});
-    });
-  }
-
-  absl::Status ScanVectors() {
-    return ScanSelected(state_.table.size(), [&](std::span<const Row> rows) {
-      ranking_.OfferRows(rows);
-    });
-  }
-
-  absl::Status ScanGraph() {
-    return ScanSelected(graph_->space.size(), [&](std::span<const Node> nodes) {
-      if (selection_ != nullptr) {
-        for (const Node node : nodes) graph_->space.PrefetchCode(node);
-      }
-      ranking_.ScanNodes(*graph_, code_.data(), nodes);
-    });
-  }
-
-  absl::Status ScanTail() {
-    const StableArray<uint8_t>& codes = *state_.tail_codes;
-    return InBlocks(state_.tail_size(), [&](size_t begin, size_t count) {
-      while (count > 0) {
-        const size_t run = std::min(count, codes.RunFrom(begin));
-        ranking_.ScanRows(graph_->space.codec(), code_.data(), codes[begin],
-                          state_.tail_begin() + begin, run);
-        begin += run;
-        count -= run;
-      }
-    });
-  }
-
-  static Ranking& LocalRanking() {
-    thread_local Ranking ranking;
-    return ranking;
-  }
-  static std::vector<uint8_t>& LocalCode() {
-    thread_local std::vector<uint8_t> code;
-    return code;
-  }
-
   const State& state_;
-  const Graph* graph_;
+  const Distance& distance_;
+  const Query& query_;
   const SearchOptions& options_;
-  const Selection* selection_;
   const Workers& workers_;
+  Scratch& scratch_ = Scratch::Local();
+  Ranking& ranking_ = scratch_.ranking;
+  std::vector<uint8_t>& code_ = scratch_.code;
+  const Codec* encoded_by_ = nullptr;
+  size_t scanned_ = 0;
+  std::vector<Neighbor> results_;
+
+  // Of the part being visited.
+  const Part* part_ = nullptr;
+  const Matches* matches_ = nullptr;
   Goal goal_;
-  Ranking& ranking_ = LocalRanking();
-  std::vector<uint8_t>& code_ = LocalCode();
 };
+
+RowSet LiveMatches(const Part& part, const Filter& filter) {
+  if (filter.matches_all()) return part.LiveRows();
+  RowSet rows =
+      part.segment->columns.Select(*filter.root(), part.segment->size());
+  if (part.dead) rows -= *part.dead;
+  return rows;
+}
 
 }  // namespace
 
-Selection::Selection(const State& state, const Filter& filter)
-    : rows_(state.table.Select(filter)), count_(rows_.cardinality()) {}
+Matches::Matches(const Part& part, const Filter& filter, MemoryBudget& memory)
+    : rows_(LiveMatches(part, filter)),
+      count_(rows_.cardinality()),
+      memory_(memory.Hold(rows_.getSizeInBytes())) {}
 
-std::span<const uint32_t> Selection::ToScan(const State& state) const {
+std::span<const uint32_t> Matches::ToScan(const Graph& graph) const {
   std::call_once(listed_, [&] {
+    memory_.Resize(memory_.bytes() + count_ * sizeof(uint32_t));
     to_scan_ = RowsOf(rows_);
-    if (!state.graph) return;
-    to_scan_.erase(std::ranges::lower_bound(to_scan_, state.tail_begin()),
-                   to_scan_.end());
-    for (uint32_t& pick : to_scan_) pick = state.graph->node_of[pick];
-    SortDistinct(to_scan_, 0, state.graph->space.size());
+    if (!graph.linked()) return;
+    for (uint32_t& pick : to_scan_) pick = graph.node_of[pick];
+    SortDistinct(to_scan_, 0, graph.space.size());
   });
   return to_scan_;
 }
 
+Selection::Selection(const State& state, const Filter& filter,
+                     MemoryBudget& memory) {
+  for (const Part& part : state.parts)
+    count_ += parts_.emplace_back(part, filter, memory).count();
+}
+
 std::optional<Tuning::Step> PlanWalk(const Graph& graph, double depth,
-                                     double recall, size_t to_scan) {
-  const std::optional<Tuning::Step> plan = graph.tuning.Plan(depth, recall);
-  if (plan && plan->CostOf(std::max<double>(plan->scored, depth)) < to_scan)
+                                     double recall, double effort_factor,
+                                     size_t to_scan) {
+  std::optional<Tuning::Step> plan = graph.tuning.Plan(depth, recall);
+  if (plan && effort_factor != 1) {
+    plan->effort *= effort_factor;
+    plan->scored *= std::pow(effort_factor, kCostExponent);
+  }
+  if (plan && plan->effort <= Tuning::kMaxEffort &&
+      plan->CostOf(std::max<double>(plan->scored, depth)) < to_scan) {
     return plan;
+  }
   return std::nullopt;
 }
 
@@ -205,10 +258,12 @@ absl::StatusOr<std::vector<Neighbor>> SearchOne(const State& state,
                                                 const SearchOptions& options,
                                                 const Selection* selection,
                                                 const Workers& workers) {
-  const size_t wanted =
-      selection ? selection->count() : state.table.live_count();
-  if (options.k == 0 || wanted == 0) return std::vector<Neighbor>();
-  return Search(state, query, options, selection, workers).Run();
+  Search search(state, query, options, workers);
+  for (size_t i = 0; i < state.parts.size() && options.k > 0; ++i) {
+    RETURN_IF_ERROR(
+        search.Visit(state.parts[i], selection ? &selection->In(i) : nullptr));
+  }
+  return std::move(search).Finish();
 }
 
 }  // namespace nearbound

@@ -1,52 +1,87 @@
 #pragma once
 
-#include <cstddef>
-#include <mutex>
+#include <atomic>
+#include <memory>
+#include <optional>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/functional/function_ref.h"
-#include "base/metadata.h"
-#include "index/column.h"
-#include "index/filter.h"
+#include "absl/status/statusor.h"
+#include "base/memory_budget.h"
+#include "base/workers.h"
+#include "index/filter/columns.h"
+#include "index/graph/graph.h"
+#include "index/rows/ids.h"
+#include "index/rows/vectors.h"
+#include "index/storage/section_file.h"
+#include "index/storage/segment_folder.h"
+#include "metric/model.h"
 
 namespace nearbound {
 
-// The metadata indexes of the rows [begin, end), dead ones included. Immutable.
-class Segment {
+// The least and the greatest value in each coordinate of some vectors.
+struct Box {
+  explicit Box(size_t dimension);
+
+  void Include(std::span<const float> vector);
+  double MeanWidth() const;
+
+  Array<float> low;
+  Array<float> high;
+};
+
+struct SegmentContents {
+  Vectors vectors;
+  Ids ids;
+  Columns columns;
+  Box box;
+  Graph graph;
+};
+
+// Some rows with all that is needed to search them. Immutable.
+//
+// A segment of the tail is in memory. A sealed one is a mapped file, of which
+// all but the vectors stays in memory. Either counts that against its budget.
+class Segment : public SegmentContents {
  public:
-  // `metadata` has an entry for each row, or none.
-  Segment(Row begin, Row end, std::span<const Metadata> metadata);
+  // For the tail.
+  Segment(SegmentContents contents, MemoryBudget& memory);
 
-  // Joins two adjacent segments; see Column for `renumber`.
-  Segment(Row begin, Row end, const Segment& earlier, const Segment& later,
-          absl::FunctionRef<Row(Row)> renumber);
+  // Writes all but the vectors, which must be the first section already.
+  static absl::Status Write(SegmentContents contents, SectionWriter& writer);
 
-  Row begin() const { return begin_; }
-  Row end() const { return end_; }
-  size_t size() const { return end_ - begin_; }
-  size_t memory_bytes() const { return memory_bytes_; }
+  // Maps a sealed segment. It reads only what a search could not survive damage
+  // to, unless the file is small. DataLoss if that is damaged. On `standby` it
+  // takes no memory until it is warmed.
+  static absl::StatusOr<std::shared_ptr<const Segment>> Open(
+      SegmentFolder::File file, const Model& model, MemoryBudget& memory,
+      bool standby);
 
-  // The rows for which `condition` has the value `wanted`, rather than the
-  // other value or none.
-  RowSet Select(const Filter::Node& condition, bool wanted = true) const;
+  size_t size() const { return ids.size(); }
+  bool sealed() const { return file_.has_value(); }
+  SegmentName* name() const { return name_.get(); }  // Null without one.
+  size_t file_bytes() const { return file_ ? file_->size_bytes() : 0; }
+  size_t memory_bytes() const { return memory_bytes_; }  // Once it is warm.
+  size_t table_bytes() const { return table_bytes_; }    // Of ids and columns.
 
-  // The rows in the order of their ids. Sorted on first use, since most
-  // collections are never listed.
-  std::span<const Row> ById(absl::FunctionRef<std::string_view(Row)> id) const;
+  // Checks the rest of a sealed segment and moves it into memory, while others
+  // search it. Thread-safe.
+  absl::Status Warm(const Workers& workers) const;
+  bool warm() const { return warm_; }
+
+  // So that damage on the disk is not copied under a new checksum.
+  absl::Status VerifyVectors(const Workers& workers) const;
 
  private:
-  void AddColumn(const std::string& field, Column column);
+  Segment(SegmentContents contents, std::optional<SectionFile> file,
+          MemoryBudget& memory, bool standby);
 
-  Row begin_;
-  Row end_;
-  absl::flat_hash_map<std::string, Column> columns_;
+  std::optional<SectionFile> file_;
+  std::unique_ptr<SegmentName> name_;
+  size_t table_bytes_ = 0;
   size_t memory_bytes_ = 0;
-  mutable std::once_flag sorted_;
-  mutable std::vector<Row> by_id_;
+  mutable Mutex warming_;
+  mutable MemoryBudget::Reservation memory_ ABSL_GUARDED_BY(warming_);
+  mutable std::atomic<bool> warm_;
 };
 
 }  // namespace nearbound

@@ -4,19 +4,58 @@
 
 namespace nearbound {
 
-bool State::NeedsLinking() const {
-  if (!graph) return table.live_count() >= kMinGraphRows;
-  // Linking copies the graph, so the batch grows with it. Scanning this many
-  // codes adds about a tenth to a search.
-  return tail_size() > std::max<size_t>(128, graph->row_count() / 1024);
+RowSet Part::LiveRows() const {
+  RowSet rows;
+  rows.addRange(0, segment->size());
+  if (dead) rows -= *dead;
+  return rows;
 }
 
-bool State::NeedsCompaction() const {
-  return table.dead_count() > std::max<size_t>(64, table.live_count() / 5);
+Row Part::Find(std::string_view id) const {
+  const Row row = segment->ids.Find(id);
+  return row != kAbsent && dead && dead->contains(row) ? kAbsent : row;
 }
 
-bool State::NeedsRefit() const {
-  return graph && graph->drift + tail_size() > graph->fitted_rows / 5;
+void Part::Kill(const RowSet& rows, Clock::Time now) {
+  if (rows.isEmpty()) return;
+  if (!dead) dead_since = now;
+  dead = std::make_shared<RowSet>(dead ? *dead | rows : rows);
+  live = segment->size() - dead->cardinality();
+}
+
+std::shared_ptr<const Codec> State::TailCodec() const {
+  if (parts.empty() || !parts[0].segment->sealed()) return nullptr;
+  const Space& space = parts[0].segment->graph.space;
+  return space.codec().wide() ? nullptr : space.shared_codec();
+}
+
+void State::Install(std::span<const MergeInput> inputs, const Merged& merged,
+                    Clock::Time now) {
+  Part result(merged.segment);
+  RowSet died;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Part& part = *std::ranges::find(parts, inputs[i].segment, &Part::segment);
+    if (part.dead) {
+      for (const Row row : RowsOf(*part.dead & inputs[i].rows))
+        died.add(merged.new_rows[i][row]);
+    }
+    part.Kill(inputs[i].rows, now);
+    part.merging = false;
+  }
+  result.Kill(died, now);
+  parts.push_back(std::move(result));
+  Tidy();
+}
+
+void State::Tidy() {
+  std::erase_if(
+      parts, [](const Part& part) { return part.live == 0 && !part.merging; });
+  const auto order = [](const Part& part) {
+    if (part.linked()) return -static_cast<int64_t>(part.segment->size());
+    return int64_t{part.segment->sealed() ? 0 : 1};
+  };
+  if (!std::ranges::is_sorted(parts, {}, order))
+    std::ranges::stable_sort(parts, {}, order);
 }
 
 }  // namespace nearbound

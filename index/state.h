@@ -1,39 +1,61 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
+#include <vector>
 
-#include "index/graph.h"
-#include "index/pages.h"
-#include "index/table.h"
+#include "base/clock.h"
+#include "index/segment.h"
+#include "index/segment_builder.h"
 #include "metric/model.h"
 
 namespace nearbound {
 
-// What a snapshot is made of. Cheap to copy, since every large part is shared.
-struct State {
-  // The first row that the graph lacks, and how many follow.
-  Row tail_begin() const { return graph ? graph->row_count() : 0; }
-  size_t tail_size() const { return table.size() - tail_begin(); }
+// A segment, and which of its rows have since been deleted or replaced.
+struct Part {
+  explicit Part(std::shared_ptr<const Segment> rows)
+      : segment(std::move(rows)), live(segment->size()) {}
 
-  // Whether the tail is long enough to slow searches.
-  bool NeedsLinking() const;
+  bool linked() const { return segment->graph.linked(); }
+  size_t dead_count() const { return segment->size() - live; }
+  RowSet LiveRows() const;
 
-  // Whether dead rows take enough room to be worth copying the others.
-  bool NeedsCompaction() const;
+  // The live row with this id, or kAbsent.
+  Row Find(std::string_view id) const;
 
-  // Whether the graph's codes and tuning may no longer suit the rows.
-  bool NeedsRefit() const;
+  void Kill(const RowSet& rows, Clock::Time now);
 
-  std::shared_ptr<const Model> model;
-  Table table;
-  std::shared_ptr<const Graph> graph;  // Null while the collection is small.
-  // The graph's codes for the tail, if there is a graph.
-  std::shared_ptr<StableArray<uint8_t>> tail_codes;
+  std::shared_ptr<const Segment> segment;
+  size_t live;
+  std::shared_ptr<const RowSet> dead;  // Null if there are none.
+  Clock::Time dead_since;              // When the first of them died.
+  bool merging = false;                // If so, writes must leave it in place.
 };
 
-// Below this many live rows a scan is as quick as a walk.
-inline constexpr size_t kMinGraphRows = 1000;
+// What a snapshot is made of. Cheap to copy, since every large piece is shared.
+struct State {
+  // The codec that the tail borrows: the largest segment's, unless that is
+  // wide.
+  std::shared_ptr<const Codec> TailCodec() const;
+
+  // Moves the rows that a merge took to its result. Those that have died since
+  // are dead there.
+  void Install(std::span<const MergeInput> inputs, const Merged& merged,
+               Clock::Time now);
+
+  // Drops the parts that have no live rows, and restores the order.
+  void Tidy();
+
+  std::shared_ptr<const Model> model;
+  // The sealed ones, linked before unlinked and largest first, and then the
+  // tail, oldest first. An id is live in at most one.
+  std::vector<Part> parts;
+  Clock::Time last_write;
+
+  // What checking real queries has found.
+  double effort_factor = 1;
+  std::optional<double> audited_recall;
+};
 
 }  // namespace nearbound

@@ -2,47 +2,77 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/status.h"
-#include "index/saved_graph.h"
+#include "index/graph/saved_graph.h"
+#include "index/merge_policy.h"
 
 namespace nearbound {
 namespace {
 
 constexpr size_t kRecentFilters = 8;
 
-}  // namespace
+IndexStats Describe(const State& state) {
+  IndexStats stats{.effort_factor = state.effort_factor};
+  const SearchOptions defaults;
+  size_t unlinked = 0;
+  double misses = 0;
+  for (const Part& part : state.parts) {
+    const Segment& segment = *part.segment;
+    stats.items += part.live;
+    stats.dead_rows += part.dead_count();
+    stats.segments += segment.sealed();
+    stats.graphs += part.linked();
+    stats.memory_bytes += segment.memory_bytes();
+    stats.disk_bytes += segment.file_bytes();
+    const size_t settled =
+        part.linked()
+            ? segment.memory_bytes()
+            : segment.table_bytes() +
+                  segment.size() * LinkedRowBytes(segment.vectors.dimension());
+    stats.settled_bytes +=
+        static_cast<double>(settled) * part.live / segment.size();
+    if (!part.linked()) unlinked += part.live;
 
-IndexStats StateSnapshot::stats() const {
-  const Table& table = state_.table;
-  IndexStats stats{.items = table.live_count(),
-                   .dead_rows = table.dead_count(),
-                   .memory_bytes = table.memory_bytes()};
-  if (state_.NeedsLinking()) {
-    stats.unindexed_items = std::min(state_.tail_size(), table.live_count());
-  }
-  if (const Graph* graph = state_.graph.get()) {
-    stats.memory_bytes += graph->memory_bytes() +
-                          state_.tail_size() * graph->space.codec().code_size();
-    const SearchOptions defaults;
-    if (const auto plan = PlanWalk(*graph, defaults.k, defaults.recall,
-                                   graph->space.size())) {
-      stats.measured_recall = plan->recall;
+    const auto plan = [&](size_t depth) {
+      return PlanWalk(segment.graph, depth, defaults.recall,
+                      state.effort_factor, segment.graph.space.size());
+    };
+    if (!plan(Tuning::kDepths.back())) stats.scanned_rows += segment.size();
+    if (const auto walk = plan(defaults.k)) {
+      stats.measured_recall = 1;
+      misses += (1.0 - walk->recall) * part.live;
     }
+  }
+  if (unlinked >= kMinGraphRows) stats.unindexed_items = unlinked;
+  if (stats.measured_recall) {
+    stats.measured_recall = state.audited_recall.value_or(
+        1 - misses / std::max<size_t>(stats.items, 1));
   }
   return stats;
 }
 
+}  // namespace
+
+StateSnapshot::StateSnapshot(State state, MemoryBudget& memory,
+                             std::shared_ptr<QuerySampler> sampler)
+    : state_(std::move(state)),
+      stats_(Describe(state_)),
+      memory_(memory),
+      sampler_(std::move(sampler)) {}
+
 std::shared_ptr<const Selection> StateSnapshot::Select(
     const Filter& filter) const {
-  std::unique_lock lock(recent_mutex_);
-  for (auto entry = recent_.begin(); entry != recent_.end(); ++entry) {
-    if (entry->first != filter.text()) continue;
-    recent_.splice(recent_.begin(), recent_, entry);
-    return entry->second;
+  {
+    const MutexLock lock(mutex_);
+    for (auto entry = recent_.begin(); entry != recent_.end(); ++entry) {
+      if (entry->first != filter.text()) continue;
+      recent_.splice(recent_.begin(), recent_, entry);
+      return entry->second;
+    }
   }
-  lock.unlock();
-  auto selection = std::make_shared<const Selection>(state_, filter);
-  lock.lock();
+  auto selection = std::make_shared<const Selection>(state_, filter, memory_);
+  const MutexLock lock(mutex_);
   recent_.emplace_front(filter.text(), selection);
   if (recent_.size() > kRecentFilters) recent_.pop_back();
   return selection;
@@ -56,15 +86,15 @@ absl::StatusOr<std::vector<std::vector<Neighbor>>> StateSnapshot::Search(
                            options.recall);
   }
   for (const Query& query : queries) {
-    if (query.embedded.size() == state_.table.dimension()) continue;
+    if (query.embedded.size() == model().output_dimension()) continue;
     return InvalidArgument(
         "an embedded query has %d values, but the model gives %d",
-        query.embedded.size(), state_.table.dimension());
+        query.embedded.size(), model().output_dimension());
   }
   std::shared_ptr<const Selection> selection;
   if (!options.filter.matches_all()) selection = Select(options.filter);
   std::vector<std::vector<Neighbor>> results(queries.size());
-  std::mutex failure_mutex;
+  Mutex failure_mutex;
   absl::Status stopped;
   RETURN_IF_ERROR(
       workers.ParallelFor(queries.size(), 1, [&](size_t i, size_t, int) {
@@ -73,31 +103,77 @@ absl::StatusOr<std::vector<std::vector<Neighbor>>> StateSnapshot::Search(
         if (result.ok()) {
           results[i] = *std::move(result);
         } else {
-          const std::lock_guard lock(failure_mutex);
+          const MutexLock lock(failure_mutex);
           stopped.Update(result.status());
         }
       }));
   RETURN_IF_ERROR(stopped);
+  if (sampler_ && stats_.graphs > 0) sampler_->Offer(queries, options);
   return results;
 }
 
 std::span<const float> StateSnapshot::Find(std::string_view id) const {
-  const Row row = state_.table.Find(id);
-  return row == kAbsent ? std::span<const float>() : state_.table.values(row);
+  for (const Part& part : state_.parts) {
+    if (const Row row = part.Find(id); row != kAbsent)
+      return part.segment->vectors[row];
+  }
+  return {};
 }
 
 absl::StatusOr<size_t> StateSnapshot::Count(const Filter& filter) const {
-  return filter.matches_all() ? state_.table.live_count()
-                              : Select(filter)->count();
+  return filter.matches_all() ? stats_.items : Select(filter)->count();
 }
 
-absl::StatusOr<std::vector<std::string_view>> StateSnapshot::List(
+absl::StatusOr<std::vector<std::string>> StateSnapshot::List(
     const Filter& filter, std::string_view after, size_t limit) const {
-  return state_.table.List(Select(filter)->rows(), after, limit);
+  const std::shared_ptr<const Selection> selection = Select(filter);
+  std::vector<std::string_view> found;
+  for (size_t i = 0; i < state_.parts.size(); ++i) {
+    const Ids& ids = state_.parts[i].segment->ids;
+    const Matches& matches = selection->In(i);
+    const size_t before = found.size();
+    const size_t wanted = before + std::min(limit, matches.count());
+    for (auto row = std::ranges::upper_bound(ids.sorted(), after, {},
+                                             [&](Row row) { return ids[row]; });
+         row != ids.sorted().end() && found.size() < wanted; ++row) {
+      if (matches.rows().contains(*row)) found.push_back(ids[*row]);
+    }
+    std::inplace_merge(found.begin(), found.begin() + before, found.end());
+    found.resize(std::min(found.size(), limit));
+  }
+  return std::vector<std::string>(found.begin(), found.end());
 }
 
-std::string StateSnapshot::SaveGraph() const {
-  return state_.graph ? WriteGraph(*state_.graph, *state_.model) : "";
+absl::StatusOr<std::vector<std::string>> StateSnapshot::Sample(
+    const Filter& filter, size_t limit) const {
+  const std::shared_ptr<const Selection> selection = Select(filter);
+  std::vector<std::pair<uint64_t, std::string_view>> lowest;  // A heap.
+  for (size_t i = 0; i < state_.parts.size(); ++i) {
+    for (const Row row : selection->In(i).rows()) {
+      const std::string_view id = state_.parts[i].segment->ids[row];
+      const uint64_t hash = StableHash(id);
+      if (lowest.size() == limit) {
+        if (limit == 0 || hash >= lowest.front().first) continue;
+        std::ranges::pop_heap(lowest);
+        lowest.pop_back();
+      }
+      lowest.emplace_back(hash, id);
+      std::ranges::push_heap(lowest);
+    }
+  }
+  std::ranges::sort_heap(lowest);
+  std::vector<std::string> ids;
+  ids.reserve(lowest.size());
+  for (const auto& [hash, id] : lowest) ids.emplace_back(id);
+  return ids;
+}
+
+std::string StateSnapshot::SaveGraph(size_t graph) const {
+  return WriteGraph(state_.parts[graph].segment->graph, model());
+}
+
+size_t StateSnapshot::SavedGraphBytes(size_t graph) const {
+  return nearbound::SavedGraphBytes(state_.parts[graph].segment->graph);
 }
 
 }  // namespace nearbound

@@ -2,10 +2,11 @@
 
 #include <list>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <utility>
 
+#include "base/mutex.h"
+#include "index/recall_audit.h"
 #include "index/search.h"
 #include "index/snapshot.h"
 #include "index/state.h"
@@ -14,34 +15,43 @@ namespace nearbound {
 
 class StateSnapshot final : public Snapshot {
  public:
-  explicit StateSnapshot(State state) : state_(std::move(state)) {}
+  // Searches are offered to `sampler`, unless that is null.
+  StateSnapshot(State state, MemoryBudget& memory,
+                std::shared_ptr<QuerySampler> sampler);
 
-  // Call once, before any other thread can see the snapshot.
-  void Commit() noexcept { state_.table.Commit(); }
-
+  // Every Snapshot is one of these.
+  static const State& StateOf(const Snapshot& snapshot) {
+    return dynamic_cast<const StateSnapshot&>(snapshot).state_;
+  }
   const State& state() const { return state_; }
 
   const Model& model() const override { return *state_.model; }
-  IndexStats stats() const override;
+  const IndexStats& stats() const override { return stats_; }
   absl::StatusOr<std::vector<std::vector<Neighbor>>> Search(
       std::span<const Query> queries, const SearchOptions& options,
       const Workers& workers) const override;
   std::span<const float> Find(std::string_view id) const override;
   absl::StatusOr<size_t> Count(const Filter& filter) const override;
-  absl::StatusOr<std::vector<std::string_view>> List(
-      const Filter& filter, std::string_view after,
-      size_t limit) const override;
-  std::string SaveGraph() const override;
+  absl::StatusOr<std::vector<std::string>> List(const Filter& filter,
+                                                std::string_view after,
+                                                size_t limit) const override;
+  absl::StatusOr<std::vector<std::string>> Sample(const Filter& filter,
+                                                  size_t limit) const override;
+  std::string SaveGraph(size_t graph) const override;
+  size_t SavedGraphBytes(size_t graph) const override;
 
  private:
   std::shared_ptr<const Selection> Select(const Filter& filter) const;
 
-  State state_;
+  const State state_;
+  const IndexStats stats_;
+  MemoryBudget& memory_;
+  const std::shared_ptr<QuerySampler> sampler_;
 
   // The latest filters by their text, newest first, since clients repeat them.
-  mutable std::mutex recent_mutex_;
+  mutable Mutex mutex_;
   mutable std::list<std::pair<std::string, std::shared_ptr<const Selection>>>
-      recent_;
+      recent_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace nearbound

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "server/jobs/trainer.h"
 #include "server/runtime/log.h"
 #include "server/store/schema.h"
@@ -13,6 +14,8 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds kPollPeriod{200};
+// Notifications tell of most writes at once. This catches those that they miss.
+constexpr milliseconds kRefreshPeriod{2000};
 constexpr milliseconds kLongestSweepPeriod{5000};
 
 milliseconds FromSeconds(double seconds) {
@@ -35,13 +38,12 @@ Background::Background(Runtime& runtime, Catalog& catalog,
 Background::~Background() {
   runtime_.stopping = true;
   for (Signal* signal :
-       {&stop_watching_, &stop_sweeping_, &runtime_.rows_arrived,
-        &runtime_.model_changed, &runtime_.job_queued}) {
+       {&stop_watching_, &stop_sweeping_, &runtime_.job_queued}) {
     signal->Raise();
   }
   watcher_.join();
   for (std::thread& worker : workers_) worker.join();
-  for (const auto& collection : catalog_.All()) collection->SaveGraph();
+  scheduler_.reset();
 }
 
 void Background::Repeat(const char* task, Signal& signal, milliseconds period,
@@ -79,40 +81,58 @@ absl::StatusOr<bool> Background::Watch() {
     StartWorkers();
     on_loaded_();
   }
-  RETURN_IF_ERROR(catalog_.Follow());
-  if (const auto now = std::chrono::steady_clock::now(); now > next_count_) {
-    RETURN_IF_ERROR(CountJobs(runtime_));
-    next_count_ = now + kPollPeriod / 2;
-  }
-  return runtime_.store.database().WaitForWrite(kPollPeriod).waited;
+  const absl::Status found = FindWrites();
+  runtime_.store_outcome.Set(found.ok()
+                                 ? found
+                                 : Error(found.code(),
+                                         "this server cannot see new writes, "
+                                         "so its searches may be stale: %s",
+                                         found.message()));
+  RETURN_IF_ERROR(found);
+  writes_ = runtime_.store.database().WaitForWrite(kPollPeriod);
+  return writes_.waited;
 }
 
+absl::Status Background::FindWrites() {
+  const Clock::Time now = runtime_.clock.Now();
+  // After a failure, any collection may have changed.
+  if (std::exchange(writes_.all, true) || now >= next_refresh_) {
+    RETURN_IF_ERROR(catalog_.Refresh());
+    next_refresh_ = now + kRefreshPeriod;
+  } else {
+    for (const std::string& name : writes_.names)
+      RETURN_IF_ERROR(catalog_.Reread(name));
+  }
+  if (now < next_count_) return absl::OkStatus();
+  next_count_ = now + kPollPeriod / 2;
+  return CountJobs(runtime_);
+}
+
+// Calls are let in once the indexes are fit for them and up to date. A
+// collection that cannot be loaded holds up no other.
 absl::Status Background::Load() {
   RETURN_IF_ERROR(store::Prepare(runtime_.store));
-  RETURN_IF_ERROR(catalog_.Follow());
-  // Calls are let in once the indexes are fit for them and up to date.
+  RETURN_IF_ERROR(catalog_.Refresh());
   for (const auto& collection : catalog_.All()) {
     const auto unindexed = [&] {
-      const auto view = collection->Pin();
+      const auto view = collection->live.Pin();
       return view != nullptr && view->snapshot->stats().unindexed_items > 0;
     };
-    while (unindexed() && collection->Maintain().value_or(false)) {
+    for (int round = 0; round < 2; ++round) {
+      absl::Status synced = catalog_.CatchUp(*collection);
+      if (absl::IsUnavailable(synced)) return synced;
+      while (round == 0 && unindexed() && collection->upkeep.ShouldMaintain()) {
+        RETURN_IF_ERROR(runtime_.CheckRunning());
+        collection->upkeep.Maintain();
+      }
     }
+    collection->model_switch.Follow();
   }
-  RETURN_IF_ERROR(catalog_.Follow());
-  for (const auto& collection : catalog_.All()) collection->FollowActivation();
   return runtime_.CheckRunning();
 }
 
 void Background::StartWorkers() {
-  Start("maintaining indexes", runtime_.rows_arrived, kPollPeriod,
-        [this] { return MaintainAll(); });
-  Start("switching models", runtime_.model_changed, kPollPeriod, [this] {
-    for (const auto& collection : catalog_.All()) {
-      collection->FollowActivation();
-    }
-    return false;
-  });
+  scheduler_.emplace(runtime_, catalog_);
   if (options_.role != ServerRole::kServe) {
     Start("running jobs", runtime_.job_queued, kPollPeriod, [this] {
       return RunNextJob(runtime_, catalog_,
@@ -123,22 +143,16 @@ void Background::StartWorkers() {
   Start(
       "sweeping", stop_sweeping_, std::min(retention / 2, kLongestSweepPeriod),
       [this, retention]() -> absl::StatusOr<bool> {
+        runtime_.segments.RemoveUnless([this] {
+          absl::flat_hash_set<int64_t> uids;
+          for (const auto& collection : catalog_.All())
+            uids.insert(collection->schema().uid);
+          return uids;
+        });
         RETURN_IF_ERROR(store::Sweep(runtime_.store, *runtime_.graphs,
                                      retention.count(), runtime_.Background()));
         return false;
       });
-}
-
-absl::StatusOr<bool> Background::MaintainAll() {
-  bool busy = false;
-  absl::Status outcome;
-  for (const auto& collection : catalog_.All()) {
-    const absl::StatusOr<bool> worked = collection->Maintain();
-    busy |= worked.value_or(false);
-    outcome.Update(worked.status());
-  }
-  if (busy || outcome.ok()) return busy;
-  return outcome;
 }
 
 }  // namespace nearbound

@@ -2,18 +2,20 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "server/engine/catalog.h"
 #include "server/engine/runtime.h"
+#include "server/engine/scheduler.h"
 #include "server/options.h"
 
 namespace nearbound {
 
 // The threads that work unasked: they load the collections, follow the store,
 // maintain the indexes, run jobs and sweep. Destruction stops them all, and
-// then saves the graphs.
+// then saves the indexes.
 class Background {
  public:
   // `on_loaded` is called once, when the collections are ready to serve.
@@ -35,17 +37,20 @@ class Background {
   absl::StatusOr<bool> Watch();
   absl::Status Load();
   void StartWorkers();
-  absl::StatusOr<bool> MaintainAll();
+  absl::Status FindWrites();
 
   Runtime& runtime_;
   Catalog& catalog_;
   const ServerOptions options_;
   const std::function<void()> on_loaded_;
   bool loaded_ = false;
-  std::chrono::steady_clock::time_point next_count_;
+  store::Writes writes_ = {.all = true};  // Not yet passed to the catalog.
+  Clock::Time next_refresh_;
+  Clock::Time next_count_;
   Signal stop_watching_;
   Signal stop_sweeping_;
-  std::vector<std::thread> workers_;  // Started by the watcher.
+  std::vector<std::thread> workers_;    // Started by the watcher.
+  std::optional<Scheduler> scheduler_;  // Likewise.
   std::thread watcher_;
 };
 

@@ -48,6 +48,9 @@ bool InBackground(Lane lane) {
          lane == Lane::kActivate;
 }
 
+// A quick call that takes longer starts again on another thread.
+constexpr std::chrono::milliseconds kLongestQuick{2};
+
 ThreadPool PoolFor(Lane lane, int threads, size_t queue_limit) {
   return ThreadPool(
       threads,
@@ -144,7 +147,14 @@ absl::Status Dispatcher::Start(std::unique_ptr<Exchange>& exchange) {
   RETURN_IF_ERROR(exchange->ReadRequest());
   const Message& request = *exchange->request;
   if (method.is_quick != nullptr && method.is_quick(catalog_, request)) {
-    return Handle(*exchange);
+    // Only the search itself can find that it must scan after all.
+    const auto patience = exchange->arrival + kLongestQuick;
+    absl::Status status = Handle(*exchange, [patience] {
+      return std::chrono::steady_clock::now() < patience
+                 ? absl::OkStatus()
+                 : absl::AbortedError("");
+    });
+    if (!absl::IsAborted(status)) return status;
   }
   return Enqueue(exchange, method.needs_only_memory(catalog_, request)
                                ? Lane::kMemory
@@ -176,10 +186,10 @@ absl::Status Dispatcher::Run(std::unique_ptr<Exchange>& exchange, Lane lane) {
       !exchange->method.needs_only_memory(catalog_, *exchange->request)) {
     return Enqueue(exchange, Lane::kRead);
   }
-  return Handle(*exchange);
+  return Handle(*exchange, [&call = exchange->call] { return call.Check(); });
 }
 
-absl::Status Dispatcher::Handle(Exchange& exchange) {
+absl::Status Dispatcher::Handle(Exchange& exchange, Workers::StopCheck stop) {
   Call& call = exchange.call;
   const Method& method = exchange.method;
   exchange.reply = method.reply_prototype->New(exchange.arena.get());
@@ -191,7 +201,7 @@ absl::Status Dispatcher::Handle(Exchange& exchange) {
       exchange.role,
       Workers(InBackground(method.lane) ? &runtime_.background_helpers
                                         : &runtime_.foreground_helpers,
-              [&call] { return call.Check(); }),
+              std::move(stop)),
       exchange.arena};
   const auto handle = [&] {
     return method.handle(context, *exchange.request, *exchange.reply);

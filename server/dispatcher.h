@@ -54,7 +54,7 @@ class Dispatcher final : public Api {
   absl::Status Start(std::unique_ptr<Exchange>& exchange);
   absl::Status Enqueue(std::unique_ptr<Exchange>& exchange, Lane lane);
   absl::Status Run(std::unique_ptr<Exchange>& exchange, Lane lane);
-  absl::Status Handle(Exchange& exchange);
+  absl::Status Handle(Exchange& exchange, Workers::StopCheck stop);
   void Finish(Exchange& exchange, const absl::Status& status);
   void Record(const google::protobuf::MethodDescriptor& method,
               const absl::Status& status,

@@ -70,9 +70,11 @@ std::string Metrics::Render(const Runtime& runtime, const Catalog& catalog,
   };
   set("ready", "1 if a balancer should send calls here.", ready ? 1 : 0);
   set("threads", "The size of each pool of busy threads.", runtime.threads);
-  set("memory_resident_bytes", "The process's resident memory.",
+  set("memory_resident_bytes",
+      "The process's memory, without the mapped files that the kernel can "
+      "evict.",
       ResidentBytes());
-  set("memory_reserved_bytes", "Memory set aside for indexes and training.",
+  set("memory_reserved_bytes", "Memory that is held or set aside.",
       runtime.memory.reserved());
   set("memory_limit_bytes", "The memory limit.", runtime.memory.limit());
   for (const auto& [name, count] :
@@ -95,15 +97,25 @@ std::string Metrics::Render(const Runtime& runtime, const Catalog& catalog,
   for (const std::shared_ptr<Collection>& collection : catalog.All()) {
     const prometheus::Labels labels = {
         {"collection", collection->schema().name}};
-    set("collection_problem", "1 if it or its live model cannot be loaded.",
+    set("collection_problem",
+        "1 if searches may be failing, stale or slow; `describe` says why.",
         collection->problem().ok() ? 0 : 1, labels);
-    const auto view = collection->Pin();
+    const auto view = collection->live.Pin();
     if (view == nullptr) continue;
     const IndexStats stats = view->snapshot->stats();
     set("items", "Items in the collection.", stats.items, labels);
     set("unindexed_items", "Items waiting to be linked into the graph.",
         stats.unindexed_items, labels);
     set("index_bytes", "The index's memory.", stats.memory_bytes, labels);
+    set("index_disk_bytes", "The index's segment files.", stats.disk_bytes,
+        labels);
+    set("segments", "The index's sealed segments.", stats.segments, labels);
+    set("search_effort",
+        "By how much real queries have raised the effort of a search.",
+        stats.effort_factor, labels);
+    set("model_stage",
+        "Of a switch of models: 0 stored, 1 building, 2 ready, 3 live or none.",
+        static_cast<int>(collection->model_switch.stage()), labels);
     set("measured_recall", "Recall@10 at the default target.",
         stats.measured_recall.value_or(1), labels);
     set("model_version", "The model that answers searches.",

@@ -19,6 +19,9 @@ struct ServerOptions {
   // a libpq URL or connection string, is set.
   std::string data = "nearbound-data";
   std::string postgres;
+  // With `postgres`, a folder of this server's own in which its indexes outlast
+  // it. Without one they lie in temporary files.
+  std::string scratch;
 
   // HOST:PORT; port 0 picks a free one. An empty `http` turns HTTP off.
   std::string listen = "127.0.0.1:7700";

@@ -103,6 +103,15 @@ absl::StatusOr<Endpoint> ResolveGuarded(const std::string& address,
       address);
 }
 
+absl::StatusOr<SegmentArea> OpenSegmentArea(const ServerOptions& options) {
+  if (options.postgres.empty()) return SegmentArea::Lasting(options.data);
+  if (!options.scratch.empty()) return SegmentArea::Lasting(options.scratch);
+  // Not /tmp, which often lies in memory.
+  const char* const folder = std::getenv("TMPDIR");
+  return SegmentArea::Temporary(
+      folder != nullptr && *folder != '\0' ? folder : "/var/tmp");
+}
+
 // Opens the store, but does not migrate it.
 absl::StatusOr<std::unique_ptr<Runtime>> CreateRuntime(
     const ServerOptions& options) {
@@ -115,7 +124,13 @@ absl::StatusOr<std::unique_ptr<Runtime>> CreateRuntime(
           ? store::OpenSqlite(options.data,
                               store::StoreMemoryBytes(limits.memory_bytes))
           : store::OpenPostgres(options.postgres));
-  return std::make_unique<Runtime>(std::move(database), limits, options.data);
+  ASSIGN_OR_RETURN(SegmentArea segments, OpenSegmentArea(options));
+  const std::chrono::duration<double> retention(options.retention_seconds);
+  return std::make_unique<Runtime>(
+      std::move(database), std::move(segments),
+      Runtime::Settings{
+          limits, options.data,
+          std::chrono::duration_cast<Clock::Duration>(retention)});
 }
 
 class RunningServer final : public Server {

@@ -133,7 +133,7 @@ void MeasureChurn(const Workload& workload) {
           Upserts(workload.items, (half + written) % (2 * half), kBatch);
       changes.ids = Upserts(workload.items, written % half, kBatch).ids;
       Check(index.Apply(changes, {}));
-      Settle(index);
+      Settle(index, {}, Index::Pace::kThrifty);
     }
   }).join();
   searcher.request_stop();

@@ -9,7 +9,7 @@
 #include "bench/index/benchmarks.h"
 #include "bench/index/peer.h"
 #include "bench/support/timing.h"
-#include "index/pages.h"
+#include "index/rows/pages.h"
 
 namespace nearbound {
 namespace {

@@ -17,8 +17,9 @@ double ResidentBytes() {
   malloc_trim(0);
   size_t mapped = 0;
   size_t resident = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident;
-  return resident * getpagesize();
+  size_t of_files = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident >> of_files;
+  return (resident - of_files) * getpagesize();
 }
 
 // Prints and returns the CPU time of `work`.
@@ -84,14 +85,13 @@ void MeasureUpkeep(const Workload& workload, const Workers& workers) {
   });
   const double build = Time("build", [&] { Settle(*index, workers); });
   const IndexStats stats = index->Pin()->stats();
-  absl::PrintF(
-      "bytes an item: %.0f resident, %.0f by stats(); 5h + 400 is %d\n",
-      (ResidentBytes() - before) / stats.items,
-      1.0 * stats.memory_bytes / stats.items,
-      5 * workload.model->output_dimension() + 400);
+  absl::PrintF("bytes an item: %.0f resident, %.0f by stats(); %.0f on disk\n",
+               (ResidentBytes() - before) / stats.items,
+               1.0 * stats.memory_bytes / stats.items,
+               1.0 * stats.disk_bytes / stats.items);
 
   std::string saved;
-  Time("save", [&] { saved = index->Pin()->SaveGraph(); });
+  Time("save", [&] { saved = index->Pin()->SaveGraph(0); });
   index.reset();
   const double reload = Time("embed and load again", [&] {
     index = Load(workload.items, workload.model, workers);
@@ -101,8 +101,8 @@ void MeasureUpkeep(const Workload& workload, const Workers& workers) {
     Settle(*index, workers);
   });
   absl::PrintF(
-      "saved graph: %.0f bytes an item; a restart is %.1fx as fast as a first "
-      "start\n",
+      "saved graph: %.0f bytes an item; a new replica is %.1fx as fast as the "
+      "first\n",
       1.0 * saved.size() / stats.items, (load + build) / (reload + adopt));
 
   const Matrix queries = Embed(*workload.model, workload.queries);

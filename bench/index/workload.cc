@@ -51,8 +51,8 @@ std::unique_ptr<Index> Load(const Matrix& items,
   return index;
 }
 
-void Settle(Index& index, const Workers& workers) {
-  while (index.NeedsMaintenance()) Check(index.Maintain(workers));
+void Settle(Index& index, const Workers& workers, Index::Pace pace) {
+  while (index.NeedsMaintenance(pace)) Check(index.Maintain(workers, pace));
 }
 
 Answers SearchEach(const Snapshot& snapshot, const Matrix& queries,

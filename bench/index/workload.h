@@ -35,7 +35,8 @@ std::unique_ptr<Index> Load(const Matrix& items,
                             const Workers& workers = {});
 
 // Maintains until idle.
-void Settle(Index& index, const Workers& workers = {});
+void Settle(Index& index, const Workers& workers = {},
+            Index::Pace pace = Index::Pace::kThorough);
 
 using Answers = std::vector<std::vector<Neighbor>>;
 

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "backup/backup_record.pb.h"
-#include "index/index.h"
 #include "metric/model_file.h"
 #include "server/calls/request_arena.h"
 #include "server/jobs/queue.h"
@@ -172,7 +171,7 @@ absl::Status Restorer::Store(store::Connection& db, const Record& record) {
   return AddModel(db, head_, version, *model, record.model().description());
 }
 
-absl::StatusOr<store::Head> Restorer::Finish() {
+absl::StatusOr<store::Head> Restorer::Finish(Admit admit) {
   if (last_kind_ != Record::kEnd || !frames_.at_boundary()) {
     return Malformed(last_kind_ == Record::kEnd ? "has bytes after its end"
                                                 : "is incomplete");
@@ -187,12 +186,7 @@ absl::StatusOr<store::Head> Restorer::Finish() {
     }
     ASSIGN_OR_RETURN(const HashedModel model, LoadModel(db, head_, live));
     ASSIGN_OR_RETURN(const int64_t items, store::CountItems(db, head_.uid));
-    RETURN_IF_ERROR(
-        memory_
-            .Reserve(
-                Index::EstimateMemory(items, model.model->output_dimension()),
-                MemoryBudget::Purpose::kBackground, "the restored collection")
-            .status());
+    RETURN_IF_ERROR(admit(items, model.model->output_dimension()));
     head_.new_judgements = std::min(new_judgements_, head_.judgements);
     return store::PublishCollection(db, head_);
   }));

@@ -26,7 +26,9 @@ class Restorer {
   // Takes the next bytes, cut anywhere. After an error, only destroy it.
   absl::Status Feed(std::string_view bytes);
 
-  absl::StatusOr<store::Head> Finish();
+  // Says whether there is room for so many items of this embedded dimension.
+  using Admit = absl::FunctionRef<absl::Status(size_t items, size_t dimension)>;
+  absl::StatusOr<store::Head> Finish(Admit admit);
 
  private:
   absl::Status Accept(std::string_view bytes);

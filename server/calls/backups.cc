@@ -34,7 +34,13 @@ absl::Status Restore(Context& context, const v1::RestoreRequest&,
     ASSIGN_OR_RETURN(more, context.call.Read(piece));
   }
   RETURN_IF_ERROR(context.call.Check());
-  ASSIGN_OR_RETURN(const store::Head head, restorer.Finish());
+  ASSIGN_OR_RETURN(const store::Head head,
+                   restorer.Finish([&](size_t items, size_t dimension) {
+                     return context.runtime.item_room
+                         .ReserveLasting(items * Index::BytesFor(dimension),
+                                         "the restored collection")
+                         .status();
+                   }));
   return DescribeCollection(context, head, reply);
 }
 

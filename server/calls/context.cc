@@ -14,7 +14,7 @@ constexpr uint32_t kDefaultPageSize = 100;
 
 absl::StatusOr<Pinned> PinLatest(Context& context,
                                  std::string_view collection) {
-  constexpr Token kEndOfTime = {Collection::kLatest, Collection::kLatest};
+  constexpr Token kEndOfTime = {LiveIndex::kLatest, LiveIndex::kLatest};
   return context.catalog.Pin(collection, {.writes = kEndOfTime});
 }
 

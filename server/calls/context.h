@@ -82,6 +82,13 @@ operations::Mutation MutationOf(Context& context, const Request& request,
   return mutation;
 }
 
+// For what a handler holds beside its messages, in proportion to its input.
+inline absl::StatusOr<MemoryBudget::Reservation> ReserveScratch(
+    Context& context, size_t bytes) {
+  return context.runtime.memory.Reserve(bytes, MemoryBudget::Purpose::kCall,
+                                        "this call");
+}
+
 // `requested`, or 100 for 0. InvalidArgument above `most`.
 absl::StatusOr<int64_t> PageSize(uint32_t requested, uint32_t most,
                                  const char* field = "page_size");

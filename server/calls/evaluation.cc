@@ -5,7 +5,6 @@
 #include "server/calls/method.h"
 #include "server/calls/points.h"
 #include "server/jobs/examples.h"
-#include "server/store/jobs.h"
 #include "server/store/judgement_records.h"
 #include "server/store/model_records.h"
 #include "server/store/records.h"
@@ -69,14 +68,14 @@ absl::StatusOr<std::vector<LabelledResults>> SearchLabelled(
     RETURN_IF_ERROR(points.Add(query.point(), {"queries", i++, ".point"}));
     labelled.push_back({classes.OfLabel(query.label())});
   }
-  ASSIGN_OR_RETURN(const auto given, points.Embed(context.workers));
+  ASSIGN_OR_RETURN(const auto given, points.Embed(context));
   std::vector<Query> queries(given.begin(), given.end());
+  std::vector<std::string> sample;
   if (queries.empty()) {
     ASSIGN_OR_RETURN(
-        const std::vector<std::string_view> sample,
-        SampleItems(context.runtime, schema, snapshot, request.label_field(),
-                    kSampleQueries, context.workers));
-    RETURN_IF_ERROR(classes.Load(sample));
+        sample, SampleItems(snapshot, request.label_field(), kSampleQueries));
+    RETURN_IF_ERROR(classes.Load(
+        std::vector<std::string_view>(sample.begin(), sample.end())));
     for (const std::string_view id : sample) {
       if (classes.OfItem(id) < 0) continue;
       queries.push_back({snapshot.Find(id), id});
@@ -84,6 +83,12 @@ absl::StatusOr<std::vector<LabelledResults>> SearchLabelled(
     }
   }
 
+  // Each result is also viewed, and given its class.
+  ASSIGN_OR_RETURN(
+      const auto scratch,
+      ReserveScratch(context, queries.size() *
+                                  std::min(k, snapshot.stats().items) * 2 *
+                                  sizeof(Neighbor)));
   ASSIGN_OR_RETURN(
       const auto results,
       snapshot.Search(queries, {.k = k, .exact = true}, context.workers));
@@ -105,7 +110,7 @@ absl::StatusOr<std::vector<ScoredPair>> ScorePairs(
     const store::Schema& schema, const Snapshot& snapshot) {
   EmbeddedPoints points(schema, snapshot);
   RETURN_IF_ERROR(points.AddPairs(request.pairs()));
-  ASSIGN_OR_RETURN(const auto ends, points.Embed(context.workers));
+  ASSIGN_OR_RETURN(const auto ends, points.Embed(context));
   std::vector<ScoredPair> scored;
   for (size_t i = 0; i < request.pairs_size(); ++i) {
     RETURN_IF_ERROR(CheckLabel(request.pairs(i), {"pairs", i}));
@@ -139,7 +144,7 @@ absl::Status EvaluateModel(Context& context,
   reply.set_model_version(VersionOrLive(request, head));
   ASSIGN_OR_RETURN(
       const std::shared_ptr<const Snapshot> snapshot,
-      pinned.collection->Preview(reply.model_version(), context.workers));
+      pinned.collection->preview.Pin(reply.model_version(), context.workers));
 
   ASSIGN_OR_RETURN(const std::vector<ScoredPair> pairs,
                    ScorePairs(context, request, head, *snapshot));
@@ -150,34 +155,6 @@ absl::Status EvaluateModel(Context& context,
   }
   *reply.mutable_evaluation() = ToProto(Evaluate(queries, k, pairs));
   return absl::OkStatus();
-}
-
-// The newest trained model's. A report of release 0.1 does not name it, but its
-// job may still be there.
-absl::StatusOr<std::string> NewestLabelField(
-    store::Connection& db, const store::Head& head,
-    const std::vector<store::ModelRow>& models) {
-  v1::Model model;
-  auto row = models.rbegin();
-  for (; row != models.rend(); ++row) {
-    RETURN_IF_ERROR(Decode(row->description, model));
-    if (model.has_report()) break;
-  }
-  if (model.report().measure() != v1::MEASURE_PRECISION) {
-    return std::string(model.report().label_field());
-  }
-  ASSIGN_OR_RETURN(
-      const auto jobs,
-      store::ListJobs(db, head.uid, head.last_job + 1, kMaxScored));
-  for (const store::JobRow& stored : jobs) {
-    v1::Job job;
-    v1::TrainRequest request;
-    RETURN_IF_ERROR(Decode(stored.status, job));
-    RETURN_IF_ERROR(Decode(stored.request, request));
-    if (job.model_version() == row->version)
-      return std::string(request.label_field());
-  }
-  return std::string();
 }
 
 absl::Status ScoreStoredModels(Context& context,

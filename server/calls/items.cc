@@ -1,49 +1,14 @@
 #include "server/store/operations/items.h"
 
 #include <algorithm>
-#include <thread>
 
-#include "index/index.h"
 #include "server/calls/method.h"
+#include "server/engine/admission.h"
 #include "server/store/records.h"
 #include "server/store/validation.h"
 
 namespace nearbound {
 namespace {
-
-// Searches scan the items that wait to be linked, so their number is bounded by
-// slowing the writers.
-constexpr size_t kMaxBacklog = 100'000;
-constexpr std::chrono::seconds kLongestSlowing{2};
-
-absl::Status SlowDownIfBehind(const Collection& collection, const Call& call) {
-  const auto end = std::chrono::steady_clock::now() + kLongestSlowing;
-  while (std::chrono::steady_clock::now() < end) {
-    const auto view = collection.Pin();
-    const IndexStats stats = view ? view->snapshot->stats() : IndexStats();
-    if (stats.unindexed_items <= std::max(kMaxBacklog, stats.items / 2)) break;
-    RETURN_IF_ERROR(call.Check());
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status AdmitGrowth(Runtime& runtime, const Snapshot& snapshot,
-                         std::span<const store::ItemRow> rows) {
-  const size_t items = snapshot.stats().items;
-  const size_t h = snapshot.model().output_dimension();
-  const auto admit = [&](size_t added) {
-    return runtime.memory
-        .Reserve(Index::EstimateMemory(items + added, h) -
-                     Index::EstimateMemory(items, h),
-                 MemoryBudget::Purpose::kBackground, "indexing these items")
-        .status();
-  };
-  if (admit(rows.size()).ok()) return absl::OkStatus();
-  return admit(std::ranges::count_if(rows, [&](const store::ItemRow& row) {
-    return snapshot.Find(row.id).empty();
-  }));
-}
 
 absl::Status UpsertItems(Context& context,
                          const v1::UpsertItemsRequest& request,
@@ -54,14 +19,14 @@ absl::Status UpsertItems(Context& context,
     ASSIGN_OR_RETURN(const ItemBatch batch,
                      ItemBatch::Check(schema, request.items()));
     const operations::Mutation mutation = MutationOf(context, request, reply);
+    absl::StatusOr<ItemRoom::Share> room = ItemRoom::Share();
     if (pinned != nullptr) {
-      RETURN_IF_ERROR(SlowDownIfBehind(*pinned->collection, context.call));
-      if (absl::Status admitted =
-              AdmitGrowth(context.runtime, *pinned->view->snapshot, batch.rows);
-          !admitted.ok()) {
-        return mutation.WasMade().value_or(false) ? absl::OkStatus() : admitted;
-      }
+      room = AdmitItems(context.runtime, pinned->collection->live, batch.rows,
+                        context.workers);
     }
+    if (!room.ok())
+      return mutation.WasMade().value_or(false) ? absl::OkStatus()
+                                                : room.status();
     return operations::UpsertItems(mutation, schema, batch.rows, reply);
   };
   const auto known = context.catalog.Pin(request.collection(), {});
@@ -140,10 +105,17 @@ absl::Status DeleteItems(Context& context,
   }
   std::vector<std::string_view> ids(request.ids().begin(), request.ids().end());
   Pinned matched;
+  std::vector<std::string> listed;
+  MemoryBudget::Reservation memory;
   if (ids.empty()) {
     ASSIGN_OR_RETURN(matched, PinLatest(context, request.collection()));
     const Snapshot& snapshot = *matched.view->snapshot;
-    ASSIGN_OR_RETURN(ids, snapshot.List(filter, "", snapshot.stats().items));
+    ASSIGN_OR_RETURN(const size_t count, snapshot.Count(filter));
+    // Each id is listed, viewed and then made into a row of the store.
+    constexpr size_t kBytesPerId = 192;
+    ASSIGN_OR_RETURN(memory, ReserveScratch(context, count * kBytesPerId));
+    ASSIGN_OR_RETURN(listed, snapshot.List(filter, "", count));
+    ids.assign(listed.begin(), listed.end());
   }
   return operations::DeleteItems(MutationOf(context, request, reply), ids,
                                  request.allow_missing() || matched.view,
@@ -157,8 +129,9 @@ absl::Status ListItems(Context& context, const v1::ListItemsRequest& request,
   ASSIGN_OR_RETURN(const Filter filter, Filter::Parse(request.filter()));
   ASSIGN_OR_RETURN(const Pinned pinned, Pin(context, request));
   ASSIGN_OR_RETURN(
-      const std::vector<std::string_view> ids,
+      const std::vector<std::string> listed,
       pinned.view->snapshot->List(filter, request.page_token(), size + 1));
+  const std::vector<std::string_view> ids(listed.begin(), listed.end());
   ASSIGN_OR_RETURN(
       const size_t end,
       ReadPage(context, pinned.view->head.uid,

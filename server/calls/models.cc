@@ -49,9 +49,12 @@ absl::Status Activate(Context& context, const v1::ActivateModelRequest& request,
     reply.set_model_token(Token{head.uid, head.activation}.ToString());
     return absl::OkStatus();
   };
-  return collection->SwitchTo(
-      model, context.runtime.Background([&] { return context.call.Check(); }),
-      [&] {
+  // First, so that no job's model goes live while this one's index is built.
+  RETURN_IF_ERROR(
+      operations::CancelJobsFor(context.runtime.store, seen, version));
+  return collection->model_switch.SwitchTo(
+      model, ModelSwitch::Requester::kUser,
+      context.runtime.Background([&] { return context.call.Check(); }), [&] {
         return operations::ActivateModel(mutation, seen.uid, version, reply);
       });
 }

@@ -17,14 +17,16 @@ absl::Status EmbeddedPoints::Add(const v1::Point& point, const Place& place) {
              : absl::OkStatus();
 }
 
-absl::StatusOr<std::span<const Query>> EmbeddedPoints::Embed(
-    const Workers& workers) {
+absl::StatusOr<std::span<const Query>> EmbeddedPoints::Embed(Context& context) {
   constexpr size_t kRowsPerTask = 12;
   const Model& model = snapshot_.model();
   const size_t d = model.input_dimension();
   const size_t h = model.output_dimension();
+  ASSIGN_OR_RETURN(
+      memory_, ReserveScratch(context, queries_.size() * sizeof(Query) +
+                                           raw_.size() * h * sizeof(float)));
   embedded_ = std::make_unique_for_overwrite<float[]>(raw_.size() * h);
-  RETURN_IF_ERROR(workers.ParallelFor(
+  RETURN_IF_ERROR(context.workers.ParallelFor(
       raw_.size(), kRowsPerTask, [&](size_t begin, size_t end, int) {
         if (end == begin + 1)
           return model.Embed({raw_[begin], d}, &embedded_[begin * h]);

@@ -6,6 +6,7 @@
 
 #include "index/snapshot.h"
 #include "nearbound/v1/items.pb.h"
+#include "server/calls/context.h"
 #include "server/store/validation.h"
 
 namespace nearbound {
@@ -33,13 +34,14 @@ class EmbeddedPoints {
 
   // Embeds the inline vectors, all at once, and returns every point in order. A
   // point that is an item excludes itself.
-  absl::StatusOr<std::span<const Query>> Embed(const Workers& workers);
+  absl::StatusOr<std::span<const Query>> Embed(Context& context);
 
  private:
   const store::Schema& schema_;
   const Snapshot& snapshot_;
   std::vector<Query> queries_;
   std::vector<const float*> raw_;
+  MemoryBudget::Reservation memory_;
   std::unique_ptr<float[]> embedded_;
 };
 

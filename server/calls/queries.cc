@@ -115,7 +115,7 @@ absl::Status AddDetails(Context& context, Collection& collection,
     return absl::OkStatus();
   };
 
-  MetadataCache& cache = collection.metadata_cache();
+  MetadataCache& cache = collection.live.metadata_cache();
   std::vector<std::string_view> ids;
   absl::flat_hash_map<std::string_view, std::vector<v1::Neighbor*>> waiting;
   for (v1::SearchResult& result : *reply.mutable_results()) {
@@ -167,7 +167,7 @@ absl::Status Search(Context& context, const v1::SearchRequest& request,
   if (request.has_preview_model_version()) {
     version = request.preview_model_version();
     ASSIGN_OR_RETURN(preview,
-                     pinned.collection->Preview(version, context.workers));
+                     pinned.collection->preview.Pin(version, context.workers));
     snapshot = preview.get();
   }
   const Model& model = snapshot->model();
@@ -196,7 +196,15 @@ absl::Status Search(Context& context, const v1::SearchRequest& request,
   }
   RETURN_IF_ERROR(budget.Spend(size_with(matches)));
 
-  ASSIGN_OR_RETURN(const auto queries, points.Embed(context.workers));
+  ASSIGN_OR_RETURN(
+      const auto scratch,
+      ReserveScratch(
+          context,
+          request.queries_size() *
+              (sizeof(Neighborhood) +
+               std::min(std::max(options.k, Neighborhood::kSize), matches) *
+                   sizeof(Neighbor))));
+  ASSIGN_OR_RETURN(const auto queries, points.Embed(context));
   ASSIGN_OR_RETURN(
       const SurroundedResults found,
       SearchWithNeighborhoods(*snapshot, queries, options, context.workers));
@@ -239,7 +247,7 @@ bool SearchIsQuick(const Catalog& catalog, const Message& message) {
   const IndexStats stats = snapshot.stats();
   const bool may_scan_all = request.exact() || !request.filter().empty() ||
                             request.recall() > SearchOptions().recall;
-  return (may_scan_all ? stats.items : stats.unindexed_items) *
+  return (may_scan_all ? stats.items : stats.scanned_rows) *
              snapshot.model().output_dimension() <=
          kQuickScanValues;
 }
@@ -251,7 +259,7 @@ absl::Status Compare(Context& context, const v1::CompareRequest& request,
   const View& view = *pinned.view;
   EmbeddedPoints points(view.head, *view.snapshot);
   RETURN_IF_ERROR(points.AddPairs(request.pairs()));
-  ASSIGN_OR_RETURN(const auto ends, points.Embed(context.workers));
+  ASSIGN_OR_RETURN(const auto ends, points.Embed(context));
   const Model& model = view.snapshot->model();
   std::vector<Query> queries;
   for (size_t i = 0; i < ends.size(); i += 2) queries.push_back(ends[i]);
@@ -280,7 +288,7 @@ absl::Status Embed(Context& context, const v1::EmbedRequest& request,
   for (size_t i = 0; i < request.points_size(); ++i) {
     RETURN_IF_ERROR(points.Add(request.points(i), {"points", i}));
   }
-  ASSIGN_OR_RETURN(const auto embedded, points.Embed(context.workers));
+  ASSIGN_OR_RETURN(const auto embedded, points.Embed(context));
   for (const Query& point : embedded) {
     CopyVector(VectorBytes(point.embedded),
                *reply.add_embeddings()->mutable_values());

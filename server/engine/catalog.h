@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,7 +27,8 @@ struct Pinned {
 // The collections that this server holds in memory. Thread-safe.
 class Catalog {
  public:
-  explicit Catalog(Runtime& runtime) : runtime_(runtime) {}
+  explicit Catalog(Runtime& runtime);
+  ~Catalog();
 
   // From memory alone: nothing if that does not satisfy `tokens`.
   std::optional<Pinned> TryPin(std::string_view name,
@@ -45,23 +45,35 @@ class Catalog {
 
   std::vector<std::shared_ptr<Collection>> All() const;
 
-  // Adds and drops collections to match the store, and returns their heads.
-  absl::StatusOr<std::vector<store::Head>> Refresh();
+  // Adds and drops collections to match the store, and has the Scheduler catch
+  // up those that are behind.
+  absl::Status Refresh();
 
-  // Refreshes, and brings every collection up to date. A collection that cannot
-  // be loaded holds up no other, and is an error only if trying again may help.
-  absl::Status Follow();
+  // The same for one that another server may have written.
+  absl::Status Reread(std::string_view name);
+
+  // Brings the collection up to date, or drops it if it was deleted.
+  absl::Status CatchUp(Collection& collection);
 
  private:
-  using ByName =
-      std::map<std::string, std::shared_ptr<Collection>, std::less<>>;
+  struct Entry {
+    std::shared_ptr<Collection> collection;
+    uint64_t added_at;  // The value of additions_.
+  };
 
   std::shared_ptr<Collection> Find(std::string_view name) const;
+  uint64_t additions() const;
+
+  // Takes in what the store had for `name`: `head`, or nothing if that is null.
+  // An entry that was added after `read_at` is newer than that, and stays.
+  void Reconcile(std::string_view name, const store::Head* head,
+                 uint64_t read_at);
 
   Runtime& runtime_;
-  std::mutex refresh_mutex_;  // So that an older list never undoes a newer one.
-  mutable std::mutex mutex_;
-  ByName collections_;
+  mutable Mutex mutex_;
+  std::map<std::string, Entry, std::less<>> collections_
+      ABSL_GUARDED_BY(mutex_);
+  uint64_t additions_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace nearbound

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
-#include <cstddef>
-#include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
+#include <string>
 
+#include "base/mutex.h"
 #include "index/index.h"
 #include "server/engine/metadata_cache.h"
 #include "server/engine/runtime.h"
@@ -15,52 +16,65 @@
 namespace nearbound {
 
 // An index under one model that keeps up with a stored collection. This is the
-// one path by which items reach memory: on a write, at start-up, on a replica
-// and for a new model alike.
-//
-// One thread at a time may use CatchUp and cursor(), and one at a time the
-// methods about the graph.
+// one path by which items reach an index: on a write, at start-up, on a replica
+// and for a new model alike. Thread-safe, within what Index allows.
 class Follower {
  public:
-  // Starts empty.
-  Follower(Runtime& runtime, const store::Head& head, const HashedModel& model);
+  // The items of exactly one version.
+  struct Whole {
+    std::shared_ptr<const Snapshot> snapshot;
+    store::Head head;
+  };
 
-  int64_t model_hash() const { return graph_key_.model_hash; }
-  const store::ItemCursor& cursor() const { return cursor_; }
-  std::shared_ptr<const Snapshot> Pin() const { return index_.Pin(); }
+  // Starts empty.
+  Follower(Runtime& runtime, const store::Head& head, const HashedModel& model,
+           IndexEnvironment environment);
+
+  // Goes on from the checkpoint in the environment's folder, and catches up.
+  // Null if there is none that it can go on from.
+  static absl::StatusOr<std::shared_ptr<Follower>> Resume(
+      Runtime& runtime, const store::Schema& schema, const HashedModel& model,
+      const IndexEnvironment& environment, const Workers& workers);
+
+  // Lets Resume go on from `whole`, which this follower gave.
+  absl::Status WriteCheckpoint(const Whole& whole) const;
+
+  const store::Schema& schema() const { return schema_; }
+  int64_t model_hash() const { return model_hash_; }
+  Index& index() const { return *index_; }
+
+  // The items that have changed since the caller last reset it.
+  std::atomic<size_t>& changes() { return changes_; }
+
+  // Nothing while the index has only part of a write.
+  std::optional<Whole> PinWhole() const;
 
   // Applies every stored write that the index lacks, and drops the changed
-  // items from `cache`, if given. The errors are ItemCursor::Next's, and after
-  // any but Aborted it can be called again.
-  absl::Status CatchUp(const Workers& workers, MetadataCache* cache = nullptr);
-
-  // Gives a loaded index its first graph: the saved one if that is sound, else
-  // one relinked from `other`, if given. Else Maintain will build one.
-  absl::Status StartGraph(const Snapshot* other, const Workers& workers);
-
-  bool NeedsMaintenance() const { return index_.NeedsMaintenance(); }
-  absl::Status Maintain(const Workers& workers);
-  absl::Status MaintainUntilIdle(const Workers& workers);
-
-  // Whether enough has changed, and writes have paused or it has been long.
-  bool GraphIsWorthSaving() const;
-  // Does nothing if little has changed. A failure is logged and costs only
-  // time.
-  void SaveGraph();
+  // items from `cache`, if given. It stops with ResourceExhausted once the
+  // memory for `purpose` is used up. The other errors are ItemCursor::Next's,
+  // and after any but Aborted it can be called again.
+  absl::Status CatchUp(const Workers& workers, MemoryBudget::Purpose purpose,
+                       MetadataCache* cache = nullptr);
 
  private:
-  using Clock = std::chrono::steady_clock;
+  Follower(Runtime& runtime, store::ItemCursor cursor, int64_t model_hash,
+           std::unique_ptr<Index> index, IndexEnvironment environment);
+
+  absl::Status ReadTail(std::span<const std::string> ids,
+                        const Workers& workers);
 
   Runtime& runtime_;
-  const std::string name_;
-  const store::GraphKey graph_key_;
-  MemoryBudget::Reservation memory_;
-  Index index_;
-  store::ItemCursor cursor_;
+  const store::Schema schema_;
+  const int64_t model_hash_;
+  const IndexEnvironment environment_;
+  const std::unique_ptr<Index> index_;
+  std::atomic<size_t> changes_ = 0;
 
-  std::atomic<size_t> unsaved_rows_ = 0;
-  std::atomic<Clock::time_point> last_change_ = Clock::now();
-  Clock::time_point last_save_ = Clock::now();
+  Mutex reading_ ABSL_ACQUIRED_BEFORE(mutex_);
+  store::ItemCursor cursor_ ABSL_GUARDED_BY(reading_);
+
+  mutable Mutex mutex_;
+  std::optional<store::Head> whole_at_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace nearbound

@@ -3,13 +3,13 @@
 namespace nearbound {
 namespace {
 
-constexpr size_t kEntryOverhead = 128;
+constexpr size_t kEntryOverhead = 192;
 
 }  // namespace
 
 std::optional<std::string> MetadataCache::Find(std::string_view id) {
   const absl::string_view key(id.data(), id.size());
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto found = young_.find(key); found != young_.end()) {
     return found->second;
   }
@@ -20,29 +20,38 @@ std::optional<std::string> MetadataCache::Find(std::string_view id) {
 }
 
 uint64_t MetadataCache::epoch() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return epoch_;
 }
 
 void MetadataCache::Insert(std::string_view id, std::string_view metadata,
                            uint64_t epoch) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (epoch == epoch_) InsertLocked(id, std::string(metadata));
 }
 
 void MetadataCache::InsertLocked(std::string_view id, std::string metadata) {
   const size_t bytes = id.size() + metadata.size() + kEntryOverhead;
-  if (young_bytes_ + bytes > capacity_ / 2) {
-    old_ = std::exchange(young_, {});
-    young_bytes_ = 0;
+  const auto grow = [&](MemoryBudget::Reservation& held) {
+    return held.bytes() + bytes <= capacity_ / 2 &&
+           held.Grow(bytes, MemoryBudget::Purpose::kCache, "").ok();
+  };
+  if (!grow(young_bytes_)) {
+    Age();
+    if (!grow(young_bytes_)) return;
   }
-  young_bytes_ += bytes;
   young_[std::string(id)] = std::move(metadata);
+}
+
+void MetadataCache::Age() {
+  old_ = std::exchange(young_, {});
+  old_bytes_.Resize(young_bytes_.bytes());
+  young_bytes_.Resize(0);
 }
 
 void MetadataCache::Forget(std::span<const std::string> ids) {
   if (ids.empty()) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   ++epoch_;
   for (const std::string& id : ids) {
     young_.erase(id);
@@ -51,11 +60,10 @@ void MetadataCache::Forget(std::span<const std::string> ids) {
 }
 
 void MetadataCache::Clear() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   ++epoch_;
-  young_.clear();
-  old_.clear();
-  young_bytes_ = 0;
+  Age();
+  Age();
 }
 
 }  // namespace nearbound

@@ -2,20 +2,25 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/memory_budget.h"
+#include "base/mutex.h"
 
 namespace nearbound {
 
 // The encoded metadata of recently returned items. Thread-safe.
 class MetadataCache {
  public:
-  explicit MetadataCache(size_t capacity_bytes) : capacity_(capacity_bytes) {}
+  // It keeps less while `memory` is short.
+  MetadataCache(size_t capacity_bytes, MemoryBudget& memory)
+      : capacity_(capacity_bytes),
+        young_bytes_(memory.Hold()),
+        old_bytes_(memory.Hold()) {}
 
   std::optional<std::string> Find(std::string_view id);
 
@@ -28,16 +33,19 @@ class MetadataCache {
   void Clear();
 
  private:
-  void InsertLocked(std::string_view id, std::string metadata);
+  void InsertLocked(std::string_view id, std::string metadata)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Age() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const size_t capacity_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   // When the young half fills up it becomes the old one. A hit makes an entry
   // young again, which approximates least-recently-used without a list.
-  absl::flat_hash_map<std::string, std::string> young_;
-  absl::flat_hash_map<std::string, std::string> old_;
-  size_t young_bytes_ = 0;
-  uint64_t epoch_ = 0;
+  absl::flat_hash_map<std::string, std::string> young_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<std::string, std::string> old_ ABSL_GUARDED_BY(mutex_);
+  MemoryBudget::Reservation young_bytes_ ABSL_GUARDED_BY(mutex_);
+  MemoryBudget::Reservation old_bytes_ ABSL_GUARDED_BY(mutex_);
+  uint64_t epoch_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace nearbound

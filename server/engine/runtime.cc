@@ -5,13 +5,17 @@
 namespace nearbound {
 
 Runtime::Runtime(std::unique_ptr<store::Database> database,
-                 MachineLimits limits, const std::filesystem::path& data)
-    : threads(limits.threads),
+                 SegmentArea segments, const Settings& settings)
+    : threads(settings.limits.threads),
+      retention(settings.retention),
+      clock(*settings.clock),
       store(std::move(database)),
       graphs(store.database().shared()
                  ? store::GraphCache::InStore(store)
-                 : store::GraphCache::InFolder(data / "graphs")),
-      memory(limits.memory_bytes),
+                 : store::GraphCache::InFolder(settings.data / "graphs")),
+      segments(std::move(segments)),
+      memory(settings.limits.memory_bytes),
+      item_room(memory),
       foreground_helpers(threads - 1),
       background_helpers(threads - 1, Priority::kBackground) {}
 

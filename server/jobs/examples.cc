@@ -5,10 +5,11 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "base/hash.h"
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "nearbound/v1/judgements.pb.h"
 #include "server/store/items.h"
+#include "server/store/jobs.h"
 #include "server/store/judgements.h"
 #include "server/store/model_records.h"
 #include "server/store/records.h"
@@ -108,38 +109,19 @@ class Assembler {
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string_view>> SampleItems(
-    Runtime& runtime, const store::Schema& schema, const Snapshot& snapshot,
-    const std::string& label_field, size_t count, const Workers& workers) {
-  ASSIGN_OR_RETURN(std::vector<std::string_view> ids,
-                   snapshot.List({}, "", snapshot.stats().items));
-  if (ids.size() <= count) return ids;
-
-  // Ordered by another hash than the learner holds out by.
-  std::vector<std::pair<uint64_t, std::string_view>> shuffled;
-  shuffled.reserve(ids.size());
-  for (const std::string_view id : ids) {
-    shuffled.emplace_back(StableHash(id), id);
+absl::StatusOr<std::vector<std::string>> SampleItems(
+    const Shard& shard, const std::string& label_field, size_t count) {
+  // The order is that of another hash than the learner holds out by.
+  if (label_field.empty()) return shard.Sample({}, count);
+  const std::string field = absl::StrReplaceAll(label_field, {{"\"", "\"\""}});
+  std::vector<std::string> ids;
+  for (const char* test : {"IS NOT NULL", "IS NULL"}) {
+    ASSIGN_OR_RETURN(const Filter filter,
+                     Filter::Parse(absl::StrFormat("\"%s\" %s", field, test)));
+    ASSIGN_OR_RETURN(const std::vector<std::string> some,
+                     shard.Sample(filter, count - ids.size()));
+    ids.insert(ids.end(), some.begin(), some.end());
   }
-  std::ranges::sort(shuffled);
-  for (size_t i = 0; i < ids.size(); ++i) ids[i] = shuffled[i].second;
-
-  size_t labelled = 0;
-  for (size_t begin = 0;
-       !label_field.empty() && labelled < count && begin < ids.size();
-       begin += count) {
-    const std::vector<std::string_view> part(
-        ids.begin() + begin, ids.begin() + std::min(ids.size(), begin + count));
-    RETURN_IF_ERROR(store::VisitItems(
-        runtime.store, schema.uid, part, store::Vectors::kOmit, workers,
-        [&](size_t i, const store::ItemRow& row) -> absl::Status {
-          ASSIGN_OR_RETURN(const auto label,
-                           DecodeLabel(row.metadata, label_field));
-          if (label) std::swap(ids[labelled++], ids[begin + i]);
-          return absl::OkStatus();
-        }));
-  }
-  ids.resize(count);
   return ids;
 }
 
@@ -161,9 +143,8 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
       const store::QueryVectors queries,
       runtime.store.Get(store::ReadQueryVectors, head.uid, judgements));
 
-  ASSIGN_OR_RETURN(const std::vector<std::string_view> sample,
-                   SampleItems(runtime, head, *view.snapshot, label_field,
-                               max_rows, workers));
+  ASSIGN_OR_RETURN(const std::vector<std::string> sample,
+                   SampleItems(*view.snapshot, label_field, max_rows));
   const absl::flat_hash_set<std::string_view> judged(ids.begin(), ids.end());
   for (const std::string_view id : sample) {
     if (ids.size() + queries.size() >= max_rows) break;
@@ -175,11 +156,8 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
   const size_t rows = ids.size() + queries.size();
   const size_t bytes = TrainingBytes(
       rows, head.dimension, label_field.empty() ? judgements.size() : rows);
-  RETURN_IF_ERROR(runtime.memory
-                      .Reserve(bytes, MemoryBudget::Purpose::kBackground,
-                               "learning from the collection")
-                      .status());
-  memory.Resize(bytes);
+  RETURN_IF_ERROR(memory.Grow(bytes, MemoryBudget::Purpose::kBackground,
+                              "learning from the collection"));
 
   Assembler assembler(head.dimension, rows, label_field);
   RETURN_IF_ERROR(store::VisitItems(runtime.store, head.uid, ids,
@@ -208,6 +186,33 @@ absl::Status NoLabels(const store::Schema& schema, const std::string& field) {
       "the metadata field \"%.200s\". Check the name, including its letter "
       "case.",
       schema.name, field);
+}
+
+// A report of release 0.1 does not name it, but its job may still be there.
+absl::StatusOr<std::string> NewestLabelField(
+    store::Connection& db, const store::Head& head,
+    const std::vector<store::ModelRow>& models) {
+  v1::Model model;
+  auto row = models.rbegin();
+  for (; row != models.rend(); ++row) {
+    RETURN_IF_ERROR(Decode(row->description, model));
+    if (model.has_report()) break;
+  }
+  if (model.report().measure() != v1::MEASURE_PRECISION) {
+    return std::string(model.report().label_field());
+  }
+  ASSIGN_OR_RETURN(
+      const auto jobs,
+      store::ListJobs(db, head.uid, head.last_job + 1, head.last_job));
+  for (const store::JobRow& stored : jobs) {
+    v1::Job job;
+    v1::TrainRequest request;
+    RETURN_IF_ERROR(Decode(stored.status, job));
+    RETURN_IF_ERROR(Decode(stored.request, request));
+    if (job.model_version() == row->version)
+      return std::string(request.label_field());
+  }
+  return std::string();
 }
 
 absl::StatusOr<Baselines> LoadBaselines(store::Connection& db,

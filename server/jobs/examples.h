@@ -6,6 +6,7 @@
 
 #include "server/engine/collection.h"
 #include "server/engine/runtime.h"
+#include "server/store/models.h"
 #include "training/baselines.h"
 #include "training/examples.h"
 
@@ -18,11 +19,10 @@ struct StoredExamples {
   size_t skipped_judgements = 0;      // Their items were deleted or changed.
 };
 
-// Up to `count` of the snapshot's ids, the same ones each time as far as writes
+// Up to `count` of the shard's ids, the same ones each time as far as writes
 // allow. With a `label_field`, the items that have it come first.
-absl::StatusOr<std::vector<std::string_view>> SampleItems(
-    Runtime& runtime, const store::Schema& schema, const Snapshot& snapshot,
-    const std::string& label_field, size_t count, const Workers& workers);
+absl::StatusOr<std::vector<std::string>> SampleItems(
+    const Shard& shard, const std::string& label_field, size_t count);
 
 // Reads the newest judgements with their points, and other items up to
 // `max_rows` in all. `memory` is set to what learning from them will take.
@@ -33,6 +33,11 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
                                             const Workers& workers);
 
 absl::Status NoLabels(const store::Schema& schema, const std::string& field);
+
+// The label field of the newest of `models` that was trained.
+absl::StatusOr<std::string> NewestLabelField(
+    store::Connection& db, const store::Head& head,
+    const std::vector<store::ModelRow>& models);
 
 absl::StatusOr<Baselines> LoadBaselines(store::Connection& db,
                                         const store::Head& head);

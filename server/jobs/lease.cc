@@ -39,6 +39,12 @@ void Lease::Report(double progress, std::string_view stage) {
   job_.set_stage(std::string(stage));
 }
 
+void Lease::SetModel(const v1::Job& job) {
+  const MutexLock lock(mutex_);
+  job_.set_model_version(job.model_version());
+  *job_.mutable_report() = job.report();
+}
+
 v1::Job Lease::job() const {
   const MutexLock lock(mutex_);
   return job_;

@@ -27,6 +27,8 @@ class Lease {
   absl::Status Check();
 
   void Report(double progress, std::string_view stage);
+  // Takes over the model and report of `job`, once the store has them.
+  void SetModel(const v1::Job& job);
   v1::Job job() const;
   const store::JobRow& row() const { return row_; }
 

@@ -1,7 +1,5 @@
 #include "server/jobs/trainer.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -31,12 +29,14 @@ constexpr double kIndexingBegins = 0.8;
 absl::Status Change(
     Runtime& runtime, const store::Schema& schema,
     absl::FunctionRef<absl::Status(store::Connection&, store::Head&)> change) {
-  return runtime.store.Write([&](store::Connection& db) {
-    return store::WriteVersion(
-               db, schema.name, schema.uid,
-               [&](store::Head& head) { return change(db, head); })
-        .status();
-  });
+  return runtime.store.Write(
+      schema.name, {},
+      [&](store::Connection& db, store::VersionBatch& versions) {
+        return versions
+            .Write(db, schema.name, schema.uid,
+                   [&](store::Head& head) { return change(db, head); })
+            .status();
+      });
 }
 
 absl::Status QueueRetraining(store::Connection& db, store::Head& head) {
@@ -73,7 +73,8 @@ class Attempt {
                  job.set_state(v1::Job::RUNNING);
                  job.set_progress(0);
                  job.set_stage("loading examples");
-                 job.set_new_judgement_count(head.new_judgements);
+                 if (!job.has_model_version())
+                   job.set_new_judgement_count(head.new_judgements);
                  row.status = job.SerializeAsString();
                  row.lease_end = now + length.count();
                  ++row.fence;
@@ -115,15 +116,32 @@ class Attempt {
     }
     const Workers workers =
         runtime_.Background([this] { return lease_->Check(); });
-    ASSIGN_OR_RETURN(const TrainingResult result, Learn(workers));
-    Log(Level::kInfo, "model trained",
-        {{"collection", claimed_.name},
-         {"job", lease_->row().id},
-         {"verdict", result.report.explanation}});
-    if (!result.promote && !request_.force()) return Finish(result, false);
+    // An earlier attempt may have stored its model already.
+    if (!lease_->job().has_model_version()) {
+      ASSIGN_OR_RETURN(const TrainingResult result, Learn(workers));
+      Log(Level::kInfo, "model trained",
+          {{"collection", claimed_.name},
+           {"job", lease_->row().id},
+           {"verdict", result.report.explanation}});
+      const bool promote = result.promote || request_.force();
+      RETURN_IF_ERROR(StoreModel(result, /*end=*/!promote));
+      if (!promote) return absl::OkStatus();
+    }
+    return Promote(workers);
+  }
+
+  absl::Status Promote(const Workers& workers) {
     lease_->Report(kIndexingBegins, "re-indexing");
-    return collection_.SwitchTo(HashedModel::Of(result.model), workers,
-                                [&] { return Finish(result, true); });
+    const int64_t version = lease_->job().model_version();
+    ASSIGN_OR_RETURN(const HashedModel model,
+                     runtime_.store.Get(LoadModel, claimed_, version));
+    absl::Status status =
+        collection_.model_switch.SwitchTo(model, ModelSwitch::Requester::kJob,
+                                          workers, [&] { return Activate(); });
+    if (status.ok() || absl::IsUnavailable(status)) return status;
+    return Error(status.code(),
+                 "model %d was trained and is stored, but did not go live: %s",
+                 version, status.message());
   }
 
   absl::StatusOr<TrainingResult> Learn(const Workers& workers) {
@@ -131,10 +149,10 @@ class Attempt {
                      FromProto(request_.options()));
     ASSIGN_OR_RETURN(const Baselines baselines,
                      runtime_.store.Get(LoadBaselines, claimed_));
-    RETURN_IF_ERROR(collection_.Sync(claimed_.version));
+    RETURN_IF_ERROR(collection_.live.Sync(claimed_.version));
     MemoryBudget::Reservation memory = runtime_.memory.Hold();
     StoredExamples stored;
-    if (const auto view = collection_.Pin()) {
+    if (const auto view = collection_.live.Pin()) {
       ASSIGN_OR_RETURN(
           stored,
           LoadExamples(runtime_, *view, request_.label_field(),
@@ -162,9 +180,34 @@ class Attempt {
     return result;
   }
 
-  // Stores the model, activates it and ends the job in one write, so that a
-  // crash never leaves the job to take effect twice.
-  absl::Status Finish(const TrainingResult& result, bool activate) {
+  // Before its index is built, so that no failure there can lose it.
+  absl::Status StoreModel(const TrainingResult& result, bool end) {
+    v1::Job job = lease_->job();
+    RETURN_IF_ERROR(
+        Change(runtime_, claimed_,
+               [&](store::Connection& db, store::Head& head) -> absl::Status {
+                 job.set_model_version(head.next_model);
+                 *job.mutable_report() = ToProto(result.report);
+                 job.mutable_report()->set_label_field(request_.label_field());
+                 v1::Model description;
+                 description.set_origin(v1::Model::TRAINED);
+                 description.set_trained_item_count(items_);
+                 *description.mutable_report() = job.report();
+                 RETURN_IF_ERROR(AddModel(db, head, job.model_version(),
+                                          *result.model, description));
+                 if (end) return Succeed(db, head, job);
+                 ASSIGN_OR_RETURN(store::JobRow row,
+                                  store::ReadJob(db, head, job.id()));
+                 row.status = job.SerializeAsString();
+                 return store::UpdateJob(db, row, lease_->row().fence);
+               }));
+    lease_->SetModel(job);
+    if (end) Ended(runtime_.jobs.turned_down);
+    return absl::OkStatus();
+  }
+
+  // Ends the job in the same write, so that it never takes effect twice.
+  absl::Status Activate() {
     RETURN_IF_ERROR(Change(
         runtime_, claimed_,
         [&](store::Connection& db, store::Head& head) -> absl::Status {
@@ -173,28 +216,25 @@ class Attempt {
                 "another model was activated while the job ran");
           }
           v1::Job job = lease_->job();
-          job.set_model_version(head.next_model);
-          job.set_activated(activate);
-          *job.mutable_report() = ToProto(result.report);
-          job.mutable_report()->set_label_field(request_.label_field());
-          head.new_judgements -=
-              std::min<int64_t>(head.new_judgements, job.new_judgement_count());
-
-          v1::Model description;
-          description.set_origin(v1::Model::TRAINED);
-          description.set_trained_item_count(items_);
-          *description.mutable_report() = job.report();
-          RETURN_IF_ERROR(AddModel(db, head, job.model_version(), *result.model,
-                                   description));
-          if (activate) {
-            RETURN_IF_ERROR(ActivateModel(db, head, job.model_version()));
-            job.set_model_token(Token{head.uid, head.activation}.ToString());
-          }
-          return EndJob(db, lease_->row(), job, v1::Job::SUCCEEDED);
+          RETURN_IF_ERROR(ActivateModel(db, head, job.model_version()));
+          job.set_activated(true);
+          job.set_model_token(Token{head.uid, head.activation}.ToString());
+          return Succeed(db, head, job);
         }));
-    ++(activate ? runtime_.jobs.activated : runtime_.jobs.turned_down);
-    collection_.Sync().IgnoreError();  // The watcher would do it soon anyway.
+    Ended(runtime_.jobs.activated);
     return absl::OkStatus();
+  }
+
+  absl::Status Succeed(store::Connection& db, store::Head& head, v1::Job& job) {
+    head.new_judgements -=
+        std::min<int64_t>(head.new_judgements, job.new_judgement_count());
+    return EndJob(db, lease_->row(), job, v1::Job::SUCCEEDED);
+  }
+
+  void Ended(std::atomic<int>& count) {
+    ++count;
+    collection_.live.Sync()
+        .IgnoreError();  // The watcher would do it soon anyway.
   }
 
   Runtime& runtime_;
@@ -225,7 +265,7 @@ absl::StatusOr<bool> RunNextJob(Runtime& runtime, Catalog& catalog,
   std::multimap<std::string, std::pair<std::shared_ptr<Collection>, int64_t>>
       free_by_age;
   for (const std::shared_ptr<Collection>& collection : catalog.All()) {
-    const auto view = collection->Pin();
+    const auto view = collection->live.Pin();
     if (view == nullptr) continue;
     const auto oldest = oldest_by_uid.find(view->head.uid);
     if (oldest == oldest_by_uid.end()) {
@@ -246,7 +286,6 @@ absl::StatusOr<bool> RunNextJob(Runtime& runtime, Catalog& catalog,
     if (absl::IsAborted(claimed) || absl::IsNotFound(claimed)) continue;
     RETURN_IF_ERROR(claimed);
     RETURN_IF_ERROR(attempt.Run());
-    malloc_trim(0);
     return true;
   }
   return false;

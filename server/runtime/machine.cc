@@ -68,9 +68,9 @@ MachineLimits ReadMachineLimits(const std::filesystem::path& root) {
 
 size_t ResidentBytes() {
   const std::vector<double> pages = ReadNumbers("/proc/self/statm");
-  return pages.size() < 2
+  return pages.size() < 3
              ? 0
-             : static_cast<size_t>(pages[1]) * sysconf(_SC_PAGESIZE);
+             : static_cast<size_t>(pages[1] - pages[2]) * sysconf(_SC_PAGESIZE);
 }
 
 int ConnectionLimit() {

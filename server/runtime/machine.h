@@ -15,6 +15,7 @@ struct MachineLimits {
 // for "/".
 MachineLimits ReadMachineLimits(const std::filesystem::path& root = "/");
 
+// Without the pages of files, which the kernel can take back.
 size_t ResidentBytes();
 
 // Raises the limit on open files from the customary 1,024, and gives one front

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
+#include <utility>
+
+#include "base/mutex.h"
 
 namespace nearbound {
 
@@ -10,24 +11,24 @@ namespace nearbound {
 class Signal {
  public:
   void Raise() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     raised_ = true;
-    changed_.notify_one();
+    changed_.Signal();
   }
 
   // Returns at once if Raise was called since the last Wait, and says so.
   bool Wait(std::chrono::milliseconds timeout) {
-    std::unique_lock lock(mutex_);
-    const bool raised =
-        changed_.wait_for(lock, timeout, [this] { return raised_; });
-    raised_ = false;
-    return raised;
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
+    const MutexLock lock(mutex_);
+    while (!raised_ && changed_.WaitUntil(mutex_, deadline)) {
+    }
+    return std::exchange(raised_, false);
   }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool raised_ = false;
+  Mutex mutex_;
+  CondVar changed_;
+  bool raised_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace nearbound

@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <cstring>
 #include <fstream>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "base/status.h"
 
 namespace nearbound::store {
@@ -29,7 +29,7 @@ class FolderCache final : public GraphCache {
   }
 
   absl::Status Save(GraphKey key, std::string_view graph) override {
-    const std::lock_guard lock(saving_);
+    const MutexLock lock(saving_);
     std::error_code error;
     std::filesystem::create_directory(folder_, error);
     // One name for every unfinished file, so that crashes do not pile them up.
@@ -82,7 +82,7 @@ class FolderCache final : public GraphCache {
   }
 
   const std::filesystem::path folder_;
-  std::mutex saving_;
+  Mutex saving_;
 };
 
 class StoreCache final : public GraphCache {

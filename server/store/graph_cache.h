@@ -12,7 +12,17 @@
 
 namespace nearbound::store {
 
+// A model's graphs have consecutive keys, from the one with its hash on.
 struct GraphKey {
+  static constexpr size_t kMostPerModel = 1024;
+
+  GraphKey Nth(size_t graph) const {
+    return {uid, static_cast<int64_t>(model_hash + graph)};
+  }
+  bool IsOfModel(int64_t hash) const {
+    return static_cast<uint64_t>(model_hash) - hash < kMostPerModel;
+  }
+
   int64_t uid = 0;
   int64_t model_hash = 0;
 };

@@ -138,8 +138,8 @@ absl::Status RemoveUnusedGraphs(GraphCache& graphs,
   for (const SavedGraph& graph : saved) {
     const bool used = std::ranges::any_of(heads, [&](const Head& head) {
       return head.uid == graph.key.uid &&
-             (head.live_hash == graph.key.model_hash ||
-              head.previous_hash == graph.key.model_hash);
+             (graph.key.IsOfModel(head.live_hash) ||
+              graph.key.IsOfModel(head.previous_hash));
     });
     if (!used && graph.save_time < now - kGraphGraceMillis) {
       RETURN_IF_ERROR(graphs.Remove(graph.key));

@@ -67,7 +67,7 @@ class Target {
   absl::StatusOr<store::Head> Restore(std::string_view file, const char* name) {
     backup::Restorer restorer(store_, memory_, name);
     RETURN_IF_ERROR(restorer.Feed(file));
-    return restorer.Finish();
+    return restorer.Finish([](size_t, size_t) { return absl::OkStatus(); });
   }
 
   ScratchFolder folder_;

@@ -34,7 +34,7 @@ std::unique_ptr<Index> Loaded() {
 std::string SoundBody() {
   const std::unique_ptr<Index> index = Loaded();
   if (!index->Maintain({}).ok()) std::abort();
-  const std::string saved = index->Pin()->SaveGraph();
+  const std::string saved = index->Pin()->SaveGraph(0);
   return saved.substr(0, saved.size() - sizeof(uint64_t));
 }
 
@@ -57,7 +57,7 @@ std::string Edited(std::span<const uint8_t> edits) {
 void Try(std::span<const uint8_t> edits) {
   const std::unique_ptr<Index> index = Loaded();
   const absl::Status status = index->AdoptGraph(Edited(edits), {});
-  if (!status.ok() && !absl::IsDataLoss(status)) std::abort();
+  if (!status.ok() && !absl::IsInvalidArgument(status)) std::abort();
   const std::shared_ptr<const Snapshot> snapshot = index->Pin();
   const Query query{snapshot->Find("7")};
   if (snapshot->stats().items != kItems ||

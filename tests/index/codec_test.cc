@@ -1,10 +1,10 @@
-#include "index/codec.h"
+#include "index/codes/codec.h"
 
 #include <algorithm>
 #include <cmath>
 #include <random>
 
-#include "index/codec_fit.h"
+#include "index/codes/codec_fit.h"
 #include "tests/index/twin.h"
 
 namespace nearbound {
@@ -135,26 +135,26 @@ TEST(CodecTest, RoundedDownScoresNeverPassTheSafeLimit) {
   }
 }
 
-Table TableOf(const std::vector<float>& vectors, size_t dimension) {
-  Table table(dimension);
-  table.Write(Numbered(vectors, dimension).ids, vectors, {}, {});
-  table.Commit();
-  return table;
+FittedCodec Fit(const std::vector<float>& values, size_t dimension,
+                const Distance& distance) {
+  return FitCodec({dimension, Array<float>::View(values)}, distance, {})
+      .value();
 }
 
 TEST(CodecTest, FittedCodesEstimateDistancesInEveryRegime) {
   constexpr size_t kH = 64;
   for (const Distance& distance : EveryDistance()) {
     for (const float deviation : {0.5F, 4.0F}) {
-      const Table table = TableOf(GaussianValues(300 * kH, 3, deviation), kH);
-      const Codec codec = FitCodec(table, distance, {}).value();
+      const std::vector<float> values = GaussianValues(300 * kH, 3, deviation);
+      const Vectors vectors(kH, Array<float>::View(values));
+      const Codec codec(distance, Fit(values, kH, distance).bytes);
       for (Row row = 1; row < 20; ++row) {
-        const double length = codec.LengthOfDistance(
-            distance(table.values(0), table.values(row)));
-        EXPECT_NEAR(codec.LengthOfScore(ScorePair(codec, table.values(0),
-                                                  table.values(row),
-                                                  Codec::Rounding::kNearest)),
-                    length, 0.06 * length)
+        const double length =
+            codec.LengthOfDistance(distance(vectors[0], vectors[row]));
+        EXPECT_NEAR(
+            codec.LengthOfScore(ScorePair(codec, vectors[0], vectors[row],
+                                          Codec::Rounding::kNearest)),
+            length, 0.06 * length)
             << "restriction " << static_cast<int>(distance.restriction)
             << ", p " << distance.p << ", deviation " << deviation;
       }
@@ -165,21 +165,18 @@ TEST(CodecTest, FittedCodesEstimateDistancesInEveryRegime) {
 TEST(CodecTest, AnOutlierDoesNotCoarsenTheCodes) {
   std::vector<float> vectors = GaussianValues(2000 * 32, 4);
   const Distance distance = Euclidean(32)->distance();
-  const float step =
-      FitCodec(TableOf(vectors, 32), distance, {})->parameters().step;
+  const float step = Fit(vectors, 32, distance).bytes.step;
   vectors[777] = 1e12F;
   EXPECT_GT(step, 0);
-  EXPECT_NEAR(FitCodec(TableOf(vectors, 32), distance, {})->parameters().step,
-              step, step / 2);
+  EXPECT_NEAR(Fit(vectors, 32, distance).bytes.step, step, step / 2);
 }
 
 TEST(CodecTest, CodesWidenWhereBytesAreTooCoarse) {
   const Distance distance = Euclidean(2)->distance();
-  EXPECT_TRUE(FitCodec(TableOf(GaussianValues(2 * 200000, 5), 2), distance, {})
-                  ->wide());
+  EXPECT_TRUE(Fit(GaussianValues(2 * 200000, 5), 2, distance).too_coarse);
   std::vector<float> dominated = GaussianValues(16 * 3000, 6);
   for (size_t i = 0; i < dominated.size(); i += 16) dominated[i] *= 1000;
-  EXPECT_TRUE(FitCodec(TableOf(dominated, 16), distance, {})->wide());
+  EXPECT_TRUE(Fit(dominated, 16, distance).too_coarse);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "index/filter.h"
+#include "index/filter/filter.h"
 
 #include <algorithm>
 #include <optional>

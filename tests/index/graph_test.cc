@@ -5,10 +5,11 @@
 #include <set>
 
 #include "faiss/IndexHNSW.h"
-#include "index/faiss_graph.h"
-#include "index/graph_build.h"
-#include "index/rewire.h"
-#include "index/walk.h"
+#include "index/codes/codec_fit.h"
+#include "index/graph/faiss_graph.h"
+#include "index/graph/graph_build.h"
+#include "index/graph/rewire.h"
+#include "index/graph/walk.h"
 #include "tests/index/twin.h"
 
 namespace nearbound {
@@ -17,11 +18,11 @@ namespace {
 constexpr size_t kH = 24;
 
 Graph RandomGraph(size_t size) {
-  const Changes changes = Numbered(GaussianValues(size * kH, 1, 1.5), kH);
-  Table table(kH);
-  table.Write(changes.ids, changes.vectors, {}, {});
-  table.Commit();
-  return BuildGraph(table, Distance(), {}, {}).value();
+  const Vectors vectors(kH,
+                        Array<float>::Copy(GaussianValues(size * kH, 1, 1.5)));
+  const auto codec = std::make_shared<Codec>(
+      Distance(), FitCodec(vectors, Distance(), {})->bytes);
+  return BuildGraph(EncodeAll(vectors, codec, {}).value(), {}, {}, {}).value();
 }
 
 // Lets Faiss's own search run over our codes.

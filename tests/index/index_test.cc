@@ -36,8 +36,8 @@ TEST(IndexTest, AnEmptyIndexAnswersWithNothing) {
   EXPECT_THAT(twin.Search(Queries(1)), testing::IsEmpty());
   twin.Settle();
   EXPECT_EQ(twin.stats().dead_rows, 0);
-  EXPECT_EQ(twin.index().Pin()->SaveGraph(), "");
-  EXPECT_OK(twin.index().AdoptGraph("", {}));
+  EXPECT_EQ(twin.stats().memory_bytes, 0);
+  EXPECT_EQ(twin.stats().disk_bytes, 0);
 }
 
 TEST(IndexTest, StatsTellWhenSearchesAreAtFullSpeed) {
@@ -51,8 +51,8 @@ TEST(IndexTest, StatsTellWhenSearchesAreAtFullSpeed) {
   twin.Settle();
   EXPECT_EQ(twin.stats().items, 6000);
   EXPECT_GE(twin.stats().measured_recall.value(), 0.99);
-  EXPECT_LE(twin.stats().memory_bytes, 6000 * (5 * kD + 400));
-  EXPECT_LE(twin.stats().memory_bytes, Index::EstimateMemory(6000, kD));
+  EXPECT_NEAR(twin.stats().memory_bytes, 6000 * Index::BytesFor(kD, "1234"),
+              6000 * 4);
 }
 
 TEST(IndexTest, AnUpdatedItemIsFoundOnlyByItsNewVector) {
@@ -112,9 +112,9 @@ TEST(IndexTest, WritesDuringMaintenanceAreKept) {
   const Predicate odd = [](const Metadata& metadata) {
     return std::get<bool>(metadata[0].second);
   };
-  // The first build, an extension, then a compaction.
+  // The first build, a second segment, then a merge without the dead rows.
   for (const auto& [first, count] :
-       {std::pair(0, 3000), {3000, 200}, {500, 1500}}) {
+       {std::pair(0, 3000), {3000, 1200}, {500, 1500}}) {
     twin.Apply(tagged(first, count));
     int checks = 0;
     ASSERT_OK(twin.index().Maintain(Workers(nullptr, [&] {
@@ -152,24 +152,25 @@ TEST(IndexTest, SurvivorsOfChurnStayReachableAndDeadRowsGo) {
   }
 }
 
-TEST(IndexTest, ChangingOnlyMetadataLeavesTheLinksAlone) {
+// Each stop check stands for a piece of work.
+TEST(IndexTest, ChangingOnlyMetadataNeedsNoLinking) {
   Twin twin(Euclidean(kD));
-  twin.Apply(Items(0, 2000, 1));
-  twin.Settle();
-  const std::string before = twin.index().Pin()->SaveGraph();
-  Changes changes = Items(0, 200, 1);
-  changes.metadata.assign(200, {{"seen", true}});
-  twin.Apply(changes);
-  ASSERT_TRUE(twin.index().NeedsMaintenance());
-  twin.Settle();
-  const std::string after = twin.index().Pin()->SaveGraph();
-  // Only the header's count of changes and the checksum differ.
-  EXPECT_TRUE(after.substr(32, after.size() - 40) ==
-              before.substr(32, before.size() - 40));
-  EXPECT_EQ(
-      twin.Search(Queries(1), {.k = 999, .filter = ParseOrDie("seen = true")})
-          .size(),
-      200);
+  const auto work_to_merge = [&](const Changes& changes) {
+    twin.Apply(changes);
+    int checks = 0;
+    EXPECT_OK(twin.index().Maintain(Workers(nullptr, [&] {
+      ++checks;
+      return absl::OkStatus();
+    })));
+    EXPECT_EQ(twin.stats().dead_rows, 0);
+    return checks;
+  };
+  work_to_merge(Items(0, 20000, 1));
+  Changes changes = Items(0, 8000, 1);
+  changes.metadata.assign(8000, {{"seen", true}});
+  const int same_vectors = work_to_merge(changes);
+  EXPECT_EQ(twin.index().Pin()->Count(ParseOrDie("seen = true")).value(), 8000);
+  EXPECT_LT(same_vectors + 20000 / 64, work_to_merge(Items(0, 8000, 2)));
 }
 
 class SavedGraphTest : public testing::Test {
@@ -177,7 +178,7 @@ class SavedGraphTest : public testing::Test {
   SavedGraphTest() {
     twin_.Apply(Items(0, 5000, 1));
     twin_.Settle();
-    saved_ = twin_.index().Pin()->SaveGraph();
+    saved_ = twin_.index().Pin()->SaveGraph(0);
   }
 
   const std::shared_ptr<const Model> model_ = RandomModel(kD, 16, 1);
@@ -185,14 +186,12 @@ class SavedGraphTest : public testing::Test {
   std::string saved_;
 };
 
-TEST_F(SavedGraphTest, ARestartGetsTheSameGraph) {
+TEST_F(SavedGraphTest, AnotherIndexLinksItsRowsWithIt) {
   twin_.Reload(model_);
   ASSERT_OK(twin_.index().AdoptGraph(saved_, {}));
   EXPECT_FALSE(twin_.index().NeedsMaintenance());
-  EXPECT_TRUE(twin_.index().Pin()->SaveGraph() == saved_);
+  EXPECT_EQ(twin_.stats().graphs, 1);
   EXPECT_GE(twin_.Recall(Queries()), 0.98);
-  EXPECT_TRUE(FailsWith(twin_.index().AdoptGraph(saved_, {}),
-                        absl::StatusCode::kFailedPrecondition, "already"));
 }
 
 TEST_F(SavedGraphTest, ItFitsAnotherStateOfTheCollection) {
@@ -206,20 +205,20 @@ TEST_F(SavedGraphTest, ItFitsAnotherStateOfTheCollection) {
   twin_.Apply(Items(0, 5300, 3));
   twin_.Reload(model_);
   ASSERT_OK(twin_.index().AdoptGraph(saved_, {}));
-  EXPECT_EQ(twin_.stats().unindexed_items, 5300);
+  EXPECT_GE(twin_.Recall(Queries()), 0.98);
 }
 
 TEST_F(SavedGraphTest, DamageIsDetected) {
   const auto refused = [&](const std::string& bytes, const char* reason) {
     return FailsWith(twin_.index().AdoptGraph(bytes, {}),
-                     absl::StatusCode::kDataLoss, reason);
+                     absl::StatusCode::kInvalidArgument, reason);
   };
   const auto sealed = [](std::string body) {
     const uint64_t checksum = StableHash(body);
     return body.append(AsBytes<uint64_t>({&checksum, 1}));
   };
   twin_.Reload(model_);
-  EXPECT_TRUE(refused("x", "cut short"));
+  EXPECT_TRUE(refused(sealed("x"), "cut short"));
   EXPECT_TRUE(refused(saved_.substr(0, saved_.size() / 2), "checksum"));
   std::string body = saved_.substr(0, saved_.size() - 8);
   EXPECT_TRUE(refused(sealed(body + "x"), "malformed"));
@@ -257,7 +256,13 @@ TEST(IndexTest, RandomOperationsAgreeWithABruteForceTwin) {
   for (uint32_t seed = 1; seed <= 3; ++seed) {
     std::mt19937 random(seed);
     std::shared_ptr<const Model> model = Euclidean(kD);
-    Twin twin(model, Workers(&pool));
+    // With the later seeds the tail is sealed early and segments stay small.
+    MemoryBudget memory(seed == 1 ? 1 << 30 : 14 << 20);
+    const ScratchFolder folder;
+    Twin twin(model, Workers(&pool),
+              {std::make_shared<SegmentFolder>(
+                   folder.path(), SegmentFolder::Lifetime::kLasting),
+               &memory});
     std::string saved;
     double recall = 0;
     constexpr int kSteps = 100;
@@ -277,10 +282,16 @@ TEST(IndexTest, RandomOperationsAgreeWithABruteForceTwin) {
         twin.Apply(Deletion(random() % 4000, count));
       } else if (operation < 17) {
         ASSERT_OK(twin.index().Maintain(Workers(&pool)));
-        if (operation % 2 == 0) saved = twin.index().Pin()->SaveGraph();
+        if (operation % 2 == 0 && twin.stats().graphs > 0)
+          saved = twin.index().Pin()->SaveGraph(0);
+      } else if (operation < 18) {
+        twin.WriteCheckpoint();
+        ASSERT_OK(twin.Reopen());
       } else if (operation < 19) {
         twin.Reload(model);
-        ASSERT_OK(twin.index().AdoptGraph(saved, Workers(&pool)));
+        if (!saved.empty()) {
+          ASSERT_OK(twin.index().AdoptGraph(saved, Workers(&pool)));
+        }
       } else {
         const auto old = twin.index().Pin();
         model =

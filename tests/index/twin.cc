@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "index/checkpoint.h"
+
 namespace nearbound {
 
 std::shared_ptr<const Model> RandomModel(size_t d, size_t h, uint32_t seed,
@@ -30,8 +32,9 @@ Filter ParseOrDie(const std::string& text) {
   return Filter::Parse(text).value();
 }
 
-Twin::Twin(std::shared_ptr<const Model> model, Workers workers)
-    : workers_(std::move(workers)) {
+Twin::Twin(std::shared_ptr<const Model> model, Workers workers,
+           IndexEnvironment environment)
+    : workers_(std::move(workers)), environment_(std::move(environment)) {
   Reload(std::move(model));
 }
 
@@ -49,23 +52,48 @@ void Twin::Apply(const Changes& changes) {
 }
 
 void Twin::Settle() {
-  for (int steps = 0; index_->NeedsMaintenance(); ++steps) {
-    ASSERT_LT(steps, 4) << "maintenance does not end";
-    ASSERT_OK(index_->Maintain(workers_));
+  using enum Index::Pace;
+  for (int steps = 0; index_->NeedsMaintenance(kThorough); ++steps) {
+    ASSERT_LT(steps, 40) << "maintenance does not end";
+    ASSERT_OK(index_->Maintain(workers_, kThorough));
   }
   EXPECT_EQ(stats().unindexed_items, 0);
 }
 
 void Twin::Reload(std::shared_ptr<const Model> model) {
   model_ = std::move(model);
-  index_ = std::make_unique<Index>(model_);
-  Changes all;
-  for (const auto& [id, item] : items_) {
-    all.ids.push_back(id);
-    all.vectors.insert(all.vectors.end(), item.raw.begin(), item.raw.end());
-    all.metadata.push_back(item.metadata);
+  index_ = std::make_unique<Index>(model_, environment_);
+  std::vector<std::string> ids;
+  for (size_t left = items_.size(); const auto& [id, item] : items_) {
+    ids.push_back(id);
+    if (--left == 0 || ids.size() == 2000) Apply(Upserts(std::exchange(ids, {})));
   }
-  Apply(all);
+}
+
+Changes Twin::Upserts(const std::vector<std::string>& ids) const {
+  Changes changes{.ids = ids};
+  for (const std::string& id : ids) {
+    const Item& item = items_.at(id);
+    changes.vectors.insert(changes.vectors.end(), item.raw.begin(),
+                           item.raw.end());
+    changes.metadata.push_back(item.metadata);
+  }
+  return changes;
+}
+
+void Twin::WriteCheckpoint() const {
+  ASSERT_OK(Checkpoint::Write(*index_->Pin(), "note", environment_));
+}
+
+absl::Status Twin::Reopen() {
+  ASSIGN_OR_RETURN(const auto checkpoint,
+                   Checkpoint::Read(*environment_.folder));
+  if (!checkpoint) {
+    Reload(model_);
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(index_, Index::Open(*checkpoint, model_, environment_));
+  return index_->Apply(Upserts(checkpoint->tail_ids), workers_);
 }
 
 Results Twin::Search(std::span<const float> raw, const SearchOptions& options,

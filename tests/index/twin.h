@@ -38,7 +38,8 @@ class Twin {
     Metadata metadata;
   };
 
-  explicit Twin(std::shared_ptr<const Model> model, Workers workers = {});
+  explicit Twin(std::shared_ptr<const Model> model, Workers workers = {},
+                IndexEnvironment environment = {});
 
   Index& index() { return *index_; }
   const Model& model() const { return *model_; }
@@ -50,6 +51,11 @@ class Twin {
 
   // Replaces the index by one under `model` that has the items but no graph.
   void Reload(std::shared_ptr<const Model> model);
+
+  // For a lasting folder. Reopen replaces the index by that of the checkpoint,
+  // which must have every write.
+  void WriteCheckpoint() const;
+  absl::Status Reopen();
 
   Results Search(std::span<const float> raw, const SearchOptions& options = {},
                  const std::string& excluded = "") const;
@@ -68,8 +74,11 @@ class Twin {
                 const Predicate& matches = nullptr) const;
 
  private:
+  Changes Upserts(const std::vector<std::string>& ids) const;
+
   std::shared_ptr<const Model> model_;
   Workers workers_;
+  IndexEnvironment environment_;
   std::unique_ptr<Index> index_;
   std::map<std::string, Item> items_;
 };

@@ -90,11 +90,9 @@ class ConcurrencyTest : public testing::Test {
   ScratchFolder folder_;
   const ServerOptions options_ = {
       .data = folder_.path(), .threads = 3, .retention_seconds = 30};
-  std::unique_ptr<Runtime> runtime_ =
-      std::make_unique<Runtime>(*store::OpenSqlite(options_.data),
-                                MachineLimits{.threads = options_.threads,
-                                              .memory_bytes = size_t{1} << 32},
-                                options_.data);
+  std::unique_ptr<Runtime> runtime_ = std::make_unique<Runtime>(
+      *store::OpenSqlite(options_.data), *SegmentArea::Lasting(options_.data),
+      Runtime::Settings{{options_.threads, size_t{1} << 32}, options_.data});
   Catalog catalog_{*runtime_};
   Dispatcher dispatcher_{*runtime_, catalog_, {}};
   std::optional<Background> background_;

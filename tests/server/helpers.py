@@ -99,3 +99,16 @@ def repeating(*steps, tolerate=()):
             thread.join()
     if failures:
         raise failures[0]
+
+
+def embeddings(count, dimension, seed):
+    """Points near a flat of few dimensions, which is the same for every seed."""
+    lift = np.random.default_rng(dimension).normal(size=(12, dimension)) / 12**0.5
+    random = np.random.default_rng(seed)
+    return (random.normal(size=(count, 12)) @ lift + 0.1 * random.normal(size=(count, dimension))).astype("f4")
+
+
+def recall(collection, queries):
+    """Of default searches. A tie with the last true result counts as found."""
+    found, exact = (collection.search(queries, exact=exact).distances for exact in (False, True))
+    return float(np.mean(found <= exact[:, -1:]))

@@ -74,7 +74,8 @@ TEST(TokenTest, TextSortsAsTheTokensDo) {
 }
 
 TEST(MetadataCacheTest, KeepsWhatIsUsedWithinItsBound) {
-  MetadataCache cache(10'000);
+  MemoryBudget memory;
+  MetadataCache cache(10'000, memory);
   cache.Insert("hot", "h", cache.epoch());
   for (int i = 0; i < 1000; ++i) {
     cache.Insert(std::to_string(i), std::string(100, 'x'), cache.epoch());
@@ -85,7 +86,8 @@ TEST(MetadataCacheTest, KeepsWhatIsUsedWithinItsBound) {
 }
 
 TEST(MetadataCacheTest, DropsAValueThatAWriteOvertook) {
-  MetadataCache cache(10'000);
+  MemoryBudget memory;
+  MetadataCache cache(10'000, memory);
   const uint64_t before_read = cache.epoch();
   cache.Forget(std::vector<std::string>{"a"});
   cache.Insert("a", "old", before_read);

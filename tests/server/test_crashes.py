@@ -1,4 +1,4 @@
-"""Kills a busy server at random moments. KILLS=200 makes the long run; SEED picks other moments."""
+"""Kills a busy server at random moments. KILLS=1000 makes the long run; SEED picks other moments."""
 
 import os
 import random
@@ -33,7 +33,7 @@ class Writer:
             self.unanswered = {id: write for id, write in self.acknowledged.items() if id not in ids}
             collection.delete(list(ids))
         else:
-            ids = [f"{self.prefix}{row}" for row in self.random.sample(range(10 * self.batch), self.batch)]
+            ids = [f"{self.prefix}{row}" for row in self.random.sample(range(min(10 * self.batch, 4000)), self.batch)]
             self.unanswered = self.acknowledged | dict.fromkeys(ids, self.writes)
             vectors = np.random.default_rng(self.writes).normal(size=(len(ids), 16))
             vectors[:, 0] = self.writes
@@ -51,12 +51,14 @@ class Writer:
 
 
 def test_no_kill_loses_an_acknowledged_write_or_leaves_half_a_batch(start_server):
-    server = start_server("--retention", "0.5")
+    # The short retention has segments rewritten all the time, and the small limit has large writes seal the tail.
+    server = start_server("--retention", "0.5", "--memory-limit", "128MiB")
     data = labelled_data()
     data.create(server.client)
     moments = random.Random(SEED)
-    writers = [Writer("small-", 3, SEED), Writer("large-", 200, SEED + 1)]
+    writers = [Writer("small-", 3, SEED), Writer("large-", 200, SEED + 1), Writer("huge-", 900, SEED + 2)]
     served = [0]
+    unfinished_segments = 0
 
     for _ in range(KILLS):
         with server.connect(retry_seconds=0) as client:
@@ -74,6 +76,10 @@ def test_no_kill_loses_an_acknowledged_write_or_leaves_half_a_batch(start_server
                 time.sleep(moments.expovariate(1 / 0.25))
                 server.kill()
 
+        checkpoints = b"".join(path.read_bytes() for path in server.data.glob("segments/*/checkpoint"))
+        unfinished_segments += any(path.name.encode() not in checkpoints and b"NBSEGMT" not in path.read_bytes()[-24:]
+                                   for path in server.data.glob("segments/*/*.segment"))
+
         # One kill in four strikes again while the server starts.
         if moments.random() < 0.25:
             server.start(wait=False).kill()
@@ -89,5 +95,8 @@ def test_no_kill_loses_an_acknowledged_write_or_leaves_half_a_batch(start_server
     jobs = [each.job for each in collection.jobs.list()]
     assert all(job.state == messages.Job.SUCCEEDED or "interrupted" in job.error for job in jobs)
     models = [job.model_version for job in jobs if job.activated]
-    assert models == list(range(models[0], models[0] - len(models), -1)), "a job took effect twice"
-    print(f"{KILLS} kills, {sum(writer.writes for writer in writers)} writes, {models[0]} swaps")
+    assert models == sorted(set(models), reverse=True), "a job took effect twice"
+    assert "damaged" not in server.log and "checksum" not in server.log
+    print(f"{KILLS} kills, {unfinished_segments} of them while a segment was being written; "
+          f"{sum(writer.writes for writer in writers)} writes, {models[0]} models, "
+          f"{server.log.count('mapped the saved segments')} starts from a checkpoint")

@@ -40,7 +40,7 @@ def test_work_that_would_not_fit_in_memory_is_declined_and_the_rest_goes_on(star
     collection.upsert(range(1000), random.normal(size=(1000, 512)))
 
     with fails(ResourceExhaustedError, "another model", "memory limit"):
-        collection.models.activate(random_model(collection, seed=0, outputs=512))
+        collection.models.activate(random_model(collection, seed=0, outputs=1024))
     assert collection.search(ids=["0"]).model_version == 0
     collection.delete(range(100, first))
     assert collection.models.activate(1).live

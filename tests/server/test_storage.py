@@ -60,25 +60,6 @@ def test_what_each_format_stored_still_opens_whole(start_server, archive, tmp_pa
         assert observe(collection)["distances"] == pytest.approx(expected["distances"], rel=1e-4)
 
 
-@pytest.mark.parametrize("damage", [None, "halve", "flip"])
-def test_a_restart_adopts_a_sound_graph_and_rebuilds_a_damaged_one(start_server, damage):
-    server = start_server()
-    data = labelled_data(items=6000)
-    collection = data.create(server.client, pairs=False)
-    collection.wait_until_indexed()
-    server.stop()
-    [graph] = (server.data / "graphs").glob("*.graph")
-    saved = bytearray(graph.read_bytes())
-    if damage == "flip":
-        saved[len(saved) // 2] ^= 1
-    graph.write_bytes(saved[:len(saved) // 2] if damage == "halve" else saved)
-
-    server.start()
-    wait_until(lambda: ("unusable and will be rebuilt" if damage else "adopted a saved graph") in server.log)
-    assert collection.describe().unindexed_count == 0
-    assert np.mean(collection.search(data.queries).ids == collection.search(data.queries, exact=True).ids) > 0.9
-
-
 def test_a_damaged_model_holds_up_no_other_collection_and_a_rollback_cures_it(start_server, data):
     server = start_server()
     sound, damaged = (data.create(server.client, name, pairs=False) for name in ("sound", "damaged"))

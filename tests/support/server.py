@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 import urllib.request
+from contextlib import contextmanager
 from pathlib import Path
 
 import nearbound
@@ -94,6 +95,28 @@ class Server:
         """Whether a sanitizer's own memory makes the process's meaningless."""
         terabytes_of_address_space = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[0]) >> 28
         return terabytes_of_address_space > 0
+
+    def anonymous_bytes(self):
+        """What the memory limit bounds: all but the pages of files, which the kernel can evict."""
+        return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]) << 10
+
+    @contextmanager
+    def watching_memory(self):
+        """Yields a list whose one element is the peak of `anonymous_bytes` so far."""
+        peak = [self.anonymous_bytes()]
+        done = threading.Event()
+
+        def watch():
+            while not done.wait(0.002):
+                peak[0] = max(peak[0], self.anonymous_bytes())
+
+        watcher = threading.Thread(target=watch)
+        watcher.start()
+        try:
+            yield peak
+        finally:
+            done.set()
+            watcher.join()
 
     def metrics(self):
         """Each sample, by its name and labels as printed."""

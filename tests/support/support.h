@@ -4,12 +4,14 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/status.h"
 
 #define ASSERT_OK(expression) \
@@ -42,6 +44,16 @@ void ForEachSimdTarget(const std::function<void()>& test);
 
 std::vector<float> GaussianValues(size_t count, uint32_t seed,
                                   float deviation = 1);
+
+// Stands still until it is moved.
+class ManualClock final : public Clock {
+ public:
+  Time Now() const override { return now_; }
+  void Advance(Duration duration) { now_ = Now() + duration; }
+
+ private:
+  std::atomic<Time> now_ = Clock::Now();
+};
 
 // A new, empty folder that is removed with this object.
 class ScratchFolder {

@@ -15,6 +15,12 @@ absl::Status ReadDescription(store::Connection& db, const store::Head& head,
   return DescribeModel(head, row, description);
 }
 
+absl::Status CancelJobsFor(store::Connection& db, int64_t uid,
+                           int64_t version) {
+  return CancelUnfinishedJobs(
+      db, uid, absl::StrFormat("a user activated model %d", version));
+}
+
 }  // namespace
 
 absl::Status ListModels(store::Store& store,
@@ -76,14 +82,20 @@ absl::Status ImportModel(const Mutation& mutation, ModelMaker make,
       });
 }
 
+absl::Status CancelJobsFor(store::Store& store, const store::Schema& schema,
+                           int64_t version) {
+  return store.Write([&](store::Connection& db) {
+    return CancelJobsFor(db, schema.uid, version);
+  });
+}
+
 absl::Status ActivateModel(const Mutation& mutation, int64_t uid,
                            int64_t version, v1::Model& reply) {
   const auto activate = [&](store::Connection& db,
                             store::Head& head) -> absl::Status {
     RETURN_IF_ERROR(nearbound::ActivateModel(db, head, version));
     head.auto_training_paused = 1;
-    RETURN_IF_ERROR(CancelUnfinishedJobs(
-        db, head.uid, absl::StrFormat("a user activated model %d", version)));
+    RETURN_IF_ERROR(CancelJobsFor(db, head.uid, version));
     return ReadDescription(db, head, version, reply);
   };
   return mutation.WriteVersion(activate, {}, uid);

@@ -29,6 +29,10 @@ using ModelMaker =
 absl::Status ImportModel(const Mutation& mutation, ModelMaker make,
                          v1::Model& reply);
 
+// Cancels the unfinished jobs, as a user is activating `version`.
+absl::Status CancelJobsFor(store::Store& store, const store::Schema& schema,
+                           int64_t version);
+
 // A user's choice, which cancels the unfinished jobs and pauses automatic
 // training. The collection must have `uid`.
 absl::Status ActivateModel(const Mutation& mutation, int64_t uid,

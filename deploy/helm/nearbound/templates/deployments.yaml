@@ -59,7 +59,7 @@ spec:
               valueFrom:
                 secretKeyRef: {name: {{ $.Values.existingSecret | default $name | quote }}, key: {{ $entry }}}
             {{- end }}
-            {{- $env := dict "NEARBOUND_ROLE" $role "NEARBOUND_LOG_FORMAT" "json" }}
+            {{- $env := dict "NEARBOUND_ROLE" $role "NEARBOUND_LOG_FORMAT" "json" "NEARBOUND_SCRATCH" "/var/lib/nearbound" }}
             {{- if eq $component "serve" }}{{ $_ := set $env "NEARBOUND_DRAIN" .Values.drainSeconds }}{{ end }}
             {{- if .Values.tlsSecret }}
             {{- $_ := set $env "NEARBOUND_TLS_CERTIFICATE" "/etc/nearbound/tls/tls.crt" }}
@@ -84,12 +84,18 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          {{- if .Values.tlsSecret }}
           volumeMounts:
+            {{- if .Values.tlsSecret }}
             - {name: tls, mountPath: /etc/nearbound/tls, readOnly: true}
+            {{- end }}
+            - {name: scratch, mountPath: /var/lib/nearbound}
       volumes:
+        {{- if .Values.tlsSecret }}
         - name: tls
           secret: {secretName: {{ .Values.tlsSecret | quote }}}
-          {{- end }}
+        {{- end }}
+        # The indexes' files, which outlast a restart of the container.
+        - name: scratch
+          emptyDir: {}
 {{- end }}
 {{- end }}

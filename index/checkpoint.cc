@@ -1,0 +1,98 @@
+#include "index/checkpoint.h"
+
+#include "base/status.h"
+#include "index/rows/bytes.h"
+#include "index/state_snapshot.h"
+
+namespace nearbound {
+namespace {
+
+// "NBCHECK" and the version of the format.
+constexpr uint64_t kMagic = 0x31'4B'43'45'48'43'42'4E;
+
+// Followed by the note, the segments, the tail's ids and the checksum.
+struct Header {
+  uint64_t magic;
+  uint64_t segments;
+  double effort_factor;
+};
+
+bool Parse(std::string_view bytes, Checkpoint& checkpoint) {
+  Header header{};
+  if (!TakeChecksum(bytes) || !Take(bytes, std::span(&header, 1)) ||
+      header.magic != kMagic || !TakeSized(bytes, checkpoint.note)) {
+    return false;
+  }
+  checkpoint.effort_factor = header.effort_factor;
+  while (checkpoint.segments.size() < header.segments) {
+    auto& [name, dead, dead_for] = checkpoint.segments.emplace_back();
+    if (!TakeSized(bytes, name) || !TakeSized(bytes, dead) ||
+        !Take(bytes, std::span(&dead_for, 1)))
+      return false;
+  }
+  while (!bytes.empty()) {
+    if (!TakeSized(bytes, checkpoint.tail_ids.emplace_back())) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+absl::Status Checkpoint::Write(const Snapshot& snapshot, std::string_view note,
+                               const IndexEnvironment& environment) {
+  const State& state = StateSnapshot::StateOf(snapshot);
+  if (snapshot.stats().segments == 0) {
+    environment.folder->DropCheckpoint();
+    return absl::OkStatus();
+  }
+  std::string bytes;
+  Append(Header{kMagic, snapshot.stats().segments, state.effort_factor}, bytes);
+  AppendSized(note, bytes);
+  std::vector<SegmentName*> files;
+  for (const Part& part : state.parts) {
+    if (part.segment->sealed()) {
+      AppendSized(files.emplace_back(part.segment->name())->text(), bytes);
+      AppendSized(part.dead ? RowsOf(*part.dead) : std::vector<Row>(), bytes);
+      Append(environment.clock->Now() - part.dead_since, bytes);
+    } else {
+      for (const Row row : RowsOf(part.LiveRows()))
+        AppendSized(part.segment->ids[row], bytes);
+    }
+  }
+  AppendChecksum(bytes);
+  return environment.folder->WriteCheckpoint(bytes, files);
+}
+
+absl::StatusOr<std::optional<Checkpoint>> Checkpoint::Read(
+    const SegmentFolder& folder) {
+  const std::string bytes = folder.ReadCheckpoint();
+  std::optional<Checkpoint> checkpoint;
+  if (bytes.empty() || Parse(bytes, checkpoint.emplace())) return checkpoint;
+  return absl::DataLossError(
+      "the index's checkpoint is damaged or has another format");
+}
+
+absl::StatusOr<State> Checkpoint::Open(
+    std::shared_ptr<const Model> model,
+    const IndexEnvironment& environment) const {
+  const Clock::Time now = environment.clock->Now();
+  State state{.model = std::move(model),
+              .last_write = now,
+              .effort_factor = effort_factor};
+  for (const auto& [name, dead, dead_for] : segments) {
+    ASSIGN_OR_RETURN(SegmentFolder::File file, environment.folder->Open(name));
+    ASSIGN_OR_RETURN(auto segment,
+                     Segment::Open(std::move(file), *state.model,
+                                   *environment.memory, environment.standby));
+    state.parts.emplace_back(std::move(segment))
+        .Kill(RowSet(dead.size(), dead.data()), now - dead_for);
+    RETURN_IF_ERROR(environment.memory
+                        ->Reserve(1, MemoryBudget::Purpose::kBackground,
+                                  "loading the collection")
+                        .status());
+  }
+  state.Tidy();
+  return state;
+}
+
+}  // namespace nearbound

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "server/engine/live_index.h"
+
+namespace nearbound {
+
+// Makes room for `rows` before they are stored; keep the result until they are
+// applied. It waits a little if the index is far behind with linking or with
+// clearing dead rows away. ResourceExhausted if they would not fit.
+absl::StatusOr<ItemRoom::Share> AdmitItems(Runtime& runtime,
+                                           const LiveIndex& live,
+                                           std::span<const store::ItemRow> rows,
+                                           const Workers& workers);
+
+}  // namespace nearbound
