@@ -145,7 +145,7 @@ class Search {
       // results from more nodes than the beam holds.
       const bool overflowed =
           nearer == beam.size() ||
-          (beam.size() == walk.max_width &&
+          (beam.size() >= 2 * walk.width &&
            beam.back().score() <= codec.LikelyLimit(ranking_.bound()));
       if (!overflowed && nearer <= 1.1 * depth + 2) return true;
       // An overflowing beam gives no hint of how many more there are.

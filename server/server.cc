@@ -39,11 +39,14 @@ absl::Status CheckNumbers(const ServerOptions& options) {
   return absl::OkStatus();
 }
 
-// By default glibc learns to keep blocks of up to 32 MiB that are freed, for
-// each of many threads, and the memory budget cannot see those.
-void ReturnLargeBlocksToTheSystem() {
-  mallopt(M_MMAP_THRESHOLD, 1 << 20);
-  mallopt(M_TRIM_THRESHOLD, 2 << 20);
+// By default glibc learns to keep freed blocks of up to 32 MiB, in each of many
+// arenas, and the memory budget cannot see those.
+void LimitWhatTheAllocatorKeeps(const MachineLimits& limits) {
+  const size_t limit = limits.memory_bytes;
+  const int block = std::clamp<size_t>(limit >> 11, 128 << 10, 1 << 20);
+  mallopt(M_MMAP_THRESHOLD, block);
+  mallopt(M_TRIM_THRESHOLD, 2 * block);
+  mallopt(M_ARENA_MAX, std::clamp<size_t>(limit >> 28, 1, 4 * limits.threads));
 }
 
 // No path gives no text.
@@ -118,6 +121,7 @@ absl::StatusOr<std::unique_ptr<Runtime>> CreateRuntime(
   MachineLimits limits = ReadMachineLimits();
   if (options.threads > 0) limits.threads = options.threads;
   if (options.memory_limit > 0) limits.memory_bytes = options.memory_limit;
+  LimitWhatTheAllocatorKeeps(limits);
   ASSIGN_OR_RETURN(
       auto database,
       options.postgres.empty()
@@ -176,7 +180,6 @@ class RunningServer final : public Server {
     // A closed socket or a file-size limit should fail a call, not the process.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
-    ReturnLargeBlocksToTheSystem();
     ASSIGN_OR_RETURN(runtime_, CreateRuntime(options_));
     // PostgreSQL may come up later, and the background then tries again.
     if (absl::Status prepared = store::Prepare(runtime_->store);

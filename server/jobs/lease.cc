@@ -39,10 +39,13 @@ void Lease::Report(double progress, std::string_view stage) {
   job_.set_stage(std::string(stage));
 }
 
-void Lease::SetModel(const v1::Job& job) {
+absl::Status Lease::Update(absl::FunctionRef<absl::Status(v1::Job&)> store) {
+  const MutexLock writing(writing_);
+  v1::Job updated = job();
+  RETURN_IF_ERROR(store(updated));
   const MutexLock lock(mutex_);
-  job_.set_model_version(job.model_version());
-  *job_.mutable_report() = job.report();
+  job_ = std::move(updated);
+  return absl::OkStatus();
 }
 
 v1::Job Lease::job() const {
@@ -63,6 +66,7 @@ void Lease::Beat() {
 }
 
 absl::Status Lease::Extend(std::chrono::milliseconds length) {
+  const MutexLock writing(writing_);
   store::JobRow row = row_;
   row.status = job().SerializeAsString();
   return store_.Write([&](store::Connection& db) -> absl::Status {

@@ -27,8 +27,9 @@ class Lease {
   absl::Status Check();
 
   void Report(double progress, std::string_view stage);
-  // Takes over the model and report of `job`, once the store has them.
-  void SetModel(const v1::Job& job);
+  // Keeps what `store` does to the job, if it succeeds. No heartbeat writes the
+  // job meanwhile.
+  absl::Status Update(absl::FunctionRef<absl::Status(v1::Job&)> store);
   v1::Job job() const;
   const store::JobRow& row() const { return row_; }
 
@@ -41,6 +42,7 @@ class Lease {
   const std::chrono::milliseconds length_;
   std::atomic<bool> alive_ = true;
   std::atomic<bool> lost_ = false;
+  Mutex writing_ ABSL_ACQUIRED_BEFORE(mutex_);
   mutable Mutex mutex_;
   v1::Job job_ ABSL_GUARDED_BY(mutex_);
   Signal done_;

@@ -124,8 +124,13 @@ class Attempt {
            {"job", lease_->row().id},
            {"verdict", result.report.explanation}});
       const bool promote = result.promote || request_.force();
-      RETURN_IF_ERROR(StoreModel(result, /*end=*/!promote));
-      if (!promote) return absl::OkStatus();
+      RETURN_IF_ERROR(lease_->Update([&](v1::Job& job) {
+        return StoreModel(result, /*end=*/!promote, job);
+      }));
+      if (!promote) {
+        Ended(runtime_.jobs.turned_down);
+        return absl::OkStatus();
+      }
     }
     return Promote(workers);
   }
@@ -181,29 +186,26 @@ class Attempt {
   }
 
   // Before its index is built, so that no failure there can lose it.
-  absl::Status StoreModel(const TrainingResult& result, bool end) {
-    v1::Job job = lease_->job();
-    RETURN_IF_ERROR(
-        Change(runtime_, claimed_,
-               [&](store::Connection& db, store::Head& head) -> absl::Status {
-                 job.set_model_version(head.next_model);
-                 *job.mutable_report() = ToProto(result.report);
-                 job.mutable_report()->set_label_field(request_.label_field());
-                 v1::Model description;
-                 description.set_origin(v1::Model::TRAINED);
-                 description.set_trained_item_count(items_);
-                 *description.mutable_report() = job.report();
-                 RETURN_IF_ERROR(AddModel(db, head, job.model_version(),
-                                          *result.model, description));
-                 if (end) return Succeed(db, head, job);
-                 ASSIGN_OR_RETURN(store::JobRow row,
-                                  store::ReadJob(db, head, job.id()));
-                 row.status = job.SerializeAsString();
-                 return store::UpdateJob(db, row, lease_->row().fence);
-               }));
-    lease_->SetModel(job);
-    if (end) Ended(runtime_.jobs.turned_down);
-    return absl::OkStatus();
+  absl::Status StoreModel(const TrainingResult& result, bool end,
+                          v1::Job& job) {
+    return Change(
+        runtime_, claimed_,
+        [&](store::Connection& db, store::Head& head) -> absl::Status {
+          job.set_model_version(head.next_model);
+          *job.mutable_report() = ToProto(result.report);
+          job.mutable_report()->set_label_field(request_.label_field());
+          v1::Model description;
+          description.set_origin(v1::Model::TRAINED);
+          description.set_trained_item_count(items_);
+          *description.mutable_report() = job.report();
+          RETURN_IF_ERROR(AddModel(db, head, job.model_version(), *result.model,
+                                   description));
+          if (end) return Succeed(db, head, job);
+          ASSIGN_OR_RETURN(store::JobRow row,
+                           store::ReadJob(db, head, job.id()));
+          row.status = job.SerializeAsString();
+          return store::UpdateJob(db, row, lease_->row().fence);
+        });
   }
 
   // Ends the job in the same write, so that it never takes effect twice.

@@ -66,7 +66,8 @@ void Twin::Reload(std::shared_ptr<const Model> model) {
   std::vector<std::string> ids;
   for (size_t left = items_.size(); const auto& [id, item] : items_) {
     ids.push_back(id);
-    if (--left == 0 || ids.size() == 2000) Apply(Upserts(std::exchange(ids, {})));
+    if (--left == 0 || ids.size() == 2000)
+      Apply(Upserts(std::exchange(ids, {})));
   }
 }
 

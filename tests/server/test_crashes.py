@@ -94,9 +94,9 @@ def test_no_kill_loses_an_acknowledged_write_or_leaves_half_a_batch(start_server
     wait_until(lambda: all(each.job.end_time for each in collection.jobs.list()), "interrupted jobs to end")
     jobs = [each.job for each in collection.jobs.list()]
     assert all(job.state == messages.Job.SUCCEEDED or "interrupted" in job.error for job in jobs)
-    models = [job.model_version for job in jobs if job.activated]
-    assert models == sorted(set(models), reverse=True), "a job took effect twice"
+    trained = [job.model_version for job in jobs if job.HasField("model_version")]
+    assert trained == list(range(trained[0], trained[0] - len(trained), -1)), "a job took effect twice"
     assert "damaged" not in server.log and "checksum" not in server.log
     print(f"{KILLS} kills, {unfinished_segments} of them while a segment was being written; "
-          f"{sum(writer.writes for writer in writers)} writes, {models[0]} models, "
+          f"{sum(writer.writes for writer in writers)} writes, {trained[0]} models, "
           f"{server.log.count('mapped the saved segments')} starts from a checkpoint")

@@ -81,7 +81,7 @@ def test_the_caches_of_many_collections_share_the_limit(server):
                         batch=100) == 800
             for first in range(0, 800, 50):
                 found = collection.search(vectors[first:first + 50], 1, include_metadata=True)
-                assert int(found.metadata[0][0]["text"]) == first
+                assert found.metadata[0][0]["text"] == f"{first:032000}"
 
 
 def test_a_preview_takes_no_room_from_writes(start_server):

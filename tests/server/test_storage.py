@@ -31,9 +31,9 @@ def test_a_newer_format_is_refused_untouched(start_server):
     server = start_server()
     server.stop()
     sql(server, "UPDATE meta SET format = format + 1")
-    before = {path.name: path.read_bytes() for path in server.data.iterdir()}
+    before = {path: path.read_bytes() for path in server.data.rglob("*") if path.is_file()}
     assert "Upgrade Nearbound" in refused("--data", server.data, "--listen", "127.0.0.1:0")
-    assert {path.name: path.read_bytes() for path in server.data.iterdir()} == before
+    assert {path: path.read_bytes() for path in server.data.rglob("*") if path.is_file()} == before
 
 
 @pytest.mark.parametrize("archive", sorted(FIXTURES.glob("format-*.tar.xz")), ids=lambda path: path.name)
