@@ -193,8 +193,13 @@ class PostgresConnection final : public Connection {
     if (PQtransactionStatus(handle()) == PQTRANS_INERROR) {
       return absl::InternalError("a failed transaction was to be committed");
     }
-    // Afterwards, because transactions that notify commit one at a time.
-    return session_.Script(("COMMIT" + notifications_).c_str());
+    RETURN_IF_ERROR(session_.Script("COMMIT"));
+    // Afterwards, because transactions that notify commit one at a time. If it
+    // fails, the other servers find the write when they poll.
+    if (!notifications_.empty()) {
+      session_.Script(notifications_.c_str()).IgnoreError();
+    }
+    return absl::OkStatus();
   }
 
   void Rollback() override {
@@ -219,7 +224,7 @@ class PostgresConnection final : public Connection {
 
   // In hexadecimal, which needs no quoting and suits any encoding.
   void Announce(std::string_view collection) override {
-    absl::StrAppendFormat(&notifications_, "; NOTIFY nearbound, '%s'",
+    absl::StrAppendFormat(&notifications_, "NOTIFY nearbound, '%s';",
                           absl::BytesToHexString(std::string(collection)));
   }
 

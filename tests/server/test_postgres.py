@@ -82,6 +82,23 @@ def test_a_replica_starts_and_serves_while_the_synchronous_standby_is_down(start
         assert second.client.collection("items").count() == 1001
 
 
+def test_a_committed_write_succeeds_though_its_notification_fails(start_server, data):
+    with Postgres(synchronous_standby_names="absent", synchronous_commit="local") as postgres:
+        url = postgres.url()
+        server = start_server(postgres=url)
+        data.create(server.client, pairs=False)
+        waiting = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+        with ThreadPoolExecutor() as pool:
+            # While this waits for the standby, it holds the lock that each NOTIFY needs.
+            pool.submit(postgres.sql, url, "SET synchronous_commit = on; CREATE TABLE other (); NOTIFY other")
+            try:
+                wait_until(lambda: postgres.sql(url, f"SELECT 1 {waiting}"))
+                assert impatient(server).upsert(["new"], data.queries[:1]) == 1
+            finally:
+                postgres.sql(url, f"SELECT pg_cancel_backend(pid) {waiting}")
+        assert server.client.collection("items").get(["new"]).ids == ["new"]
+
+
 def test_a_replica_serves_a_read_only_database_and_writes_once_it_can(start_server, postgres, database, data):
     first = start_server(postgres=database)
     data.create(first.client, pairs=False)
