@@ -24,9 +24,11 @@ DiskReserve::DiskReserve(const std::filesystem::path& folder)
     : file_(folder / "reserve"),
       bytes_(std::min(kMaxBytes, SpaceOf(folder).capacity / 8)) {}
 
-bool DiskReserve::IsDiskLow() const {
-  return SpaceOf(file_.parent_path()).available < bytes_;
+uintmax_t DiskReserve::FreeBytes() const {
+  return SpaceOf(file_.parent_path()).available;
 }
+
+bool DiskReserve::IsDiskLow() const { return FreeBytes() < bytes_; }
 
 void DiskReserve::Fill() {
   const int file = open(file_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);

@@ -14,6 +14,8 @@ class DiskReserve {
 
   // Whether the last Fill got all of it, and it was not released since.
   bool whole() const { return whole_; }
+  // The disk's free space, which excludes what the reserve holds.
+  uintmax_t FreeBytes() const;
   // Whether the disk has less free space than the reserve would give.
   bool IsDiskLow() const;
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/status.h"
@@ -32,14 +33,12 @@ class SqliteWriter final : public SqliteConnection {
   absl::Status Begin(Access access) override {
     access_ = access;
     empty_log_ = false;
+    max_pages_.reset();
     if (access == Access::kDelete) {
       // A quota can be used up without the disk looking low.
       if (ran_out_of_space_ || reserve_.IsDiskLow()) reserve_.Release();
-    } else if (!reserve_.whole()) {
-      RefillReserve();
-      if (!reserve_.whole()) return DiskIsFull();
-    } else if (oldest_in_log_ && reserve_.IsDiskLow()) {
-      EraseLog();  // Its space may be what this write needs.
+    } else {
+      RETURN_IF_ERROR(FindRoomForWrite());
     }
     changes_at_begin_ = sqlite3_total_changes64(handle());
     return SqliteConnection::Begin(access);
@@ -82,6 +81,29 @@ class SqliteWriter final : public SqliteConnection {
   }
 
  private:
+  absl::Status FindRoomForWrite() {
+    if (!reserve_.whole()) {
+      RefillReserve();
+    } else if (!reserve_.IsDiskLow()) {
+      return absl::OkStatus();
+    } else if (oldest_in_log_) {
+      EraseLog();  // Its space may be what this write needs.
+    }
+    // A file that could not be rewritten never gives its free pages back. A
+    // write that fits into them needs the reserve only for its log.
+    ASSIGN_OR_RETURN(const int64_t shrinks, Pragma("PRAGMA auto_vacuum"));
+    ASSIGN_OR_RETURN(const int64_t free, Pragma("PRAGMA freelist_count"));
+    ASSIGN_OR_RETURN(const int64_t page_bytes, Pragma("PRAGMA page_size"));
+    if (shrinks == 0 &&
+        std::cmp_greater(free * page_bytes,
+                         reserve_.whole() ? reserve_.FreeBytes() : 0)) {
+      ASSIGN_OR_RETURN(max_pages_, Pragma("PRAGMA page_count"));
+      reserve_.Release();
+      return absl::OkStatus();
+    }
+    return reserve_.whole() ? absl::OkStatus() : DiskIsFull();
+  }
+
   // Takes the space now that the new pages will need in the database file. Else
   // a disk that fills could leave them stuck in the log.
   absl::Status AllocateFile() {
@@ -92,6 +114,7 @@ class SqliteWriter final : public SqliteConnection {
                            &page_bytes_);
     }
     ASSIGN_OR_RETURN(sqlite3_int64 bytes, Pragma("PRAGMA page_count"));
+    if (max_pages_ && bytes > *max_pages_) return DiskIsFull();
     bytes *= page_bytes_;
     if (sqlite3_file_control(handle(), "main", SQLITE_FCNTL_SIZE_HINT,
                              &bytes) == SQLITE_OK) {
@@ -127,6 +150,7 @@ class SqliteWriter final : public SqliteConnection {
   Access access_ = Access::kWrite;
   int64_t changes_at_begin_ = 0;
   bool empty_log_ = false;
+  std::optional<int64_t> max_pages_;  // Set if the file must not grow.
 };
 
 absl::Status CheckSize(SqliteConnection& db) {
@@ -136,6 +160,36 @@ absl::Status CheckSize(SqliteConnection& db) {
       "the database has %d pages, but the limit is %d. Move its collections to "
       "PostgreSQL, by backups from the release that wrote it.",
       pages, kMaxSqlitePages);
+}
+
+// A copy that cannot fit would fill the disk for other programs too.
+absl::Status CheckRoomForCopy(SqliteConnection& db, const fs::path& folder) {
+  ASSIGN_OR_RETURN(const int64_t pages, db.Pragma("PRAGMA page_count"));
+  ASSIGN_OR_RETURN(const int64_t free, db.Pragma("PRAGMA freelist_count"));
+  ASSIGN_OR_RETURN(const int64_t page_bytes, db.Pragma("PRAGMA page_size"));
+  const uintmax_t needed = (pages - free) * page_bytes;
+  std::error_code unknown;
+  const uintmax_t available = fs::space(folder, unknown).available;
+  if (needed <= available) return absl::OkStatus();
+  return Error(absl::StatusCode::kResourceExhausted,
+               "the copy needs %d bytes, but the disk has %d free", needed,
+               available);
+}
+
+absl::Status SyncFolder(const fs::path& folder) {
+  const int descriptor =
+      open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  const int error = descriptor < 0 || fsync(descriptor) != 0 ? errno : 0;
+  if (descriptor >= 0) close(descriptor);
+  return error == 0 ? absl::OkStatus()
+                    : absl::UnavailableError(std::strerror(error));
+}
+
+// The rewrite must replace the file that a link names, and not the link.
+fs::path FollowLinks(const fs::path& file) {
+  std::error_code absent;
+  const fs::path target = fs::canonical(file, absent);
+  return absent ? file : target;
 }
 
 bool HoldsFiles(const fs::path& folder) {
@@ -150,7 +204,7 @@ class SqliteDatabase final : public Database {
  public:
   SqliteDatabase(fs::path folder, int locked_folder, size_t memory_bytes)
       : folder_(std::move(folder)),
-        file_(folder_ / "nearbound.db"),
+        file_(FollowLinks(folder_ / "nearbound.db")),
         locked_folder_(locked_folder),
         writer_cache_bytes_(memory_bytes / 3),
         reader_cache_bytes_(memory_bytes / 2 / kMaxConnections) {}
@@ -168,7 +222,8 @@ class SqliteDatabase final : public Database {
     if (erased) return absl::OkStatus();
     Log(Level::kInfo, "rewriting the database once, to erase deleted rows",
         {{"bytes", size}});
-    const fs::path copy = folder_ / "nearbound.db-rewrite";
+    DiskReserve(folder_).Release();
+    const fs::path copy = file_.string() + "-rewrite";
     if (const absl::Status rewritten = Rewrite(copy); !rewritten.ok()) {
       fs::remove(copy, error);
       Log(Level::kWarning,
@@ -226,6 +281,7 @@ class SqliteDatabase final : public Database {
       SqliteConnection db;
       RETURN_IF_ERROR(db.Open(file_, writer_cache_bytes_));
       RETURN_IF_ERROR(db.EmptyLog());
+      RETURN_IF_ERROR(CheckRoomForCopy(db, file_.parent_path()));
       RETURN_IF_ERROR(db.Define(kLayout));
       RETURN_IF_ERROR(db.Execute("VACUUM INTO CAST($1 AS TEXT)",
                                  {std::string_view(copy.native())}));
@@ -242,11 +298,10 @@ class SqliteDatabase final : public Database {
       return absl::UnavailableError("another program has the database open");
     }
     fs::permissions(copy, fs::status(file_, error).permissions(), error);
-    if (std::rename(copy.c_str(), file_.c_str()) != 0 ||
-        fsync(locked_folder_) != 0) {
+    if (std::rename(copy.c_str(), file_.c_str()) != 0) {
       return absl::UnavailableError(std::strerror(errno));
     }
-    return absl::OkStatus();
+    return SyncFolder(file_.parent_path());
   }
 
   const fs::path folder_;

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import numpy as np
+import pytest
 
 from tests.server.helpers import sql
 from tests.support.system import wait_until
@@ -51,7 +52,8 @@ def test_a_running_server_erases_what_was_deleted_replaced_or_dropped(start_serv
     assert server.restart().client.collection("kept").count() == len(live)
 
 
-def test_what_an_earlier_release_left_in_free_pages_is_erased_at_start(start_server):
+@pytest.mark.parametrize("linked", [False, True])
+def test_what_an_earlier_release_left_in_free_pages_is_erased_at_start(start_server, tmp_path, linked):
     server = start_server()
     upsert(server.client.create_collection("kept", 4), range(2000))
     server.stop()
@@ -60,8 +62,11 @@ def test_what_an_earlier_release_left_in_free_pages_is_erased_at_start(start_ser
             PRAGMA auto_vacuum = NONE; VACUUM; PRAGMA user_version = 0; PRAGMA secure_delete = OFF;
             DELETE FROM items WHERE place >= 100""")
     assert len(marks_in([server.data / "nearbound.db"])["text"]) > 1000
+    if linked:
+        (server.data / "nearbound.db").symlink_to((server.data / "nearbound.db").rename(tmp_path / "elsewhere.db"))
 
     server.start()
+    assert (server.data / "nearbound.db").is_symlink() == linked
     assert marks_in(server.data.glob("nearbound.db*")) == dict.fromkeys(MARKS, set(range(100)))
     assert sql(server, "PRAGMA auto_vacuum") == [(2,)] and sql(server, "PRAGMA integrity_check") == [("ok",)]
     assert server.restart().log.count("rewriting the database") == 1

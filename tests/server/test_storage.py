@@ -5,7 +5,10 @@ import json
 import re
 import resource
 import shutil
+import sqlite3
+import subprocess
 import tarfile
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +17,7 @@ from nearbound import NearboundError, ResourceExhaustedError, UnavailableError, 
 
 from tests.server.fixtures.write_fixture import observe
 from tests.server.helpers import ENDLESS, QUICK, call, contents, fails, pair, random_model, refused, repeating, sql
-from tests.support.data import labelled_data
-from tests.support.system import BINARY, run, wait_until
+from tests.support.system import BINARY, wait_until
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -153,15 +155,24 @@ def test_a_write_that_the_disk_refuses_fails_alone_and_works_later(start_server,
 
 
 @pytest.fixture
-def on_small_disk(start_server, tmp_path):
-    """A server on a disk of 16 MiB of its own, and a function that fills the disk and returns the file it used."""
-    # This needs no privileges, and goes with the process.
-    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c",
-               'mount -t tmpfs -o size=16m none "$0" && exec "$@"', tmp_path]
-    if run(*wrapper, "true", check=False).returncode != 0:
-        pytest.skip("this machine does not allow user namespaces")
-    server = start_server("--data", tmp_path / "data", "--retention", 4, program=[*wrapper, BINARY])
-    filler = Path(f"/proc/{server.process.pid}/root{tmp_path}/filler")
+def small_disk(tmp_path):
+    """Mounts 16 MiB at `tmp_path`. Yields the command that runs the program there, and the disk's path from here."""
+    # This needs no privileges, and goes with the processes.
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c",
+               'mount -t tmpfs -o size=16m none "$0" && echo && exec cat', tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("this machine does not allow user namespaces")
+        yield (["nsenter", "--target", holder.pid, "--user", "--mount", "--preserve-credentials", BINARY],
+               Path(f"/proc/{holder.pid}/root{tmp_path}"))
+
+
+@pytest.fixture
+def on_small_disk(start_server, small_disk, tmp_path):
+    """A server on a small disk, and a function that fills the disk and returns the file it used."""
+    program, disk = small_disk
+    server = start_server("--data", tmp_path / "data", "--retention", 4, program=program)
+    filler = disk / "filler"
 
     def fill():
         with pytest.raises(OSError, match="No space"), filler.open("ab") as file:
@@ -191,6 +202,42 @@ def test_a_user_can_delete_their_way_out_of_a_full_disk(on_small_disk, delete):
     wait_until(lambda: shutil.disk_usage(disk).free > 5 << 20, "the space to come back")
     kept.upsert(range(100), vectors, texts)
     assert kept.count() == 100
+
+
+def test_deletes_make_room_in_an_old_database_that_cannot_be_rewritten(start_server, small_disk, tmp_path):
+    def upsert(name, count):
+        return server.client.collection(name).upsert(range(count), np.ones((count, 8)), [{"text": "x" * 4000}] * count)
+
+    server = start_server()
+    for name, count in ("kept", 200), ("large", 1500):
+        server.client.create_collection(name, 8)
+        upsert(name, count)
+    server.stop()
+    with closing(sqlite3.connect(server.data / "nearbound.db")) as database:
+        database.executescript("PRAGMA auto_vacuum = NONE; VACUUM; PRAGMA user_version = 0")
+    program, disk = small_disk
+    (disk / "data").mkdir()
+    shutil.copy(server.data / "nearbound.db", disk / "data")
+    size = (disk / "data/nearbound.db").stat().st_size
+    # Less than the reserve wants.
+    (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - (1900 << 10)))
+
+    server = start_server("--data", tmp_path / "data", "--retention", 4, program=program)
+    assert re.search("cannot rewrite.*the copy needs", server.log)
+    with fails(ResourceExhaustedError, "is full"):
+        upsert("kept", 240)
+    server.client.delete_collection("large")
+
+    def fits():
+        with suppress(ResourceExhaustedError):
+            return upsert("kept", 240)
+
+    wait_until(fits, "the free pages to take a write")
+    wait_until(lambda: (disk / "data/nearbound.db").read_bytes().count(b"x" * 3000) <= 240, "the rest to be cleared")
+    assert (disk / "data/nearbound.db").stat().st_size < size + (100 << 10)
+    server.restart()
+    assert server.log.count("cannot rewrite") == 1 and (disk / "data/nearbound.db").stat().st_size < size / 4
+    assert upsert("kept", 500) == 500
 
 
 def test_a_full_disk_fails_the_write_clearly_and_the_server_recovers(on_small_disk, data):
