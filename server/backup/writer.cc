@@ -56,6 +56,7 @@ class Writer {
         cursor_(first),
         emit_(emit) {}
 
+  // NotFound if something that belongs in the backup has been deleted since.
   absl::Status Write() {
     RETURN_IF_ERROR(Hold(2 * kCopies * kRecordBytes));
     record_.mutable_header()->set_name(head().name);
@@ -139,7 +140,9 @@ class Writer {
             }));
     Record::Judgements& record = *record_.mutable_judgements();
     for (const store::JudgementRow& row : rows) {
-      if (!HasItsVectors(row, vectors)) continue;  // Deleted since.
+      if (!HasItsVectors(row, vectors)) {
+        return absl::NotFoundError("a judgement was deleted");
+      }
       DescribeJudgement(row, vectors, *record.add_judgements());
       for (const store::End& point : row.all_ends) {
         record.add_vector_hashes(point.vector_hash);
@@ -149,27 +152,16 @@ class Writer {
   }
 
   absl::Status WriteModel(int64_t version) {
-    auto row = store_.Get(store::ReadModel, head(), version,
-                          store::ModelFile::kInclude);
-    if (absl::IsNotFound(row.status())) {
-      // Deleted since, which matters only if the state names it.
-      if (version != 0 && version != head().live_model &&
-          version != head().previous_model) {
-        return absl::OkStatus();
-      }
-      return Error(absl::StatusCode::kAborted,
-                   "model %d of collection \"%s\" was deleted during the "
-                   "backup. Take it again.",
-                   version, head().name);
-    }
-    RETURN_IF_ERROR(row.status());
+    ASSIGN_OR_RETURN(store::ModelRow row,
+                     store_.Get(store::ReadModel, head(), version,
+                                store::ModelFile::kInclude));
     ASSIGN_OR_RETURN(const MemoryBudget::Reservation copies,
-                     budget_.Reserve(kCopies * row->file.size(),
+                     budget_.Reserve(kCopies * row.file.size(),
                                      MemoryBudget::Purpose::kCall, kWork));
     Record::Model& model = *record_.mutable_model();
     model.set_version(version);
-    model.set_file(std::move(row->file));
-    RETURN_IF_ERROR(Decode(row->description, *model.mutable_description()));
+    model.set_file(std::move(row.file));
+    RETURN_IF_ERROR(Decode(row.description, *model.mutable_description()));
     return Flush();
   }
 
@@ -191,7 +183,16 @@ absl::Status WriteBackup(
     absl::FunctionRef<absl::Status(std::string_view)> emit) {
   ASSIGN_OR_RETURN(const store::Head first,
                    store.Get(store::FindCollection, collection));
-  return Writer(store, memory, first, emit).Write();
+  absl::Status written = Writer(store, memory, first, emit).Write();
+  if (absl::IsAborted(written)) {
+    return Error(written.code(), "%s. Try again.", written.message());
+  }
+  if (!absl::IsNotFound(written)) return written;
+  return Error(
+      absl::StatusCode::kAborted,
+      "collection \"%s\", or one of its models or judgements, was "
+      "deleted during the backup, which is therefore incomplete. Try again.",
+      first.name);
 }
 
 }  // namespace nearbound::backup

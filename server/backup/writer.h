@@ -10,9 +10,10 @@ namespace nearbound::backup {
 
 // Passes the bytes of a backup file to `emit`, in order. The file holds the
 // collection as it was at one version, though no transaction is open while
-// `emit` runs and writers are never held up. A model, or a judgement with an
-// inline vector, that is deleted meanwhile may be left out.
+// `emit` runs and writers are never held up.
 //
+// Aborted if the collection, a model or a judgement's inline vector is deleted
+// before it has been read.
 // ResourceExhausted if `memory` has no room for the list of judgements.
 absl::Status WriteBackup(
     store::Store& store, MemoryBudget& memory, std::string_view collection,

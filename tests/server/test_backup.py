@@ -2,10 +2,13 @@ import itertools
 import re
 from pathlib import Path
 
+import grpc
 import numpy as np
-from nearbound import AlreadyExistsError, InvalidArgumentError
+import pytest
+from nearbound import AlreadyExistsError, InvalidArgumentError, messages
 
-from tests.server.helpers import QUICK, call, contents, fails, pair, random_model, repeating
+from tests.server.helpers import QUICK, call, contents, fails, pair, random_model, repeating, sql
+from tests.support.http2 import API
 from tests.support.system import wait_until
 
 
@@ -54,6 +57,33 @@ def test_a_backup_taken_under_writes_holds_whole_batches(client, tmp_path):
     assert len(np.unique(copy.get(marked).vectors)) == 1
     for name in "busy", "busy copy":
         client.delete_collection(name)
+
+
+@pytest.mark.parametrize("deleted", ["judgements", "model", "collection"])
+def test_a_backup_fails_if_it_loses_something_that_it_has_yet_to_read(start_server, deleted):
+    server = start_server("--retention", 4)
+    collection = server.client.create_collection("items", 2048)
+    collection.upsert(["a"], np.ones((1, 2048)))
+    if deleted == "judgements":
+        rows = np.random.default_rng(0).random((1500, 2048)).tolist()
+        call(collection, "AddJudgements", judgements=[pair(row, "a") for row in rows])
+    else:
+        last = [random_model(collection, seed, outputs=256) for seed in range(8)][-1]
+    # Without the probe, the server gets only a little ahead of its reader.
+    with grpc.insecure_channel(server.address, [("grpc.http2.bdp_probe", 0)]) as channel:
+        chunks = channel.unary_stream(API + "Backup")(messages.BackupRequest(collection="items").SerializeToString())
+        received = 0
+        while received < 1 << 20:
+            received += len(next(chunks))
+        if deleted == "judgements":
+            call(collection, "DeleteJudgements", all=True)
+        elif deleted == "model":
+            call(collection, "DeleteModel", version=last)
+        else:
+            server.client.delete_collection("items")
+            wait_until(lambda: sql(server, "SELECT count(*) FROM models") == [(0,)])
+        with pytest.raises(grpc.RpcError, match="(?s)ABORTED.*deleted during the backup.*Try again"):
+            list(chunks)
 
 
 def test_a_backup_holds_no_more_than_its_budget_of_what_is_large(start_server, tmp_path):
