@@ -1,4 +1,4 @@
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto SSL)
 find_package(ZLIB REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
@@ -16,12 +16,14 @@ nearbound_library(nearbound_server
     calls/backups.cc calls/collections.cc calls/context.cc calls/evaluation.cc calls/items.cc
     calls/jobs.cc calls/judgements.cc calls/models.cc calls/neighborhoods.cc calls/points.cc calls/queries.cc
     calls/request_arena.cc
-    grpc/codec.cc grpc/credentials.cc grpc/grpc_call.cc grpc/grpc_server.cc grpc/health.cc grpc/pollers.cc
+    grpc/codec.cc grpc/credentials.cc grpc/grpc_call.cc grpc/grpc_server.cc grpc/health.cc grpc/listener.cc
+    grpc/pollers.cc grpc/read_queue.cc
     jobs/examples.cc jobs/lease.cc jobs/queue.cc jobs/trainer.cc
   PUBLIC nearbound_runtime
   PRIVATE nearbound_engine nearbound_proto nearbound_training
           absl::flat_hash_set absl::synchronization gRPC::grpc++ gRPC::grpc++_reflection
-          nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::gnutls prometheus-cpp::core ZLIB::ZLIB)
+          nlohmann_json::nlohmann_json OpenSSL::Crypto OpenSSL::SSL PkgConfig::gnutls prometheus-cpp::core
+          ZLIB::ZLIB)
 
 protobuf_generate(TARGET nearbound_server
   PROTOS backup/backup_record.proto grpc/health.proto

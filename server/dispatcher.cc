@@ -115,10 +115,8 @@ void Dispatcher::Dispatch(const MethodDescriptor& method, Call& call) {
 
 absl::StatusOr<Role> Dispatcher::Authorize(const Method& method,
                                            const Call& call) {
-  // Without keys, gRPC is spared from building its map of the headers.
-  ASSIGN_OR_RETURN(const Role role,
-                   Authenticate(requires_keys() ? call.authorization() : "",
-                                [&] { return call.peer(); }));
+  ASSIGN_OR_RETURN(const Role role, Authenticate(call.authorization(),
+                                                 [&] { return call.peer(); }));
   if (role < method.role) {
     return Error(absl::StatusCode::kPermissionDenied,
                  "%s needs a key with the %s role, but this key has %s",

@@ -4,6 +4,7 @@
 #include <grpc/grpc.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/status.h"
 #include "server/client_errors.h"
@@ -15,8 +16,13 @@ namespace {
 // An answer that overtakes its request also resets the stream, and a proxy then
 // reports the reset instead. So a failed call drops its input for this long.
 constexpr std::chrono::seconds kLinger(3);
-// A request that takes longer to arrive is counted at the largest size.
+// A request that takes longer to arrive is counted at the largest size, and
+// gives up its turn, so that a stalled client does not stop all uploads.
 constexpr std::chrono::seconds kSlowArrival(1);
+constexpr size_t kMaxLingeringReads = 2;
+constexpr size_t kMaxHeaderBytes = 16 << 10;
+// What HTTP/2 adds to the size of each header.
+constexpr size_t kBytesPerHeader = 32;
 
 grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), ClientMessage(status)};
@@ -25,6 +31,12 @@ grpc::Status ToGrpc(const absl::Status& status) {
 Clock::Time Now() { return Clock::Real().Now(); }
 
 }  // namespace
+
+GrpcCalls::GrpcCalls(grpc::ServerCompletionQueue& queue, CallLimits& limits)
+    : queue_(queue),
+      limits_(limits),
+      uploads_(limits.request_share_bytes / limits.max_request_bytes),
+      discards_(kMaxLingeringReads) {}
 
 void GrpcCalls::Accept(const GrpcRoute& route) {
   auto* const call = new GrpcCall(*this, route);
@@ -136,12 +148,26 @@ void GrpcCall::OnArrived(bool ok) {
   }
   calls_.Accept(route_);
   deadline_ = context_.deadline();
-  if (const absl::Status admitted = route_.admit(*this); !admitted.ok()) {
-    return Finish(admitted, nullptr);
-  }
+  absl::Status admitted = CheckHeaders();
+  if (admitted.ok()) admitted = route_.admit(*this);
+  if (!admitted.ok()) return Finish(admitted, nullptr);
   if (route_.method.client_streaming()) return route_.serve(*this);
   const MutexLock lock(mutex_);
   StartRead();
+}
+
+void GrpcCall::Wake() {
+  alarm_.emplace().Set(&calls_.queue_, gpr_inf_past(GPR_CLOCK_MONOTONIC),
+                       woken_.tag());
+}
+
+void GrpcCall::OnWoken(bool) {
+  {
+    const MutexLock lock(mutex_);
+    waiting_ = false;
+    if (!input_ended_ && !is_closed_) return ReadNow();
+  }
+  OnRead(false);
 }
 
 void GrpcCall::OnRead(bool ok) {
@@ -150,6 +176,7 @@ void GrpcCall::OnRead(bool ok) {
   {
     const MutexLock lock(mutex_);
     reading_ = false;
+    LeaveReadQueue();
     arriving_.Resize(0);
     is_request = !outcome_ && !route_.method.client_streaming();
     if (!ok || is_request) input_ended_ = true;
@@ -186,6 +213,7 @@ void GrpcCall::OnClosed(bool) {
   {
     const MutexLock lock(mutex_);
     is_closed_ = true;
+    LeaveReadQueue();
     if (!Ended()) return;
   }
   delete this;
@@ -203,22 +231,35 @@ void GrpcCall::Tick(Clock::Time now, size_t& unreserved_bytes) {
         ClientMessage(limits_.Stalled()).c_str(), nullptr);
   }
   if (!reading_ || input_ended_) return;
+  const auto elapsed = waiting_ ? Clock::Duration() : now - read_started_;
   // The pieces of a stream are small, and it holds a thread while it waits.
   const bool streams = route_.method.client_streaming();
   if (now > linger_deadline_ ||
-      now - read_started_ >
-          limits_.TimeToMove(streams ? 0 : limits_.max_request_bytes)) {
+      elapsed > limits_.TimeToMove(streams ? 0 : limits_.max_request_bytes)) {
     input_ended_ = stalled_ = true;
     changed_.SignalAll();
     if (!streams && !outcome_) outcome_ = ToGrpc(limits_.Stalled());
     Advance();
-  } else if (now - read_started_ > kSlowArrival) {
+  } else if (elapsed > kSlowArrival) {
+    if (!outcome_) LeaveReadQueue();
     arriving_.Resize(std::min(
         {limits_.max_request_bytes, unreserved_bytes,
          arriving_.bytes() +
              limits_.memory.Available(MemoryBudget::Purpose::kBackground)}));
     unreserved_bytes -= arriving_.bytes();
   }
+}
+
+absl::Status GrpcCall::CheckHeaders() const {
+  size_t bytes = 0;
+  for (const auto& [name, value] : context_.client_metadata()) {
+    bytes += name.size() + value.size() + kBytesPerHeader;
+  }
+  if (bytes <= kMaxHeaderBytes) return absl::OkStatus();
+  return Error(absl::StatusCode::kResourceExhausted,
+               "the call's headers take %d bytes, but the limit is %d. Send "
+               "fewer or shorter ones.",
+               bytes, kMaxHeaderBytes);
 }
 
 absl::Status GrpcCall::ClaimInput() {
@@ -230,9 +271,21 @@ absl::Status GrpcCall::ClaimInput() {
 
 void GrpcCall::StartRead() {
   reading_ = true;
-  read_started_ = Now();
   input_.Clear();
+  if (!is_closed_ && (outcome_ || route_.uploads)) {
+    read_queue_ = outcome_ ? &calls_.discards_ : &calls_.uploads_;
+    waiting_ = !read_queue_->Enter(*this, peer());
+  }
+  if (!waiting_) ReadNow();
+}
+
+void GrpcCall::ReadNow() {
+  read_started_ = Now();
   stream_.Read(&input_, read_.tag());
+}
+
+void GrpcCall::LeaveReadQueue() {
+  if (read_queue_ != nullptr) std::exchange(read_queue_, nullptr)->Leave(*this);
 }
 
 void GrpcCall::NoteWrite(size_t bytes) {

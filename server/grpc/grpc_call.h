@@ -1,5 +1,6 @@
 #pragma once
 
+#include <grpcpp/alarm.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/support/async_stream.h>
 
@@ -15,6 +16,7 @@
 #include "server/call_limits.h"
 #include "server/grpc/pollers.h"
 #include "server/grpc/raw_service.h"
+#include "server/grpc/read_queue.h"
 
 namespace nearbound {
 
@@ -28,13 +30,15 @@ struct GrpcRoute {
   std::function<absl::Status(GrpcCall&)> admit;
   // Takes the call as Api::Dispatch does.
   std::function<void(GrpcCall&)> serve;
+  // Whether its requests are often large. gRPC tells a request's size only once
+  // it has buffered all of it, so these are read a few at a time.
+  bool uploads = false;
 };
 
 // The calls on one completion queue. Thread-safe.
 class GrpcCalls {
  public:
-  GrpcCalls(grpc::ServerCompletionQueue& queue, CallLimits& limits)
-      : queue_(queue), limits_(limits) {}
+  GrpcCalls(grpc::ServerCompletionQueue& queue, CallLimits& limits);
 
   // Serves the calls of `route` until the server shuts down. Each further use
   // lets one more thread take a call of it at the same moment.
@@ -51,13 +55,15 @@ class GrpcCalls {
 
   grpc::ServerCompletionQueue& queue_;
   CallLimits& limits_;
+  ReadQueue uploads_;
+  ReadQueue discards_;   // For the input of calls that have failed.
   mutable Mutex mutex_;  // Taken before a call's.
   absl::flat_hash_set<GrpcCall*> calls_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Waits for one call, moves its messages, and deletes itself after the last of
 // its events. It joins the polling threads, which never block, to the Api's.
-class GrpcCall final : public Call {
+class GrpcCall final : public Call, private ReadQueue::Reader {
  public:
   std::string_view authorization() const override;
   std::string peer() const override { return context_.peer(); }
@@ -88,6 +94,7 @@ class GrpcCall final : public Call {
   ~GrpcCall() override;
 
   void OnArrived(bool ok);
+  void OnWoken(bool ok);
   void OnRead(bool ok);
   void OnWritten(bool ok);
   void OnClosed(bool ok);
@@ -96,8 +103,14 @@ class GrpcCall final : public Call {
   // before this one have reserved for them.
   void Tick(Clock::Time now, size_t& unreserved_bytes);
 
+  void Wake() override;
+
+  absl::Status CheckHeaders() const;
   absl::Status ClaimInput();
+  // Reads the next message, after waiting for a turn if it needs one.
   void StartRead() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ReadNow() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void LeaveReadQueue() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void NoteWrite(size_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Takes the next step towards sending the outcome, if there is one.
   void Advance() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -110,9 +123,11 @@ class GrpcCall final : public Call {
   grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{
       &context_};
   Event<&GrpcCall::OnArrived> arrived_{this};
+  Event<&GrpcCall::OnWoken> woken_{this};
   Event<&GrpcCall::OnRead> read_{this};
   Event<&GrpcCall::OnWritten> written_{this};
   Event<&GrpcCall::OnClosed> closed_{this};
+  std::optional<grpc::Alarm> alarm_;  // Posts `woken_`.
 
   // Constant once the call is served.
   std::chrono::system_clock::time_point deadline_;
@@ -133,6 +148,9 @@ class GrpcCall final : public Call {
   mutable Mutex mutex_;
   CondVar changed_;
   bool reading_ ABSL_GUARDED_BY(mutex_) = false;
+  // While `reading_`: whether it still waits for a turn, and in which queue.
+  bool waiting_ ABSL_GUARDED_BY(mutex_) = false;
+  ReadQueue* read_queue_ ABSL_GUARDED_BY(mutex_) = nullptr;
   bool input_ended_ ABSL_GUARDED_BY(mutex_) = false;
   Clock::Time read_started_ ABSL_GUARDED_BY(mutex_);
   // For a request that is slow to arrive, whose size gRPC does not tell.

@@ -22,8 +22,12 @@
 #include "server/grpc/credentials.h"
 #include "server/grpc/grpc_call.h"
 #include "server/grpc/health.h"
+#include "server/grpc/listener.h"
 #include "server/runtime/log.h"
 #include "server/runtime/machine.h"
+
+#define NEARBOUND_OLD_GRPC \
+  (GRPC_CPP_VERSION_MAJOR == 1 && GRPC_CPP_VERSION_MINOR < 65)
 
 namespace nearbound {
 namespace {
@@ -36,7 +40,8 @@ constexpr std::chrono::seconds kShutdownGrace(10);
 // With the lanes' queues, this bounds what an overloaded server holds: further
 // calls wait in their clients.
 constexpr int kMaxCallsPerConnection = 128;
-constexpr int kMaxHeaderBytes = 16 << 10;
+// Far above GrpcCall's limit, as gRPC 1.51 may close the whole connection.
+constexpr int kMaxMetadataBytes = 256 << 10;
 constexpr int kMaxReflectionThreads = 16;
 constexpr int kConnectionAgeMillis = 5 * 60 * 1000;
 constexpr int kShortestPingMillis = 10'000;
@@ -48,7 +53,7 @@ void PrepareLibrary() {
   // cost.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-#if GRPC_CPP_VERSION_MAJOR == 1 && GRPC_CPP_VERSION_MINOR < 65
+#if NEARBOUND_OLD_GRPC
   // It would write a plain line of its own for each failed handshake.
   gpr_set_log_function([](gpr_log_func_args* entry) {
     const std::string message = entry->message;
@@ -58,33 +63,48 @@ void PrepareLibrary() {
 #endif
 }
 
+bool TakesUploads(const MethodDescriptor& method) {
+  return method.name() == "UpsertItems" || method.name() == "AddJudgements" ||
+         method.name() == "ImportModel";
+}
+
+int KeepaliveTimeoutMillis(const CallLimits& limits) {
+  return static_cast<int>(std::min<int64_t>(
+      limits.stall_timeout / milliseconds(1), kLongestKeepaliveTimeoutMillis));
+}
+
 void SetLimits(const CallLimits& limits, grpc::ServerBuilder& builder) {
-  // gRPC shows a request only once it is whole. Past the quota it resets calls,
-  // which bounds those that are still arriving. Below it, GrpcCall refuses a
-  // request that is too large, with a better message than gRPC's.
+  // Past the quota gRPC resets calls on any connection, so it is a last resort.
+  // It holds one share of uploads that are arriving, and one of requests that
+  // wait to be parsed.
   builder.SetResourceQuota(grpc::ResourceQuota()
-                               .Resize(limits.request_share_bytes)
+                               .Resize(2 * limits.request_share_bytes)
                                .SetMaxThreads(kMaxReflectionThreads));
+  // The probe widens the window of every call to megabytes, also of those that
+  // wait for their turn to be read.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  // GrpcCall refuses a request that is too large, with a better message.
   builder.SetMaxReceiveMessageSize(2 * limits.max_request_bytes);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
                              kMaxCallsPerConnection);
-  builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, kMaxHeaderBytes);
-  // This also raises the limit on open files, which is all that older versions
-  // of gRPC get from it.
-  builder.AddChannelArgument("grpc.max_allowed_incoming_connections",
-                             ConnectionLimit());
+  builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, kMaxMetadataBytes);
 
   // Closes a connection whose client has vanished, or reads nothing at all.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMillis);
-  builder.AddChannelArgument(
-      GRPC_ARG_KEEPALIVE_TIMEOUT_MS,
-      static_cast<int>(std::min<int64_t>(limits.stall_timeout / milliseconds(1),
-                                         kLongestKeepaliveTimeoutMillis)));
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS,
+                             KeepaliveTimeoutMillis(limits));
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(
       GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
       kShortestPingMillis);
+}
+
+absl::Status CannotListen(const Endpoint& endpoint) {
+  return FailedPrecondition(
+      "cannot listen on %s: the address is in use or not this machine's. Stop "
+      "the other server, or choose another --listen.",
+      endpoint.ToString());
 }
 
 class QueueServer final : public GrpcServer {
@@ -96,6 +116,7 @@ class QueueServer final : public GrpcServer {
 
   ~QueueServer() override {
     stopping_ = true;
+    listener_.reset();
     if (server_ != nullptr) Drain();
     // No operation may start on a queue that was shut down.
     while (calls_ && !calls_->empty()) {
@@ -112,10 +133,23 @@ class QueueServer final : public GrpcServer {
     credentials_ = options_.tls != nullptr ? ReloadingCredentials(*options_.tls)
                                            : grpc::InsecureServerCredentials();
     grpc::ServerBuilder builder;
+    const int max_connections = ConnectionLimit();
+#if NEARBOUND_OLD_GRPC
+    listener_ =
+        Listener::Open(endpoint, KeepaliveTimeoutMillis(options_.limits));
+    if (listener_ == nullptr) return CannotListen(endpoint);
+    port_ = listener_->port();
+    auto acceptor = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        credentials_);
+#else
     builder.AddListeningPort(endpoint.ToString(), credentials_, &port_);
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument("grpc.max_allowed_incoming_connections",
+                               max_connections);
+#endif
     builder.RegisterService(&service_);
     builder.RegisterService(&health_service_);
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     SetLimits(options_.limits, builder);
     if (recycle_connections) {
@@ -125,13 +159,10 @@ class QueueServer final : public GrpcServer {
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
     pollers_.emplace(*queue_, options_.threads);
-    if (server_ == nullptr) {
-      return FailedPrecondition(
-          "cannot listen on %s: the address is in use or not this machine's%s. "
-          "Stop the other server, or choose another --listen.",
-          endpoint.ToString(),
-          options_.tls != nullptr ? ", or gRPC cannot use the TLS files" : "");
-    }
+    if (server_ == nullptr) return CannotListen(endpoint);
+#if NEARBOUND_OLD_GRPC
+    listener_->Start(std::move(acceptor), max_connections);
+#endif
     AddRoutes();
     calls_.emplace(*queue_, options_.limits);
     for (const GrpcRoute& route : routes_) {
@@ -155,7 +186,8 @@ class QueueServer final : public GrpcServer {
       routes_.push_back(
           {service_, *method,
            [&api, method](GrpcCall& call) { return api.Admit(*method, call); },
-           [&api, method](GrpcCall& call) { api.Dispatch(*method, call); }});
+           [&api, method](GrpcCall& call) { api.Dispatch(*method, call); },
+           TakesUploads(*method)});
     }
     for (int i = 0; i < Health::descriptor().method_count(); ++i) {
       const MethodDescriptor* method = Health::descriptor().method(i);
@@ -188,6 +220,7 @@ class QueueServer final : public GrpcServer {
   std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<Listener> listener_;
   std::optional<GrpcCalls> calls_;
   std::optional<Pollers> pollers_;
   std::atomic<bool> stopping_ = false;

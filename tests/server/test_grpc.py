@@ -5,8 +5,10 @@ import queue
 import random
 import resource
 import signal
+import socket
 import struct
 from contextlib import ExitStack
+from pathlib import Path
 
 import grpc
 import h2.events
@@ -20,7 +22,7 @@ from tests.server.helpers import point
 from tests.server.limit_cases import peak_memory
 from tests.support.http import Http
 from tests.support.http2 import API, Http2, framed
-from tests.support.system import BINARY, make_certificate, run
+from tests.support.system import BINARY, make_certificate, run, wait_until
 
 HEALTH = "/grpc.health.v1.Health/"
 SERVING, NOT_SERVING, SERVICE_UNKNOWN = b"\x08\x01", b"\x08\x02", b"\x08\x03"
@@ -95,6 +97,38 @@ def test_many_connections_fit_a_small_server(start_server):
         assert server.client.create_collection("items", 1000).upsert(range(2000), np.ones((2000, 1000))) == 2000
 
 
+def answers_a_new_connection(server):
+    with Http2(server) as http2:
+        return http2.outcome(http2.open(HEALTH + "Check", framed(b"")))["body"] == framed(SERVING)
+
+
+def test_idle_connections_leave_the_store_its_descriptors(start_server, data):
+    server = start_server(program=["prlimit", "--nofile=200:200", BINARY])
+    descriptors = Path(f"/proc/{server.process.pid}/fd")
+    before = len(list(descriptors.iterdir()))
+    with ExitStack() as stack:
+        for _ in range(250):
+            stack.enter_context(socket.create_connection(server.address.split(":")))
+        wait_until(lambda: len(list(descriptors.iterdir())) > before + 60)
+        assert len(data.create(server.client).get(["1"]).ids) == 1
+        assert len(list(descriptors.iterdir())) < before + 100
+    assert answers_a_new_connection(server)
+    server.stop()
+
+
+def test_the_port_recovers_once_there_are_descriptors_again(start_server):
+    server = start_server()
+    limits = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    with ExitStack() as stack:
+        # A wait in accept has taken the first one's descriptor already.
+        _, waiting = (stack.enter_context(socket.create_connection(server.address.split(":"), 0.5)) for _ in range(2))
+        with pytest.raises(TimeoutError):
+            waiting.recv(1)
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, limits)
+    assert answers_a_new_connection(server)
+
+
 def test_a_stalled_call_ends_at_its_deadline(server):
     with Http2(server) as http2:
         for method in "Search", "Restore":
@@ -102,12 +136,17 @@ def test_a_stalled_call_ends_at_its_deadline(server):
             assert http2.await_event((h2.events.StreamReset, h2.events.StreamEnded), stream)
 
 
-def test_a_call_with_oversized_headers_fails_alone(server):
+@pytest.mark.parametrize("count, size", [(5, 4000), (50, 4000), (450, 1)])
+def test_a_call_with_oversized_headers_fails_alone(server, count, size):
     with grpc.insecure_channel(server.address) as channel:
+        watch = channel.unary_stream(HEALTH + "Watch")(b"")
+        assert next(watch) == SERVING
         check = channel.unary_unary(HEALTH + "Check")
-        with pytest.raises(grpc.RpcError, match="RESOURCE_EXHAUSTED"):
-            check(b"", metadata=[(f"x-{i}", "x" * 4000) for i in range(10)])
-        assert check(b"") == SERVING
+        for _ in range(10):
+            with pytest.raises(grpc.RpcError, match="(?s)RESOURCE_EXHAUSTED.*the limit is 16384"):
+                check(b"", metadata=[(f"x-{i}", "x" * size) for i in range(count)])
+            assert check(b"", metadata=[("x", "x" * 15_000)]) == SERVING
+        assert watch.is_active()
 
 
 def test_noise_ends_only_its_own_connection(server):

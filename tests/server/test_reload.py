@@ -6,8 +6,9 @@ import ssl
 import pytest
 from nearbound import Tls, UnauthenticatedError, UnavailableError
 
+from tests.server.helpers import refused
 from tests.support.http import Http
-from tests.support.system import make_certificate, wait_until
+from tests.support.system import make_certificate, run, wait_until
 
 OLD, NEW = "old-secret-0123456789", "new-secret-0123456789"
 
@@ -89,6 +90,26 @@ def test_tls_files_reload_and_a_bad_one_keeps_the_old(start_server, identity, tm
         reload(server, "not reloaded")
         assert admitted() == [False, False, False, True]
     server.stop()
+
+
+@pytest.mark.parametrize("weak_part", ["key", "chain"])
+def test_tls_files_that_only_one_front_end_could_use_are_refused(start_server, identity, tmp_path, weak_part):
+    certificate, key = identity("server")
+    trusted = tmp_path / "trusted.pem"
+    trusted.write_bytes(certificate.read_bytes())
+    flags = "--tls-certificate", certificate, "--tls-key", key
+    server = start_server(*flags, tls=Tls(trusted))
+    run("openssl", "req", "-x509", "-newkey", "rsa:1024", "-nodes", "-subj", "/CN=weak", "-out", "weak.pem",
+        "-keyout", "weak.key", cwd=tmp_path)
+    if weak_part == "key":
+        (tmp_path / "weak.key").replace(key)
+        certificate.write_text("")
+    else:
+        identity("server", "weak")
+    certificate.write_text(certificate.read_text() + (tmp_path / "weak.pem").read_text())
+    reload(server, "not reloaded")
+    assert "key too small" in server.log and lets_in(server, tls=server.tls)
+    assert "key too small" in refused("--data", tmp_path / "data", "--listen", "127.0.0.1:0", *flags)
 
 
 @pytest.mark.parametrize("trusted", ["root", "intermediate"])

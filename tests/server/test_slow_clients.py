@@ -2,8 +2,10 @@
 
 import json
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
+import grpc
 import h2.events
 import numpy as np
 import pytest
@@ -159,6 +161,58 @@ def test_stalled_uploads_end_and_are_told_why(start_server):
         with closing(Http(server).announce(method, 1000)) as connection, pytest.raises(ConnectionError):
             Response.read(connection)
     wait_until(lambda: ended(server, "Restore") == 2)
+
+
+@pytest.mark.parametrize("clients, mebibytes, has_key", [(8, 12, True), (24, 8, True), (24, 12, False)])
+def test_a_crowd_of_uploads_spares_bystanders_and_the_memory_limit(start_server, clients, mebibytes, has_key):
+    key = "a-key-that-is-long-enough"
+    headers = [("authorization", f"Bearer {key}")]
+    server = start_server("--memory-limit", "256MiB", env={"NEARBOUND_KEYS": f"admin:{key}"}, key=key)
+    collection = fill(server, 3000, 1024)
+    server.client.create_collection("uploads", 1024)
+    items = [{"id": str(row), "vector": [row + 1] * 1024} for row in range(256 * mebibytes)]
+    request = messages.UpsertItemsRequest(collection="uploads", items=items).SerializeToString()
+
+    def connect():
+        # Without the probe, a backup that is not read stays unfinished.
+        return grpc.insecure_channel(server.address, [("grpc.use_local_subchannel_pool", 1),
+                                                      ("grpc.http2.bdp_probe", 0)])
+
+    def upload():
+        with connect() as channel:
+            upsert = channel.unary_unary(API + "UpsertItems")
+            calls = (upsert.future(request, metadata=headers if has_key else None) for _ in range(4))
+            # A refusal by the server has this phrase, and a reset by gRPC does not.
+            return {"refused" if "nothing was changed" in call.details() else call.code().name for call in calls}
+
+    with connect() as bystander, server.watching_memory() as peak, ThreadPoolExecutor(clients) as pool:
+        watch = bystander.unary_stream("/grpc.health.v1.Health/Watch")(b"")
+        backup = bystander.unary_stream(API + "Backup")(messages.BackupRequest(collection="items").SerializeToString(),
+                                                        metadata=headers)
+        next(watch), next(backup)
+        uploads = [pool.submit(upload) for _ in range(clients)]
+        assert collection.count() == 3000
+        codes = set().union(*(each.result() for each in uploads))
+        assert sum(map(len, backup)) > 10 * MIB and watch.is_active()
+    assert codes - {"refused"} == {"OK" if has_key else "UNAUTHENTICATED"}
+    print(f"peak of {peak[0] / MIB:.0f} MiB; outcomes: {codes}")
+    assert server.sanitized or peak[0] < 256 * MIB
+
+
+def test_uploads_that_wait_for_their_turn_let_others_pass_and_end_with_their_client(start_server):
+    server = start_server("--memory-limit", "256MiB")
+    collection = fill(server, 10, 8)
+    with Http2(server) as http2:
+        for _ in range(120):
+            http2.open(API + "UpsertItems", b"\0\1\0\0\0", end=False)
+        # This one is last in the queue.
+        http2.open(API + "UpsertItems", framed(b""))
+        search = messages.SearchRequest(collection="items", queries=[{"id": "0"}]).SerializeToString()
+        assert http2.outcome(http2.open(API + "Search", framed(search)))["grpc-status"] == "0"
+        assert collection.upsert(["more"], np.ones(8)) == 1
+        assert ended(server, "UpsertItems") == ended(server, "UpsertItems", "OK") == 2
+    wait_until(lambda: ended(server, "UpsertItems") == 123)
+    server.stop()
 
 
 def test_uploads_that_are_slow_to_arrive_are_counted_and_spare_other_calls(start_server):
