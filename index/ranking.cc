@@ -38,6 +38,9 @@ void Ranking::Queue(Row row) {
 void Ranking::QueueNode(Node node) {
   const Graph& graph = segment_->graph;
   if (!graph.linked()) return Queue(node);
+  // Spares a read of next_row where no rows share a node.
+  if (graph.first_row.size() == graph.next_row.size())
+    return Queue(graph.first_row[node]);
   for (Row row = graph.first_row[node]; row != kAbsent;
        row = graph.next_row[row]) {
     Queue(row);
@@ -56,6 +59,7 @@ void Ranking::Flush() {
       std::ranges::pop_heap(hits_, Nearer());
       hits_.pop_back();
     }
+    __builtin_prefetch(segment_->ids[hit.row].data());
     hits_.push_back(hit);
     std::ranges::push_heap(hits_, Nearer());
   }

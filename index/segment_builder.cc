@@ -39,12 +39,6 @@ absl::Status CopyVectors(std::span<const MergeInput> inputs,
   return absl::OkStatus();
 }
 
-Box BoxAround(const Vectors& vectors) {
-  Box box(vectors.dimension());
-  for (Row row = 0; row < vectors.size(); ++row) box.Include(vectors[row]);
-  return box;
-}
-
 }  // namespace
 
 size_t LinkedRowBytes(size_t dimension) {
@@ -117,7 +111,10 @@ absl::StatusOr<Merged> SegmentBuilder::Merge(
 
 absl::StatusOr<std::shared_ptr<const Segment>> SegmentBuilder::FinishTail(
     SegmentContents contents) const {
-  contents.box = BoxAround(contents.vectors);
+  contents.box = Box(contents.vectors.dimension());
+  for (Row row = 0; row < contents.vectors.size(); ++row) {
+    contents.box.Include(contents.vectors[row]);
+  }
   if (tail_codec_) {
     ASSIGN_OR_RETURN(contents.graph.space,
                      EncodeAll(contents.vectors, tail_codec_, workers_));
@@ -145,9 +142,11 @@ absl::StatusOr<std::shared_ptr<const Segment>> SegmentBuilder::Seal(
                    environment_.folder->Create(vector_bytes + bytes));
   {
     SectionWriter writer(file.descriptor.get());
+    Box box(dimension);
     RETURN_IF_ERROR(
         CopyVectors(inputs, workers_, [&](std::span<const float> vector) {
           writer.Append(AsBytes(vector));
+          box.Include(vector);
         }));
     RETURN_IF_ERROR(writer.EndSection(
         rows * LinkedRowBytes(dimension) >= kHugePage ? kHugePage
@@ -160,7 +159,7 @@ absl::StatusOr<std::shared_ptr<const Segment>> SegmentBuilder::Seal(
 
     SegmentContents contents =
         MergeTables(inputs, merged, {dimension, Array<float>::View(values)});
-    contents.box = BoxAround(contents.vectors);
+    contents.box = std::move(box);
     if (linked) {
       RETURN_IF_ERROR(Link(contents, predecessor, memory));
     } else {

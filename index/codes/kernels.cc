@@ -49,8 +49,13 @@ using SumVector = hn::Vec<Sums>;
 // Adds the products of bytes below 128 to `sums`, in any lanes. Highway 1.0 has
 // no byte multiplication, though x86 does.
 HWY_INLINE SumVector AddProducts(ByteVector a, ByteVector b, SumVector sums) {
+#if HWY_TARGET == HWY_AVX3_DL
+  // This target requires VNNI, but Highway 1.0 does not enable its intrinsics.
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
+  return sums;
+#else
   const Shorts shorts;
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
+#if HWY_TARGET == HWY_AVX3
   const hn::Vec<Shorts> pairs{_mm512_maddubs_epi16(a.raw, b.raw)};
 #elif HWY_TARGET == HWY_AVX2
   const hn::Vec<Shorts> pairs{_mm256_maddubs_epi16(a.raw, b.raw)};
@@ -66,6 +71,7 @@ HWY_INLINE SumVector AddProducts(ByteVector a, ByteVector b, SumVector sums) {
   sums = hn::ReorderWidenMulAccumulate(Sums(), pairs, hn::Set(shorts, 1), sums,
                                        rest);
   return hn::Add(sums, rest);
+#endif
 }
 
 template <Shape kShape, int kPower>
