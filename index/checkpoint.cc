@@ -86,10 +86,15 @@ absl::StatusOr<State> Checkpoint::Open(
                                    *environment.memory, environment.standby));
     state.parts.emplace_back(std::move(segment))
         .Kill(RowSet(dead.size(), dead.data()), now - dead_for);
-    RETURN_IF_ERROR(environment.memory
-                        ->Reserve(1, MemoryBudget::Purpose::kBackground,
-                                  "loading the collection")
-                        .status());
+    const Part& part = state.parts.back();
+    if (environment.memory->Available(MemoryBudget::Purpose::kBackground) ==
+            0 ||
+        (part.linked() &&
+         MergeBytes(*part.segment, part.live) >
+             IndexEnvironment::MaxMergeBytes(*environment.memory))) {
+      return absl::ResourceExhaustedError(
+          "they are too large for the memory limit");
+    }
   }
   state.Tidy();
   return state;

@@ -26,6 +26,7 @@ struct Checkpoint {
       const SegmentFolder& folder);
 
   // Maps the segments, which must be of `model`. They lack the tail's items.
+  // ResourceExhausted if they do not fit, or one could never be rewritten.
   absl::StatusOr<State> Open(std::shared_ptr<const Model> model,
                              const IndexEnvironment& environment) const;
 

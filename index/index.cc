@@ -170,6 +170,7 @@ class Index::Impl {
       if (!plan) return absl::OkStatus();
       inputs = InputsOf(state, *plan);
       form = plan->form;
+      rewrite_first_ = !plan->clears_dead_rows;
       for (const size_t i : plan->parts) state.parts[i].merging = true;
       Publish(std::move(state));
     }
@@ -228,7 +229,14 @@ class Index::Impl {
   SegmentBuilder BuilderFor(const State& state, const Workers& workers) const {
     IndexEnvironment environment = environment_;
     environment.standby = standby_;
-    return {*model_, std::move(environment), state.TailCodec(), workers};
+    // Items are admitted at a byte a coordinate, so only an index that is small
+    // beside the limit may take four.
+    const size_t vector_bytes =
+        Pin()->stats().items * model_->output_dimension() * sizeof(float);
+    return {*model_, std::move(environment), state.TailCodec(),
+            vector_bytes <=
+                IndexEnvironment::MaxMergeBytes(*environment_.memory) / 2,
+            workers};
   }
 
   std::shared_ptr<const Segment> FindCold(const State& state) const {
@@ -240,9 +248,16 @@ class Index::Impl {
   }
 
   std::optional<MergePlan> Plan(const State& state, Pace pace) const {
-    return PlanMerge(state, environment_,
-                     pace == Pace::kThorough ? Clock::Duration::max()
-                                             : Now() - state.last_write);
+    const Clock::Duration pause = pace == Pace::kThorough
+                                      ? Clock::Duration::max()
+                                      : Now() - state.last_write;
+    // The two take turns, so that neither starves if the other fails or never
+    // ends.
+    const auto first = (rewrite_first_ ? PlanRewrite : PlanLinking)(
+        state, environment_, pause);
+    return first ? first
+                 : (rewrite_first_ ? PlanLinking : PlanRewrite)(
+                       state, environment_, pause);
   }
 
   absl::Status LinkFrom(const Predecessor& predecessor,
@@ -280,7 +295,12 @@ class Index::Impl {
     });
     const MutexLock lock(write_mutex_);
     State state = Pin()->state();
-    if (status.ok()) state.Install(inputs, merged, start);
+    if (status.ok()) {
+      state.Install(inputs, merged, start);
+      // The last check was of another graph.
+      if (2 * merged.segment->size() > Pin()->stats().items)
+        next_audit_ = start;
+    }
     for (Part& part : state.parts) part.merging = false;
     state.Tidy();
     Publish(std::move(state));
@@ -302,6 +322,7 @@ class Index::Impl {
       std::make_shared<QuerySampler>();
 
   std::atomic<bool> standby_ = environment_.standby;
+  std::atomic<bool> rewrite_first_ = true;
 
   // The auditing thread's.
   RecallAudit audit_;

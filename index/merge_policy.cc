@@ -106,7 +106,7 @@ class Group {
 };
 
 bool NeedsRewriting(const Part& part, const IndexEnvironment& environment) {
-  return part.dead && (part.dead_count() > std::max(kFewRows, part.live / 5) ||
+  return part.dead && (part.dead_count() > std::max(kFewRows, part.live / 6) ||
                        environment.clock->Now() - part.dead_since >=
                            environment.erase_after);
 }
@@ -147,22 +147,31 @@ std::optional<MergePlan> PlanTailMerge(const State& state,
   return MergePlan{{first, tail.end()}, SegmentForm::kTail};
 }
 
-std::optional<MergePlan> PlanMerge(const State& state,
-                                   const IndexEnvironment& environment,
-                                   Clock::Duration pause) {
-  // Dead rows come first, or steady writes would keep them for ever.
-  for (size_t i = state.parts.size(); i-- > 0;) {
-    if (!NeedsRewriting(state.parts[i], environment)) continue;
-    Group group(state, environment, pause);
-    group.TryAdd(i);
-    // The rows that replace dead ones often have their vectors, and so links.
-    for (size_t j = 0; j < state.parts.size(); ++j) {
-      if (j != i && !state.parts[j].linked()) group.TryAdd(j);
-    }
-    group.Absorb();
-    return std::move(group).Plan();
+std::optional<MergePlan> PlanRewrite(const State& state,
+                                     const IndexEnvironment& environment,
+                                     Clock::Duration pause) {
+  const Part* oldest = nullptr;
+  for (const Part& part : state.parts) {
+    if (NeedsRewriting(part, environment) &&
+        (oldest == nullptr || part.dead_since < oldest->dead_since))
+      oldest = &part;
   }
+  if (oldest == nullptr) return std::nullopt;
+  Group group(state, environment, pause);
+  group.TryAdd(oldest - state.parts.data());
+  // The rows that replace dead ones often have their vectors, and so links.
+  for (size_t i = 0; i < state.parts.size(); ++i) {
+    if (&state.parts[i] != oldest && !state.parts[i].linked()) group.TryAdd(i);
+  }
+  group.Absorb();
+  MergePlan plan = std::move(group).Plan();
+  plan.clears_dead_rows = true;
+  return plan;
+}
 
+std::optional<MergePlan> PlanLinking(const State& state,
+                                     const IndexEnvironment& environment,
+                                     Clock::Duration pause) {
   Group unlinked(state, environment, pause);
   for (size_t i = 0; i < state.parts.size(); ++i) {
     if (!state.parts[i].linked() && !unlinked.TryAdd(i)) break;

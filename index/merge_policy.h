@@ -17,16 +17,21 @@ inline constexpr size_t kMinGraphRows = 1000;
 struct MergePlan {
   std::vector<size_t> parts;  // In ascending order.
   SegmentForm form;
+  bool clears_dead_rows = false;  // Whether that is its reason.
 };
 
 // What a write should do at once about the tail that it has added to.
 std::optional<MergePlan> PlanTailMerge(const State& state,
                                        const IndexEnvironment& environment);
 
-// The most urgent merge for the background, if writes have paused for `pause`.
-std::optional<MergePlan> PlanMerge(const State& state,
-                                   const IndexEnvironment& environment,
-                                   Clock::Duration pause);
+// The merges for the background, if writes have paused for `pause`: one that
+// clears dead rows away, and one that links new rows or joins segments.
+std::optional<MergePlan> PlanRewrite(const State& state,
+                                     const IndexEnvironment& environment,
+                                     Clock::Duration pause);
+std::optional<MergePlan> PlanLinking(const State& state,
+                                     const IndexEnvironment& environment,
+                                     Clock::Duration pause);
 
 // The most memory that a merge should plan on now.
 size_t MergeAllowance(const IndexEnvironment& environment);

@@ -89,15 +89,16 @@ void RecallAudit::Evidence::Fade() {
   *this = {queries / 2, allowed / 2, excess / 2, squared_excess / 2};
 }
 
-bool RecallAudit::Evidence::ShowsShortfall() const {
+bool RecallAudit::Evidence::ShowsShortfall(double standard_errors) const {
   return queries >= kFewestToJudge &&
-         excess > kStandardErrors *
+         excess > standard_errors *
                       std::sqrt(std::max(
                           1e-9, squared_excess - excess * excess / queries));
 }
 
 bool RecallAudit::unsettled() const {
-  return all_.queries < kFewestToRelax / 2;
+  return all_.queries < kFewestToRelax ||
+         all_.ShowsShortfall(kStandardErrors / 2);
 }
 
 absl::Status RecallAudit::Check(std::span<const SampledQuery> sample,
@@ -121,12 +122,14 @@ absl::Status RecallAudit::Check(std::span<const SampledQuery> sample,
     }
     all_.Add(batch);
     // Once the effort has been found wanting, the sample must meet its targets.
-    const bool short_of_target =
-        raised ? batch.excess > 0
-               : batch.ShowsShortfall() || all_.ShowsShortfall();
+    const bool short_of_target = raised
+                                     ? batch.excess > 0
+                                     : batch.ShowsShortfall(kStandardErrors) ||
+                                           all_.ShowsShortfall(kStandardErrors);
     // Beyond the greatest effort, every search is a scan.
     if (!short_of_target || state.effort_factor > Tuning::kMaxEffort) break;
     state.effort_factor *= 2;
+    state.audited_recall.reset();
     all_ = at_default_target_ = {};
   }
 

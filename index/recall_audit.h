@@ -47,7 +47,7 @@ class RecallAudit {
   absl::Status Check(std::span<const SampledQuery> sample, State& state,
                      MemoryBudget& memory, const Workers& workers);
 
-  // Whether so little is known that the next check should come soon.
+  // Whether the recall is in such doubt that the next check should come soon.
   bool unsettled() const;
 
  private:
@@ -56,7 +56,7 @@ class RecallAudit {
     void Add(double missed, double allowed);
     void Add(const Evidence& other);
     void Fade();
-    bool ShowsShortfall() const;
+    bool ShowsShortfall(double standard_errors) const;
 
     double queries = 0;
     double allowed = 0;

@@ -167,7 +167,9 @@ absl::StatusOr<std::shared_ptr<const Segment>> Segment::Open(
 absl::Status Segment::Warm(const Workers& workers) const {
   const MutexLock lock(warming_);
   if (warm_) return absl::OkStatus();
-  memory_.Resize(memory_bytes_);
+  RETURN_IF_ERROR(memory_.Grow(memory_bytes_ - memory_.bytes(),
+                               MemoryBudget::Purpose::kCall,
+                               "moving the index into memory"));
   RETURN_IF_ERROR(file_->Verify(kBaseLists, workers));
   RETURN_IF_ERROR(file_->Verify(kCodes, workers));
   RETURN_IF_ERROR(file_->MakeResident(kCodes, workers));

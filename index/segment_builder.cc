@@ -47,10 +47,8 @@ size_t LinkedRowBytes(size_t dimension) {
 
 size_t MergeBytes(const Segment& segment, size_t rows) {
   const size_t dimension = segment.vectors.dimension();
-  const size_t code_bytes = segment.graph.linked()
-                                ? segment.graph.space.codec().code_size()
-                                : CodeBytes(dimension);
-  return rows * (code_bytes + kNodeBuildBytes) +
+
+  return rows * (CodeBytes(dimension) + kNodeBuildBytes) +
          (segment.table_bytes() / segment.size() + 1) * rows +
          segment.size() * sizeof(Row);
 }
@@ -186,9 +184,10 @@ absl::Status SegmentBuilder::Link(SegmentContents& contents,
   ASSIGN_OR_RETURN(FittedCodec fitted, FitCodec(vectors, distance, workers_));
   // Without the room for floats, searches make up for the bytes by ranking
   // more.
-  if (fitted.too_coarse &&
-      vectors.size_bytes() + vectors.size() * kNodeBuildBytes <=
-          IndexEnvironment::MaxMergeBytes(*environment_.memory) &&
+  if (fitted.too_coarse && may_widen_ &&
+      environment_.memory->Available(kBackground) >=
+          vectors.size_bytes() +
+              IndexEnvironment::MaxMergeBytes(*environment_.memory) &&
       memory.Grow(vectors.size_bytes(), kBackground, "").ok()) {
     fitted.bytes = {.center = std::move(fitted.bytes.center)};
   }

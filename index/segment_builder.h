@@ -47,13 +47,15 @@ Predecessor AsPredecessor(const Segment& segment, bool same_model);
 
 class SegmentBuilder {
  public:
-  // The tail borrows `tail_codec`, or has no codes if that is null.
+  // The tail borrows `tail_codec`, or has no codes if that is null. Without
+  // `may_widen`, codes are bytes however coarse.
   SegmentBuilder(const Model& model, IndexEnvironment environment,
-                 std::shared_ptr<const Codec> tail_codec,
+                 std::shared_ptr<const Codec> tail_codec, bool may_widen,
                  const Workers& workers)
       : model_(model),
         environment_(std::move(environment)),
         tail_codec_(std::move(tail_codec)),
+        may_widen_(may_widen),
         workers_(workers) {}
 
   // A segment of the tail. `metadata` has an entry for each id, or none.
@@ -79,6 +81,7 @@ class SegmentBuilder {
   const Model& model_;
   const IndexEnvironment environment_;
   const std::shared_ptr<const Codec> tail_codec_;
+  const bool may_widen_;
   const Workers& workers_;
 };
 

@@ -23,6 +23,8 @@ struct IndexStats {
   // The same once every item is linked and every dead row is gone.
   size_t settled_bytes = 0;
   size_t disk_bytes = 0;
+  // Changes whenever a segment of a lasting folder comes or goes.
+  uint64_t layout = 0;
 
   // Recall@10 at the default target: of real queries once enough are checked,
   // and until then of stored items. Absent while every search is a scan.

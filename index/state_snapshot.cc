@@ -22,6 +22,7 @@ IndexStats Describe(const State& state) {
     stats.items += part.live;
     stats.dead_rows += part.dead_count();
     stats.segments += segment.sealed();
+    if (segment.name() != nullptr) stats.layout += segment.name()->hash();
     stats.graphs += part.linked();
     stats.memory_bytes += segment.memory_bytes();
     stats.disk_bytes += segment.file_bytes();

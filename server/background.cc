@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_set.h"
 #include "server/jobs/trainer.h"
 #include "server/runtime/log.h"
@@ -118,6 +119,8 @@ absl::Status Background::Load() {
       const auto view = collection->live.Pin();
       return view != nullptr && view->snapshot->stats().unindexed_items > 0;
     };
+    // So that stopping during a long start loses nothing.
+    const absl::Cleanup save = [&] { collection->upkeep.SaveAll(); };
     for (int round = 0; round < 2; ++round) {
       absl::Status synced = catalog_.CatchUp(*collection);
       if (absl::IsUnavailable(synced)) return synced;

@@ -154,9 +154,7 @@ absl::Status Dispatcher::Start(std::unique_ptr<Exchange>& exchange) {
     });
     if (!absl::IsAborted(status)) return status;
   }
-  return Enqueue(exchange, method.needs_only_memory(catalog_, request)
-                               ? Lane::kMemory
-                               : Lane::kRead);
+  return Enqueue(exchange, method.lane_for(catalog_, request));
 }
 
 absl::Status Dispatcher::Enqueue(std::unique_ptr<Exchange>& exchange,
@@ -180,9 +178,9 @@ absl::Status Dispatcher::Run(std::unique_ptr<Exchange>& exchange, Lane lane) {
   RETURN_IF_ERROR(exchange->call.Check());
   RETURN_IF_ERROR(exchange->ReadRequest());
   // A large request is parsed only now, and a collection may have gone since.
-  if (lane == Lane::kMemory &&
-      !exchange->method.needs_only_memory(catalog_, *exchange->request)) {
-    return Enqueue(exchange, Lane::kRead);
+  if (lane == Lane::kMemory) {
+    const Lane needed = exchange->method.lane_for(catalog_, *exchange->request);
+    if (needed != lane) return Enqueue(exchange, needed);
   }
   return Handle(*exchange, [&call = exchange->call] { return call.Check(); });
 }

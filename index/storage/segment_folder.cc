@@ -41,10 +41,7 @@ SegmentName::~SegmentName() {
 }
 
 absl::StatusOr<SegmentFolder::File> SegmentFolder::Create(size_t bytes) {
-  {
-    const MutexLock lock(mutex_);
-    in_use_ = true;
-  }
+  in_use_ = true;
   std::error_code ignored;  // Opening the file tells the cause.
   fs::create_directories(path_, ignored);
   if (const size_t free = fs::space(path_, ignored).available;
@@ -111,9 +108,10 @@ void SegmentFolder::DropCheckpoint() {
 
 void SegmentFolder::RemoveLeftovers() {
   const MutexLock lock(mutex_);
-  if (in_use_) return;
   std::error_code absent;
-  for (const fs::path& path : fs::directory_iterator(path_, absent)) {
+  const std::vector<fs::path> files(fs::directory_iterator(path_, absent), {});
+  if (in_use_) return;
+  for (const fs::path& path : files) {
     const std::string name = path.filename();
     if (name == kCheckpoint ? listed_.empty() : !listed_.contains(name))
       unlink(path.c_str());

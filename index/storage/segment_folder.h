@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "base/hash.h"
 #include "base/mutex.h"
 
 namespace nearbound {
@@ -40,6 +41,7 @@ class SegmentName {
   ~SegmentName();
 
   std::string text() const { return path_.filename(); }
+  uint64_t hash() const { return StableHash(path_.native()); }
 
  private:
   friend class SegmentFolder;
@@ -98,8 +100,9 @@ class SegmentFolder {
 
   const std::filesystem::path path_;
   const Lifetime lifetime_;
-  Mutex mutex_;
-  bool in_use_ ABSL_GUARDED_BY(mutex_) = false;
+  std::atomic<bool> in_use_ = false;
+  Mutex mutex_;  // Held while syncing, so Create does without.
+
   std::set<std::string> listed_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -20,21 +20,23 @@ enum class Lane {
   kWatch,     // Mostly waiting.
 };
 
-// Whether a request of Lane::kMemory can be served without the store.
+// The lane that a request of Lane::kMemory really needs.
 template <typename Request>
-bool NeedsOnlyMemory(const Catalog& catalog, const Message& message) {
+Lane LaneFor(const Catalog& catalog, const Message& message) {
   const auto& request = static_cast<const Request&>(message);
   if constexpr (requires { request.has_preview_model_version(); }) {
-    if (request.has_preview_model_version()) return false;
+    if (request.has_preview_model_version()) return Lane::kLong;
   }
   if constexpr (requires { request.include_metadata(); }) {
-    if (request.include_metadata() || request.include_vectors()) return false;
+    if (request.include_metadata() || request.include_vectors())
+      return Lane::kRead;
   }
   if constexpr (requires { request.consistency_token(); }) {
     const absl::StatusOr<Tokens> tokens = TokensOf(request);
-    return tokens.ok() && catalog.TryPin(request.collection(), *tokens);
+    if (tokens.ok() && catalog.TryPin(request.collection(), *tokens))
+      return Lane::kMemory;
   }
-  return false;
+  return Lane::kRead;
 }
 
 // How one method of the service is served. A handler of a stream uses
@@ -53,7 +55,7 @@ struct Method {
           return handler(context, static_cast<const Request&>(request),
                          static_cast<Reply&>(reply));
         }),
-        needs_only_memory(NeedsOnlyMemory<Request>) {}
+        lane_for(LaneFor<Request>) {}
 
   const char* name;
   Role role;
@@ -61,7 +63,7 @@ struct Method {
   const Message* request_prototype;
   const Message* reply_prototype;
   std::function<absl::Status(Context&, const Message&, Message&)> handle;
-  bool (*needs_only_memory)(const Catalog&, const Message&);
+  Lane (*lane_for)(const Catalog&, const Message&);
 
   // If set, tells whether a request of Lane::kMemory takes less time than
   // handing it to another thread is worth, and waits for nothing.

@@ -30,6 +30,13 @@ class Batch {
   const Changes& changes() const { return changes_; }
   size_t size() const { return changes_.ids.size() + changes_.deleted.size(); }
 
+  // ResourceExhausted unless what it holds was there to be had for `purpose`.
+  absl::Status CheckMemory(MemoryBudget::Purpose purpose) {
+    const size_t bytes = memory_.bytes();
+    memory_.Resize(0);
+    return memory_.Grow(bytes, purpose, "reading the collection's items");
+  }
+
   // Says whether there is room for more.
   bool Add(const store::ItemRow& row) {
     status_.Update(Collect(row));
@@ -114,7 +121,7 @@ absl::StatusOr<std::shared_ptr<Follower>> Follower::Resume(
     return give_up(absl::AbortedError("another model has become live"));
   }
   auto index = Index::Open(checkpoint, model.model, environment);
-  if (absl::IsResourceExhausted(index.status())) return index.status();
+
   if (!index.ok()) return give_up(index.status());
   folder.RemoveLeftovers();
 
@@ -181,13 +188,8 @@ absl::Status Follower::CatchUp(const Workers& workers,
     }));
     RETURN_IF_ERROR(batch.status());
     const Changes& changes = batch.changes();
-    if (!changes.ids.empty()) {
-      // The batch holds its memory already. Deletions pass, as they are the
-      // cure.
-      RETURN_IF_ERROR(
-          runtime_.memory.Reserve(1, purpose, "holding the collection's items")
-              .status());
-    }
+    // Deletions pass, as they are the cure.
+    if (!changes.ids.empty()) RETURN_IF_ERROR(batch.CheckMemory(purpose));
     if (batch.size() > 0) {
       {
         const MutexLock lock(mutex_);

@@ -24,7 +24,7 @@ ItemRoom::ItemRoom(MemoryBudget& memory)
       program_(memory.Hold(ProgramBytes(memory.limit()))),
       present_(memory.Available(MemoryBudget::Purpose::kBackground) -
                IndexEnvironment::MaxMergeBytes(memory)),
-      // Dead rows may come to a fifth of the live ones before they are cleared.
+      // Dead rows are cleared away a little before they come to a fifth more.
       settled_((present_.limit() - IndexEnvironment::MaxTailBytes(memory)) / 6 *
                5) {}
 

@@ -66,9 +66,14 @@ IndexEnvironment LiveIndex::StandbyEnvironment() const {
           runtime_.retention};
 }
 
+absl::Status LiveIndex::CheckWanted() const {
+  return abandoned_ ? store::NoSuchCollection(schema_.name)
+                    : runtime_.CheckRunning();
+}
+
 Workers LiveIndex::Background(Workers::StopCheck stop) {
-  return runtime_.Background([this, stop = std::move(stop)] {
-    if (abandoned_) return store::NoSuchCollection(schema_.name);
+  return runtime_.Background([this, stop = std::move(stop)]() -> absl::Status {
+    RETURN_IF_ERROR(CheckWanted());
     return stop ? stop() : absl::OkStatus();
   });
 }
@@ -114,9 +119,13 @@ absl::Status LiveIndex::CatchUpOrLoad() {
   if (const auto current = follower()) {
     // Not stopped with the call that asked, as the work serves every later
     // call.
-    status = current->CatchUp(Workers(&runtime_.foreground_helpers),
-                              Purpose::kCall, &metadata_cache_);
+    const Workers workers(&runtime_.foreground_helpers,
+                          [this] { return CheckWanted(); });
+    status = current->CatchUp(workers, Purpose::kCall, &metadata_cache_);
     if (status.ok()) Publish();
+    // Until the follower is whole again, the view keeps every segment that
+    // merges have replaced, and so may hold the very memory that is needed.
+    if (absl::IsResourceExhausted(status) && !current->PinWhole()) DropView();
     if (!absl::IsAborted(status)) return status;
   }
   const Clock::Time start = runtime_.clock.Now();
@@ -240,9 +249,12 @@ void LiveIndex::Publish(std::shared_ptr<Follower> replacement) {
     auto view = std::make_shared<View>(
         View{std::move(whole->snapshot), std::move(whole->head)});
     current = view->head.live_hash == published->model_hash();
-    view->model_version =
-        current ? view->head.live_model : view_->model_version;
-    view->activation = current ? view->head.activation : view_->activation;
+    if (current) {
+      model_version_ = view->head.live_model;
+      activation_ = view->head.activation;
+    }
+    view->model_version = model_version_;
+    view->activation = activation_;
     view->model_token = Token{schema_.uid, view->activation}.ToString();
     share_.Update(view->snapshot->stats());
     previous = std::exchange(view_, std::move(view));
@@ -253,13 +265,20 @@ void LiveIndex::Publish(std::shared_ptr<Follower> replacement) {
     runtime_.work_due.Raise();
 }
 
+void LiveIndex::DropView() {
+  std::shared_ptr<const View> dropped;  // Freed without the lock.
+  const MutexLock lock(mutex_);
+  dropped.swap(view_);
+}
+
 void LiveIndex::Discard(const Follower& damaged, const absl::Status& cause) {
+  if (follower().get() != &damaged) return;
+  folder_->DropCheckpoint();
   std::shared_ptr<Follower> dropped;
   std::shared_ptr<const View> hidden;
   {
     const MutexLock lock(mutex_);
     if (follower_.get() != &damaged) return;
-    folder_->DropCheckpoint();
     dropped.swap(follower_);
     hidden.swap(view_);
     share_.Update({});

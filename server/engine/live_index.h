@@ -37,7 +37,7 @@ class LiveIndex {
   const store::Schema& schema() const { return schema_; }
   MetadataCache& metadata_cache() { return metadata_cache_; }
 
-  // Each is null until the first Sync has succeeded, and never waits.
+  // Each is null while the collection is not loaded, and never waits.
   std::shared_ptr<const View> Pin() const;
   std::shared_ptr<Follower> follower() const;
   std::pair<std::shared_ptr<Follower>, std::shared_ptr<const View>>
@@ -75,7 +75,9 @@ class LiveIndex {
  private:
   class Turn;
 
+  absl::Status CheckWanted() const;
   absl::Status CatchUpOrLoad();
+  void DropView();
   absl::Status Load();
   absl::StatusOr<std::shared_ptr<Follower>> LoadFromStore(
       const store::Head& head, const HashedModel& model,
@@ -97,6 +99,9 @@ class LiveIndex {
   mutable CondVar changed_;
   std::shared_ptr<Follower> follower_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<const View> view_ ABSL_GUARDED_BY(mutex_);
+  // Of the follower, which the store may have replaced since.
+  int64_t model_version_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t activation_ ABSL_GUARDED_BY(mutex_) = 0;
   ItemRoom::Share share_ ABSL_GUARDED_BY(mutex_);
 
   // One thread at a time has the turn to move or replace the follower.

@@ -231,7 +231,8 @@ void ModelSwitch::Follow() {
 
 bool ModelSwitch::ShouldKeepUp() const {
   const auto follower = next();
-  if (follower == nullptr) return false;
+  if (follower == nullptr || runtime_.clock.Now() < next_keep_up_.load())
+    return false;
   const auto view = live_.Pin();
   const auto whole = follower->PinWhole();
   return !view || !whole || whole->head.version < view->head.version;
@@ -243,6 +244,9 @@ void ModelSwitch::KeepUp() {
   if (follower == nullptr) return;
   // The switch meets any error again when it catches up itself.
   follower->CatchUp(live_.Background(), kBackground).IgnoreError();
+  next_keep_up_ =
+      runtime_.clock.Now() +
+      std::min<Clock::Duration>(runtime_.retention / 8, kRetryPause);
 }
 
 }  // namespace nearbound

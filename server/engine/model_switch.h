@@ -75,6 +75,7 @@ class ModelSwitch {
   Runtime& runtime_;
   LiveIndex& live_;
   LastOutcome followed_;
+  std::atomic<Clock::Time> next_keep_up_ = Clock::Time();
 
   Mutex keeping_up_ ABSL_ACQUIRED_BEFORE(mutex_);  // Held by KeepUp.
   mutable Mutex mutex_;

@@ -70,7 +70,7 @@ void Upkeep::Maintain() {
 
 Upkeep::Contents Upkeep::ContentsOf(const View& view) {
   const IndexStats& stats = view.snapshot->stats();
-  return {view.activation, stats.disk_bytes, stats.effort_factor};
+  return {view.activation, stats.layout, stats.effort_factor};
 }
 
 // A restart can go on only from a version that the store still remembers, so a

@@ -33,7 +33,7 @@ class Upkeep {
     bool operator==(const Contents&) const = default;
 
     int64_t activation = -1;
-    size_t disk_bytes = 0;
+    uint64_t layout = 0;
     double effort_factor = 1;
   };
 

@@ -140,6 +140,11 @@ TEST_F(ConcurrencyTest, ReadersSeeWholeWritesAndOneModelThroughSwaps) {
   };
   const std::jthread threads[] = {
       write("first"), write("second"), repeat(search), repeat(search),
+      // Has segments sealed and merged meanwhile.
+      repeat([&](int round) {
+        Upsert("bulk", 60 * kBatch, round);
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      }),
       repeat([&](int) {
         EXPECT_NE(dispatcher_.RenderMetrics(), "");
         Make<v1::BackupChunk>("Backup", v1::BackupRequest());

@@ -52,11 +52,11 @@ class Writer:
 
 def test_no_kill_loses_an_acknowledged_write_or_leaves_half_a_batch(start_server):
     # The short retention has segments rewritten all the time, and the small limit has large writes seal the tail.
-    server = start_server("--retention", "0.5", "--memory-limit", "128MiB")
+    server = start_server("--retention", "0.5", "--memory-limit", "256MiB")
     data = labelled_data()
     data.create(server.client)
     moments = random.Random(SEED)
-    writers = [Writer("small-", 3, SEED), Writer("large-", 200, SEED + 1), Writer("huge-", 900, SEED + 2)]
+    writers = [Writer("small-", 3, SEED), Writer("large-", 200, SEED + 1), Writer("huge-", 1500, SEED + 2)]
     served = [0]
     unfinished_segments = 0
 

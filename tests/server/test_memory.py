@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 from contextlib import contextmanager, suppress
 
 import grpc
@@ -37,6 +38,7 @@ def fill(collection, count, make, batch=2000):
         try:
             collection.upsert(ids, *make(ids))
         except ResourceExhaustedError as refusal:
+            print(refusal)
             assert "memory" in str(refusal)
             return first
     return count
@@ -198,3 +200,37 @@ def test_a_random_mix_of_work_keeps_the_limit_and_the_recall(server):
             print(f"{name}: {mix.count} items, recall {recalls[-1]:.4f}")
         mix.channel.close()
     assert min(recalls) >= 0.98
+
+
+def wide(ids):
+    return [embeddings(len(ids), 1024, ids[0])]
+
+
+def test_a_lowered_limit_has_the_index_rebuilt_to_fit_and_deleting_cures_one_that_is_too_low(start_server):
+    server = start_server()
+    collection = server.client.create_collection("items", 1024)
+    fill(collection, 30_000, wide)
+    collection.wait_until_indexed()
+
+    server.flags = ["--memory-limit", "114MiB"]
+    server.restart()
+    assert server.metrics()['nearbound_segments{collection="items"}'] > 1 and collection.describe().problem == ""
+
+    server.flags = ["--memory-limit", "48MiB"]
+    server.restart()
+    with fails(ResourceExhaustedError, "loading the collection"):
+        collection.count()
+    collection.delete(range(1000, 30_000))
+    wait_until(lambda: server.metrics().get('nearbound_items{collection="items"}') == 1000)
+
+
+def test_a_nearly_full_replica_catches_up_after_every_item_was_replaced(start_server, database):
+    writer, reader = (start_server("--memory-limit", "128MiB", postgres=database) for _ in range(2))
+    collection = writer.client.create_collection("items", 1024)
+    assert fill(collection, 37_000, wide, batch=1000) == 37_000
+    items = 'nearbound_items{collection="items"}'
+    wait_until(lambda: reader.metrics().get(items) == 37_000)
+    reader.signal(signal.SIGSTOP)
+    assert fill(collection, 37_001, wide, batch=1000) == 37_001
+    reader.signal(signal.SIGCONT)
+    wait_until(lambda: reader.metrics().get(items) == 37_001, "the replica to catch up")

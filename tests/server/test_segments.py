@@ -1,6 +1,7 @@
 """The indexes' files: restarts, damage, erasure, and the recall that real queries get."""
 
 import shutil
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -16,6 +17,12 @@ def indexed(server, count=6000, name="items"):
     collection.upsert(range(count), embeddings(count, 16, 0))
     collection.wait_until_indexed()
     return collection
+
+
+def segment_bytes(server):
+    while True:
+        with suppress(FileNotFoundError):  # A file was replaced meanwhile.
+            return b"".join(path.read_bytes() for path in server.data.glob("segments/*/*"))
 
 
 def flip_a_bit(path):
@@ -79,12 +86,7 @@ def test_deleted_items_and_collections_leave_the_segments_after_the_retention(st
         collection.wait_until_indexed()
 
     def traces():
-        held = b""
-        for path in server.data.glob("segments/*/*"):
-            try:
-                held += path.read_bytes()
-            except FileNotFoundError:
-                return None
+        held = segment_bytes(server)
         return [trace in held for trace in (b"secret-of-items", b"secret-of-dropped", *map(bytes, secrets))]
 
     wait_until(lambda: traces() == [True] * 4)
@@ -118,3 +120,14 @@ def test_queries_from_another_distribution_reach_the_target_by_themselves(start_
     assert server.metrics()['nearbound_search_effort{collection="items"}'] > 1
     state = collection.describe()
     assert not state.HasField("measured_recall") or state.measured_recall >= 0.97
+
+
+def test_a_replaced_value_is_erased_though_the_segment_keeps_its_size(start_server):
+    server = start_server("--retention", "1")
+    collection = server.client.create_collection("items", 16)
+    vectors = embeddings(3000, 16, 0)
+    collection.upsert(range(3000), vectors, {"note": [f"secret{row:05}" for row in range(3000)]})
+    collection.wait_until_indexed()
+    wait_until(lambda: b"secret00000" in segment_bytes(server) and list(server.data.glob("segments/*/checkpoint")))
+    collection.upsert([0], vectors[:1], {"note": ["redact00000"]})
+    wait_until(lambda: b"redact00000" in (held := segment_bytes(server)) and b"secret00000" not in held)
