@@ -19,7 +19,9 @@ absl::Status MemoryBudget::Reservation::Grow(size_t bytes, Purpose purpose,
 }
 
 size_t MemoryBudget::call_room() const {
-  return std::min(limit_ / 16, size_t{1} << 30);
+  // At least enough for the batches of an import, where that can be spared.
+  return std::clamp<size_t>(limit_ / 16, std::min<size_t>(limit_ / 8, 32 << 20),
+                            1 << 30);
 }
 
 size_t MemoryBudget::Ceiling(Purpose purpose) const {

@@ -14,6 +14,10 @@ constexpr size_t kIdleRatio = 256;
 constexpr double kMergedBytesPerSecond = 100e6;
 constexpr double kShortestPauseSeconds = 1;
 constexpr size_t kFewRows = 64;
+// While writes come this fast, linking waits for this much, since small graphs
+// are soon built again. Scanning so many rows takes about as long as a walk.
+constexpr std::chrono::milliseconds kBurstPause{50};
+constexpr size_t kBurstBytes = 1 << 20;
 // Rows whose scales differ by more would spoil each other's codes, so they stay
 // apart while the segments are few.
 constexpr double kMaxScaleRatio = 4;
@@ -175,6 +179,11 @@ std::optional<MergePlan> PlanLinking(const State& state,
   Group unlinked(state, environment, pause);
   for (size_t i = 0; i < state.parts.size(); ++i) {
     if (!state.parts[i].linked() && !unlinked.TryAdd(i)) break;
+  }
+  if (pause < kBurstPause &&
+      unlinked.rows() * LinkedRowBytes(state.model->output_dimension()) <
+          kBurstBytes) {
+    return std::nullopt;
   }
   const size_t pieces = unlinked.size();
   unlinked.Absorb();

@@ -47,21 +47,32 @@ void Ranking::QueueNode(Node node) {
   }
 }
 
+void Ranking::Keep(Hit hit) {
+  const auto nearer = Nearer();
+  if (hits_.size() == goal_.k) {
+    if (!nearer(hit, farthest())) return;
+    if (!sorted()) std::ranges::pop_heap(hits_, nearer);
+    hits_.pop_back();
+  }
+  __builtin_prefetch(segment_->ids[hit.row].data());
+  hits_.push_back(hit);
+  if (!sorted()) {
+    std::ranges::push_heap(hits_, nearer);
+    return;
+  }
+  Hit* place = &hits_.back();
+  for (; place != hits_.data() && nearer(hit, place[-1]); --place)
+    *place = place[-1];
+  *place = hit;
+}
+
 void Ranking::Flush() {
   if (queued_ == 0) return;
   float distances[kQueueSize];
   distance_->ToRows(goal_.vector, {queued_vectors_, queued_}, distances);
   for (size_t i = 0; i < queued_; ++i) {
     const Hit hit{distances[i], queued_rows_[i]};
-    if (!(hit.distance <= bound())) continue;
-    if (hits_.size() == goal_.k) {
-      if (!Nearer()(hit, hits_.front())) continue;
-      std::ranges::pop_heap(hits_, Nearer());
-      hits_.pop_back();
-    }
-    __builtin_prefetch(segment_->ids[hit.row].data());
-    hits_.push_back(hit);
-    std::ranges::push_heap(hits_, Nearer());
+    if (hit.distance <= bound()) Keep(hit);
   }
   queued_ = 0;
 }
@@ -105,7 +116,7 @@ void Ranking::ScanNodes(const uint8_t* query, std::span<const Node> nodes) {
 }
 
 std::span<const Hit> Ranking::Finish() {
-  std::ranges::sort_heap(hits_, Nearer());
+  if (!sorted()) std::ranges::sort_heap(hits_, Nearer());
   return hits_;
 }
 

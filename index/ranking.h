@@ -46,7 +46,7 @@ class Ranking {
 
   // No farther row can enter.
   float bound() const {
-    return hits_.size() < goal_.k ? goal_.max_distance : hits_.front().distance;
+    return hits_.size() < goal_.k ? goal_.max_distance : farthest().distance;
   }
 
   // Nearest first. Ends the ranking.
@@ -59,12 +59,18 @@ class Ranking {
   auto Nearer() const;
   void Queue(Row row);
   void QueueNode(Node node);
+  void Keep(Hit hit);
   void Flush();
+
+  // A walk offers rows nearly in order, which is the worst case of a heap and
+  // the best of an insertion sort.
+  bool sorted() const { return goal_.k <= 128; }
+  Hit farthest() const { return sorted() ? hits_.back() : hits_.front(); }
 
   const SegmentContents* segment_ = nullptr;
   const Distance* distance_ = nullptr;
   Goal goal_{};
-  std::vector<Hit> hits_;  // A heap with the farthest on top.
+  std::vector<Hit> hits_;  // Sorted, or else a heap with the farthest on top.
 
   // Rows wait here while their vectors are fetched.
   static constexpr size_t kQueueSize = 32;

@@ -89,8 +89,7 @@ class Search {
     const size_t before = results_.size();
     results_.reserve(before + hits.size());
     for (const Hit hit : hits) {
-      results_.push_back(
-          {std::string(part_->segment->ids[hit.row]), hit.distance});
+      results_.emplace_back(part_->segment->ids[hit.row], hit.distance);
     }
     std::inplace_merge(
         results_.begin(), results_.begin() + before, results_.end(),
@@ -98,7 +97,7 @@ class Search {
           return std::tie(a.distance, a.id) < std::tie(b.distance, b.id);
         });
     if (results_.size() < goal_.k) return;
-    results_.resize(goal_.k);
+    results_.erase(results_.begin() + goal_.k, results_.end());
     goal_.max_distance = results_.back().distance;
   }
 

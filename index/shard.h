@@ -13,6 +13,8 @@
 namespace nearbound {
 
 struct Neighbor {
+  Neighbor(std::string_view id, float distance) : id(id), distance(distance) {}
+
   std::string id;
   float distance;
 };

@@ -64,7 +64,8 @@ absl::StatusOr<SurroundedResults> SearchWithNeighborhoods(
   results.neighborhoods.reserve(queries.size());
   for (std::vector<Neighbor>& nearest : results.neighbors) {
     results.neighborhoods.push_back(NeighborhoodOf(nearest));
-    nearest.resize(std::min(options.k, nearest.size()));
+    nearest.erase(nearest.begin() + std::min(options.k, nearest.size()),
+                  nearest.end());
   }
   return results;
 }

@@ -9,6 +9,9 @@ namespace {
 // PostgreSQL slows down past 64 savepoints in a transaction.
 constexpr size_t kMaxGroup = 60;
 
+// From the end of one commit. A writer that is alone never waits.
+constexpr std::chrono::milliseconds kLongestGathering{2};
+
 bool MayShare(const WriteOptions& a, const WriteOptions& b) {
   return a.small && b.small && a.access == b.access;
 }
@@ -20,6 +23,8 @@ struct WriteQueue::Waiter {
   Body body;
   absl::Status status;
   bool done = false;
+  size_t expected =
+      0;  // The length of the queue that it waits for, if it leads.
   CondVar turn;
 };
 
@@ -32,8 +37,17 @@ absl::Status WriteQueue::Write(std::string_view key,
     const MutexLock lock(mutex_);
     std::vector<Waiter*>& queue = queues_[name];
     queue.push_back(&self);
+    if (queue.size() == queue.front()->expected) queue.front()->turn.Signal();
     while (!self.done && queue.front() != &self) self.turn.Wait(mutex_);
     if (self.done) return self.status;
+    if (options.small && name == last_key_) {
+      // The writers that the last commit set free are likely to be back soon.
+      self.expected = std::min(last_writers_, kMaxGroup);
+      const auto deadline = last_commit_ + kLongestGathering;
+      while (queue.size() < self.expected &&
+             self.turn.WaitUntil(mutex_, deadline)) {
+      }
+    }
     while (group.size() < std::min(queue.size(), kMaxGroup) &&
            MayShare(options, queue[group.size()]->options)) {
       group.push_back(queue[group.size()]);
@@ -43,6 +57,9 @@ absl::Status WriteQueue::Write(std::string_view key,
 
   const MutexLock lock(mutex_);
   std::vector<Waiter*>& queue = queues_[name];
+  last_key_ = name;
+  last_writers_ = queue.size();
+  last_commit_ = std::chrono::steady_clock::now();
   // Otherwise each of them would wait out the same stall in its turn.
   const size_t ended =
       absl::IsUnavailable(committed) ? queue.size() : group.size();

@@ -43,6 +43,10 @@ class WriteQueue {
   Mutex mutex_;
   // None is empty. The first of each is running.
   std::map<std::string, std::vector<Waiter*>> queues_ ABSL_GUARDED_BY(mutex_);
+  // The queue of the last commit, and its length when that ended.
+  std::string last_key_ ABSL_GUARDED_BY(mutex_);
+  size_t last_writers_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::chrono::steady_clock::time_point last_commit_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace nearbound::store

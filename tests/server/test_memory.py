@@ -227,10 +227,10 @@ def test_a_lowered_limit_has_the_index_rebuilt_to_fit_and_deleting_cures_one_tha
 def test_a_nearly_full_replica_catches_up_after_every_item_was_replaced(start_server, database):
     writer, reader = (start_server("--memory-limit", "128MiB", postgres=database) for _ in range(2))
     collection = writer.client.create_collection("items", 1024)
-    assert fill(collection, 37_000, wide, batch=1000) == 37_000
+    assert fill(collection, 32_000, wide, batch=1000) == 32_000
     items = 'nearbound_items{collection="items"}'
-    wait_until(lambda: reader.metrics().get(items) == 37_000)
+    wait_until(lambda: reader.metrics().get(items) == 32_000)
     reader.signal(signal.SIGSTOP)
-    assert fill(collection, 37_001, wide, batch=1000) == 37_001
+    assert fill(collection, 32_001, wide, batch=1000) == 32_001
     reader.signal(signal.SIGCONT)
-    wait_until(lambda: reader.metrics().get(items) == 37_001, "the replica to catch up")
+    wait_until(lambda: reader.metrics().get(items) == 32_001, "the replica to catch up")
