@@ -271,7 +271,27 @@ Filter::Node Read(const Syntax& syntax) {
   return node;
 }
 
+void CollectMatchedWhenMissing(const Filter::Node& node, bool wanted,
+                               std::vector<std::string>& fields) {
+  wanted ^= node.negated;
+  if (node.kind == Kind::kPresent && !wanted) fields.push_back(node.field);
+  for (const Filter::Node& operand : node.operands)
+    CollectMatchedWhenMissing(operand, wanted, fields);
+}
+
 }  // namespace
+
+absl::StatusOr<Filter> Filter::Has(const std::string& field, bool present) {
+  return Parse(absl::StrFormat("\"%s\" IS %s",
+                               absl::StrReplaceAll(field, {{"\"", "\"\""}}),
+                               present ? "NOT NULL" : "NULL"));
+}
+
+std::vector<std::string> Filter::FieldsMatchedWhenMissing() const {
+  std::vector<std::string> fields;
+  if (root_ != nullptr) CollectMatchedWhenMissing(*root_, true, fields);
+  return fields;
+}
 
 absl::StatusOr<Filter> Filter::Parse(std::string_view text) {
   if (text.size() > kMaxBytes) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -22,6 +23,13 @@ class Filter {
   // Blank text matches every item. InvalidArgument gives the position of the
   // fault and what was expected there, or the limit that was passed.
   static absl::StatusOr<Filter> Parse(std::string_view text);
+
+  // `field IS NOT NULL`, or without `present`, `field IS NULL`.
+  static absl::StatusOr<Filter> Has(const std::string& field,
+                                    bool present = true);
+
+  // The fields whose absence can make an item match.
+  std::vector<std::string> FieldsMatchedWhenMissing() const;
 
   bool matches_all() const { return root_ == nullptr; }
 

@@ -94,6 +94,21 @@ absl::Status GetItems(Context& context, const v1::GetItemsRequest& request,
   return absl::OkStatus();
 }
 
+// Every item lacks a field whose name is mistyped.
+absl::Status CheckMissingFieldsExist(const Filter& filter, const Shard& shard) {
+  for (const std::string& field : filter.FieldsMatchedWhenMissing()) {
+    ASSIGN_OR_RETURN(const Filter having, Filter::Has(field));
+    ASSIGN_OR_RETURN(const size_t count, shard.Count(having));
+    if (count > 0) continue;
+    return FailedPrecondition(
+        "no item has the field \"%s\", so IS NULL is true of them all; nothing "
+        "was deleted. Check the name, including its letter case, or leave that "
+        "test out.",
+        field);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status DeleteItems(Context& context,
                          const v1::DeleteItemsRequest& request,
                          v1::DeleteItemsResponse& reply) {
@@ -111,6 +126,7 @@ absl::Status DeleteItems(Context& context,
     ASSIGN_OR_RETURN(matched, PinLatest(context, request.collection()));
     const Snapshot& snapshot = *matched.view->snapshot;
     ASSIGN_OR_RETURN(const size_t count, snapshot.Count(filter));
+    if (count > 0) RETURN_IF_ERROR(CheckMissingFieldsExist(filter, snapshot));
     // Each id is listed, viewed and then made into a row of the store.
     constexpr size_t kBytesPerId = 192;
     ASSIGN_OR_RETURN(memory, ReserveScratch(context, count * kBytesPerId));

@@ -5,7 +5,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "nearbound/v1/judgements.pb.h"
 #include "server/store/items.h"
@@ -113,11 +112,9 @@ absl::StatusOr<std::vector<std::string>> SampleItems(
     const Shard& shard, const std::string& label_field, size_t count) {
   // The order is that of another hash than the learner holds out by.
   if (label_field.empty()) return shard.Sample({}, count);
-  const std::string field = absl::StrReplaceAll(label_field, {{"\"", "\"\""}});
   std::vector<std::string> ids;
-  for (const char* test : {"IS NOT NULL", "IS NULL"}) {
-    ASSIGN_OR_RETURN(const Filter filter,
-                     Filter::Parse(absl::StrFormat("\"%s\" %s", field, test)));
+  for (const bool labelled : {true, false}) {
+    ASSIGN_OR_RETURN(const Filter filter, Filter::Has(label_field, labelled));
     ASSIGN_OR_RETURN(const std::vector<std::string> some,
                      shard.Sample(filter, count - ids.size()));
     ids.insert(ids.end(), some.begin(), some.end());

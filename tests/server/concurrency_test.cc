@@ -1,84 +1,21 @@
-// Every thread of a server at once, but without gRPC's client, whose own locks
-// ThreadSanitizer cannot see.
-#include <future>
-#include <thread>
-
-#include "nearbound/v1/nearbound.pb.h"
+// Every thread of a server at once.
 #include "server/background.h"
-#include "server/dispatcher.h"
-#include "server/runtime/log.h"
-#include "tests/support/support.h"
+#include "tests/server/in_process.h"
 
 namespace nearbound {
 namespace {
 
-constexpr int kDimension = 8;
 constexpr int kStableItems = 1500;
 constexpr int kBatch = 20;
 
-class DirectCall final : public Call {
- public:
-  DirectCall(const Message& request, Message& reply)
-      : request_(request), reply_(reply) {}
-
-  std::string_view authorization() const override { return {}; }
-  size_t request_bytes() const override { return 0; }
-  absl::Status Check() const override { return absl::OkStatus(); }
-  absl::StatusOr<bool> Read(Message& request) override {
-    request.CopyFrom(request_);
-    return true;
-  }
-  absl::Status Write(const Message& reply) override {
-    reply_.CopyFrom(reply);
-    return absl::OkStatus();
-  }
-  void Finish(const absl::Status& status, const Message* reply) override {
-    if (reply != nullptr) reply_.CopyFrom(*reply);
-    // Moved out first, since the waiter destroys this call.
-    std::promise(std::move(outcome)).set_value(status);
-  }
-
-  std::promise<absl::Status> outcome;
-
- private:
-  const Message& request_;
-  Message& reply_;
-};
-
-class ConcurrencyTest : public testing::Test {
+class ConcurrencyTest : public InProcessTest {
  protected:
   ConcurrencyTest() {
-    ConfigureLog("error", LogFormat::kText).IgnoreError();
     std::promise<void> loaded;
-    background_.emplace(*runtime_, catalog_, options_,
+    background_.emplace(runtime_, catalog_,
+                        ServerOptions{.retention_seconds = 30},
                         [&] { loaded.set_value(); });
     loaded.get_future().wait();
-    dispatcher_.SetPhase(Phase::kServing);
-  }
-
-  template <typename Reply, typename Request>
-  Reply Make(const char* method, Request request) {
-    request.set_collection("c");
-    Reply reply;
-    DirectCall call(request, reply);
-    std::future<absl::Status> outcome = call.outcome.get_future();
-    dispatcher_.Dispatch(
-        *dispatcher_.methods()[0]->service()->FindMethodByName(method), call);
-    EXPECT_OK(outcome.get()) << method;
-    return reply;
-  }
-
-  void Upsert(const std::string& prefix, int count, int64_t label) {
-    v1::UpsertItemsRequest request;
-    const std::vector<float> values = GaussianValues(count * kDimension, label);
-    for (int i = 0; i < count; ++i) {
-      v1::Item& item = *request.add_items();
-      item.set_id(prefix + std::to_string(i));
-      item.mutable_vector()->Add(values.begin() + i * kDimension,
-                                 values.begin() + (i + 1) * kDimension);
-      (*item.mutable_metadata())[prefix].set_int_value(label + i % 2);
-    }
-    Make<v1::UpsertItemsResponse>("UpsertItems", request);
   }
 
   int Count(const std::string& filter) {
@@ -87,21 +24,11 @@ class ConcurrencyTest : public testing::Test {
     return Make<v1::CountItemsResponse>("CountItems", request).count();
   }
 
-  ScratchFolder folder_;
-  const ServerOptions options_ = {
-      .data = folder_.path(), .threads = 3, .retention_seconds = 30};
-  std::unique_ptr<Runtime> runtime_ = std::make_unique<Runtime>(
-      *store::OpenSqlite(options_.data), *SegmentArea::Lasting(options_.data),
-      Runtime::Settings{{options_.threads, size_t{1} << 32}, options_.data});
-  Catalog catalog_{*runtime_};
-  Dispatcher dispatcher_{*runtime_, catalog_, {}};
   std::optional<Background> background_;
 };
 
 TEST_F(ConcurrencyTest, ReadersSeeWholeWritesAndOneModelThroughSwaps) {
-  v1::CreateCollectionRequest create;
-  create.set_dimension(kDimension);
-  Make<v1::Collection>("CreateCollection", create);
+  Create(8);
   Upsert("stable", kStableItems, 0);
 
   const auto repeat = [](auto step) {
