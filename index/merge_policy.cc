@@ -180,7 +180,7 @@ std::optional<MergePlan> PlanLinking(const State& state,
   for (size_t i = 0; i < state.parts.size(); ++i) {
     if (!state.parts[i].linked() && !unlinked.TryAdd(i)) break;
   }
-  if (pause < kBurstPause &&
+  if (pause < kBurstPause && std::ranges::any_of(state.parts, &Part::linked) &&
       unlinked.rows() * LinkedRowBytes(state.model->output_dimension()) <
           kBurstBytes) {
     return std::nullopt;
