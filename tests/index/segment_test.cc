@@ -42,6 +42,9 @@ class SegmentTest : public testing::Test {
         });
   }
 
+  // Long enough to end a burst of writes, and too short to count as idle.
+  void Pause() { clock_.Advance(std::chrono::milliseconds(100)); }
+
   void ExpectExact() const {
     const std::vector<float> query = GaussianValues(kD, 99);
     EXPECT_EQ(twin_.Search(query, {.k = 50, .exact = true}),
@@ -118,6 +121,7 @@ TEST_F(SegmentTest, AMergeDoesNotCopyDamageUnderANewChecksum) {
   twin_.Settle();
   std::fstream(Files().at(0)) << "rot";
   twin_.Apply(Items(2000, 2000, 2));
+  Pause();
   EXPECT_TRUE(FailsWith(twin_.index().Maintain({}), absl::StatusCode::kDataLoss,
                         "checksum"));
 }
@@ -153,6 +157,7 @@ TEST_F(SegmentTest, ALargeSegmentIsLeftAloneUntilWritesPause) {
   const fs::path large = Files().at(0);
   for (uint32_t i = 0; i < 2200; ++i) {
     twin_.Apply(Items(20000 + i, 1, 2 + i));
+    Pause();
     while (twin_.index().NeedsMaintenance())
       ASSERT_OK(twin_.index().Maintain({}));
   }
@@ -193,6 +198,7 @@ TEST_F(SmallMemoryTest, SegmentsStaySmallEnoughToMergeAndAllMemoryGoesBack) {
   for (uint32_t batch = 0; batch < 40; ++batch)
     twin_.Apply(Items(1000 * batch, 1000, batch));
   EXPECT_GT(twin_.stats().segments, 10);
+  Pause();
   while (twin_.index().NeedsMaintenance())
     ASSERT_OK(twin_.index().Maintain(watching));
   EXPECT_GT(twin_.stats().graphs, 2);
