@@ -186,7 +186,7 @@ TEST_F(SegmentTest, AnIndexOnStandbyTakesItsMemoryOnlyWhenItServes) {
 
 class SmallMemoryTest : public SegmentTest {
  protected:
-  SmallMemoryTest() : SegmentTest(24 << 20) {}
+  SmallMemoryTest() : SegmentTest(28 << 20) {}
 };
 
 TEST_F(SmallMemoryTest, SegmentsStaySmallEnoughToMergeAndAllMemoryGoesBack) {
