@@ -8,7 +8,18 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 BASE_METRIC_UNSPECIFIED: BaseMetric
 COSINE: BaseMetric
 DESCRIPTOR: _descriptor.FileDescriptor
+DOT: BaseMetric
 EUCLIDEAN: BaseMetric
+
+class Alias(_message.Message):
+    __slots__ = ["collection", "consistency_token", "name"]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    CONSISTENCY_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    collection: str
+    consistency_token: str
+    name: str
+    def __init__(self, name: _Optional[str] = ..., collection: _Optional[str] = ..., consistency_token: _Optional[str] = ...) -> None: ...
 
 class AutoTraining(_message.Message):
     __slots__ = ["after_judgements", "label_field", "options"]
@@ -21,12 +32,13 @@ class AutoTraining(_message.Message):
     def __init__(self, after_judgements: _Optional[int] = ..., label_field: _Optional[str] = ..., options: _Optional[_Union[_training_pb2.TrainingOptions, _Mapping]] = ...) -> None: ...
 
 class Collection(_message.Message):
-    __slots__ = ["auto_training", "auto_training_paused", "consistency_token", "create_time", "dimension", "item_count", "judgement_count", "measured_recall", "memory_bytes", "metric", "model_stale", "model_version", "name", "new_judgement_count", "problem", "uid", "unindexed_count"]
+    __slots__ = ["auto_training", "auto_training_paused", "consistency_token", "create_time", "dimension", "fields", "item_count", "judgement_count", "measured_recall", "memory_bytes", "metric", "model_stale", "model_version", "name", "new_judgement_count", "problem", "uid", "unindexed_count", "vector_columns"]
     AUTO_TRAINING_FIELD_NUMBER: _ClassVar[int]
     AUTO_TRAINING_PAUSED_FIELD_NUMBER: _ClassVar[int]
     CONSISTENCY_TOKEN_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     DIMENSION_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_FIELD_NUMBER: _ClassVar[int]
     ITEM_COUNT_FIELD_NUMBER: _ClassVar[int]
     JUDGEMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
     MEASURED_RECALL_FIELD_NUMBER: _ClassVar[int]
@@ -39,11 +51,13 @@ class Collection(_message.Message):
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
     UID_FIELD_NUMBER: _ClassVar[int]
     UNINDEXED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     auto_training: AutoTraining
     auto_training_paused: bool
     consistency_token: str
     create_time: str
     dimension: int
+    fields: _containers.RepeatedCompositeFieldContainer[Field]
     item_count: int
     judgement_count: int
     measured_recall: float
@@ -56,21 +70,38 @@ class Collection(_message.Message):
     problem: str
     uid: str
     unindexed_count: int
-    def __init__(self, name: _Optional[str] = ..., uid: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., auto_training_paused: bool = ..., item_count: _Optional[int] = ..., unindexed_count: _Optional[int] = ..., judgement_count: _Optional[int] = ..., new_judgement_count: _Optional[int] = ..., model_version: _Optional[int] = ..., model_stale: bool = ..., measured_recall: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., create_time: _Optional[str] = ..., problem: _Optional[str] = ..., consistency_token: _Optional[str] = ...) -> None: ...
+    vector_columns: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., uid: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., auto_training_paused: bool = ..., item_count: _Optional[int] = ..., unindexed_count: _Optional[int] = ..., judgement_count: _Optional[int] = ..., new_judgement_count: _Optional[int] = ..., model_version: _Optional[int] = ..., model_stale: bool = ..., measured_recall: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., create_time: _Optional[str] = ..., problem: _Optional[str] = ..., consistency_token: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., vector_columns: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CreateCollectionRequest(_message.Message):
-    __slots__ = ["auto_training", "collection", "dimension", "metric", "request_id"]
+    __slots__ = ["auto_training", "collection", "dimension", "fields", "metric", "request_id", "vector_columns"]
     AUTO_TRAINING_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     DIMENSION_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_FIELD_NUMBER: _ClassVar[int]
     METRIC_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     auto_training: AutoTraining
     collection: str
     dimension: int
+    fields: _containers.RepeatedCompositeFieldContainer[Field]
     metric: BaseMetric
     request_id: str
-    def __init__(self, collection: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
+    vector_columns: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, collection: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., request_id: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., vector_columns: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class DeleteAliasRequest(_message.Message):
+    __slots__ = ["alias", "request_id"]
+    ALIAS_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    alias: str
+    request_id: str
+    def __init__(self, alias: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class DeleteAliasResponse(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
 
 class DeleteCollectionRequest(_message.Message):
     __slots__ = ["collection", "request_id"]
@@ -84,6 +115,24 @@ class DeleteCollectionResponse(_message.Message):
     __slots__ = []
     def __init__(self) -> None: ...
 
+class Field(_message.Message):
+    __slots__ = ["name", "types"]
+    class Type(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    BOOL: Field.Type
+    DOUBLE: Field.Type
+    INTEGER: Field.Type
+    INTEGER_LIST: Field.Type
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TEXT: Field.Type
+    TEXT_LIST: Field.Type
+    TIMESTAMP: Field.Type
+    TYPES_FIELD_NUMBER: _ClassVar[int]
+    TYPE_UNSPECIFIED: Field.Type
+    name: str
+    types: _containers.RepeatedScalarFieldContainer[Field.Type]
+    def __init__(self, name: _Optional[str] = ..., types: _Optional[_Iterable[_Union[Field.Type, str]]] = ...) -> None: ...
+
 class GetCollectionRequest(_message.Message):
     __slots__ = ["collection", "consistency_token", "model_token"]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
@@ -93,6 +142,22 @@ class GetCollectionRequest(_message.Message):
     consistency_token: str
     model_token: str
     def __init__(self, collection: _Optional[str] = ..., consistency_token: _Optional[str] = ..., model_token: _Optional[str] = ...) -> None: ...
+
+class ListAliasesRequest(_message.Message):
+    __slots__ = ["page_size", "page_token"]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    page_size: int
+    page_token: str
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListAliasesResponse(_message.Message):
+    __slots__ = ["aliases", "next_page_token"]
+    ALIASES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    aliases: _containers.RepeatedCompositeFieldContainer[Alias]
+    next_page_token: str
+    def __init__(self, aliases: _Optional[_Iterable[_Union[Alias, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class ListCollectionsRequest(_message.Message):
     __slots__ = ["page_size", "page_token"]
@@ -110,17 +175,31 @@ class ListCollectionsResponse(_message.Message):
     next_page_token: str
     def __init__(self, collections: _Optional[_Iterable[_Union[Collection, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
+class SetAliasRequest(_message.Message):
+    __slots__ = ["alias", "collection", "request_id"]
+    ALIAS_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    alias: str
+    collection: str
+    request_id: str
+    def __init__(self, alias: _Optional[str] = ..., collection: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
 class UpdateCollectionRequest(_message.Message):
-    __slots__ = ["auto_training", "auto_training_fields", "collection", "request_id"]
+    __slots__ = ["auto_training", "auto_training_fields", "collection", "fields", "forget_fields", "request_id"]
     AUTO_TRAINING_FIELDS_FIELD_NUMBER: _ClassVar[int]
     AUTO_TRAINING_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_FIELD_NUMBER: _ClassVar[int]
+    FORGET_FIELDS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     auto_training: AutoTraining
     auto_training_fields: _containers.RepeatedScalarFieldContainer[str]
     collection: str
+    fields: _containers.RepeatedCompositeFieldContainer[Field]
+    forget_fields: _containers.RepeatedScalarFieldContainer[str]
     request_id: str
-    def __init__(self, collection: _Optional[str] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., request_id: _Optional[str] = ..., auto_training_fields: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, collection: _Optional[str] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., request_id: _Optional[str] = ..., auto_training_fields: _Optional[_Iterable[str]] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., forget_fields: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class BaseMetric(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

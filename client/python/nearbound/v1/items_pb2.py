@@ -13,7 +13,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18nearbound/v1/items.proto\x12\x0cnearbound.v1\"\x18\n\x06Vector\x12\x0e\n\x06values\x18\x01 \x03(\x02\"E\n\x05Point\x12\x0c\n\x02id\x18\x01 \x01(\tH\x00\x12&\n\x06vector\x18\x02 \x01(\x0b\x32\x14.nearbound.v1.VectorH\x00\x42\x06\n\x04kind\"\x1c\n\nStringList\x12\x0e\n\x06values\x18\x01 \x03(\t\"\x9a\x01\n\x05Value\x12\x16\n\x0cstring_value\x18\x01 \x01(\tH\x00\x12\x13\n\tint_value\x18\x02 \x01(\x03H\x00\x12\x16\n\x0c\x64ouble_value\x18\x03 \x01(\x01H\x00\x12\x14\n\nbool_value\x18\x04 \x01(\x08H\x00\x12.\n\nlist_value\x18\x05 \x01(\x0b\x32\x18.nearbound.v1.StringListH\x00\x42\x06\n\x04kind\"\x9c\x01\n\x04Item\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06vector\x18\x02 \x03(\x02\x12\x32\n\x08metadata\x18\x03 \x03(\x0b\x32 .nearbound.v1.Item.MetadataEntry\x1a\x44\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Value:\x02\x38\x01\"_\n\x12UpsertItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12!\n\x05items\x18\x02 \x03(\x0b\x32\x12.nearbound.v1.Item\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"H\n\x13UpsertItemsResponse\x12\x16\n\x0eupserted_count\x18\x01 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x02 \x01(\t\"s\n\x0fGetItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x15\n\rallow_missing\x18\x03 \x01(\x08\x12\x14\n\x0comit_vectors\x18\x04 \x01(\x08\x12\x12\n\npage_token\x18\x05 \x01(\t\"N\n\x10GetItemsResponse\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.nearbound.v1.Item\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"p\n\x12\x44\x65leteItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x0e\n\x06\x66ilter\x18\x03 \x01(\t\x12\x15\n\rallow_missing\x18\x04 \x01(\x08\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"G\n\x13\x44\x65leteItemsResponse\x12\x15\n\rdeleted_count\x18\x01 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x02 \x01(\t\"\x8e\x01\n\x10ListItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x06\x66ilter\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x14\n\x0comit_vectors\x18\x05 \x01(\x08\x12\x19\n\x11\x63onsistency_token\x18\x06 \x01(\t\"O\n\x11ListItemsResponse\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.nearbound.v1.Item\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"R\n\x11\x43ountItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x06\x66ilter\x18\x02 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x03 \x01(\t\"#\n\x12\x43ountItemsResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\rb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18nearbound/v1/items.proto\x12\x0cnearbound.v1\"\x18\n\x06Vector\x12\x0e\n\x06values\x18\x01 \x03(\x02\"E\n\x05Point\x12\x0c\n\x02id\x18\x01 \x01(\tH\x00\x12&\n\x06vector\x18\x02 \x01(\x0b\x32\x14.nearbound.v1.VectorH\x00\x42\x06\n\x04kind\"\x1c\n\nStringList\x12\x0e\n\x06values\x18\x01 \x03(\t\"\x1d\n\x0bIntegerList\x12\x0e\n\x06values\x18\x01 \x03(\x03\"\xea\x01\n\x05Value\x12\x16\n\x0cstring_value\x18\x01 \x01(\tH\x00\x12\x13\n\tint_value\x18\x02 \x01(\x03H\x00\x12\x16\n\x0c\x64ouble_value\x18\x03 \x01(\x01H\x00\x12\x14\n\nbool_value\x18\x04 \x01(\x08H\x00\x12.\n\nlist_value\x18\x05 \x01(\x0b\x32\x18.nearbound.v1.StringListH\x00\x12\x19\n\x0ftimestamp_value\x18\x06 \x01(\tH\x00\x12\x33\n\x0eint_list_value\x18\x07 \x01(\x0b\x32\x19.nearbound.v1.IntegerListH\x00\x42\x06\n\x04kind\"\x9c\x01\n\x04Item\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06vector\x18\x02 \x03(\x02\x12\x32\n\x08metadata\x18\x03 \x03(\x0b\x32 .nearbound.v1.Item.MetadataEntry\x1a\x44\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Value:\x02\x38\x01\"\x8c\x01\n\x12UpsertItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12!\n\x05items\x18\x02 \x03(\x0b\x32\x12.nearbound.v1.Item\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x13\n\x0bkeep_fields\x18\x04 \x03(\t\x12\x16\n\x0evector_columns\x18\x05 \x03(\t\"u\n\x13UpsertItemsResponse\x12\x16\n\x0eupserted_count\x18\x01 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x02 \x01(\t\x12\x13\n\x0b\x61\x64\x64\x65\x64_count\x18\x03 \x01(\r\x12\x16\n\x0ereplaced_count\x18\x04 \x01(\r\"\x98\x01\n\nItemUpdate\x12\n\n\x02id\x18\x01 \x01(\t\x12.\n\x03set\x18\x02 \x03(\x0b\x32!.nearbound.v1.ItemUpdate.SetEntry\x12\r\n\x05unset\x18\x03 \x03(\t\x1a?\n\x08SetEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Value:\x02\x38\x01\"\xa3\x02\n\x12UpdateItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x0e\n\x06\x66ilter\x18\x03 \x01(\t\x12)\n\x07updates\x18\x04 \x03(\x0b\x32\x18.nearbound.v1.ItemUpdate\x12\x36\n\x03set\x18\x05 \x03(\x0b\x32).nearbound.v1.UpdateItemsRequest.SetEntry\x12\r\n\x05unset\x18\x06 \x03(\t\x12\x15\n\rallow_missing\x18\x07 \x01(\x08\x12\x12\n\nrequest_id\x18\x08 \x01(\t\x1a?\n\x08SetEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Value:\x02\x38\x01\"G\n\x13UpdateItemsResponse\x12\x15\n\rupdated_count\x18\x01 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x02 \x01(\t\"s\n\x0fGetItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x15\n\rallow_missing\x18\x03 \x01(\x08\x12\x14\n\x0comit_vectors\x18\x04 \x01(\x08\x12\x12\n\npage_token\x18\x05 \x01(\t\"N\n\x10GetItemsResponse\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.nearbound.v1.Item\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"p\n\x12\x44\x65leteItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x0e\n\x06\x66ilter\x18\x03 \x01(\t\x12\x15\n\rallow_missing\x18\x04 \x01(\x08\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"G\n\x13\x44\x65leteItemsResponse\x12\x15\n\rdeleted_count\x18\x01 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x02 \x01(\t\"\x8e\x01\n\x10ListItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x06\x66ilter\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x14\n\x0comit_vectors\x18\x05 \x01(\x08\x12\x19\n\x11\x63onsistency_token\x18\x06 \x01(\t\"O\n\x11ListItemsResponse\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.nearbound.v1.Item\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"R\n\x11\x43ountItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x06\x66ilter\x18\x02 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x03 \x01(\t\"#\n\x12\x43ountItemsResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\rb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'nearbound.v1.items_pb2', globals())
@@ -22,36 +22,52 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _ITEM_METADATAENTRY._options = None
   _ITEM_METADATAENTRY._serialized_options = b'8\001'
+  _ITEMUPDATE_SETENTRY._options = None
+  _ITEMUPDATE_SETENTRY._serialized_options = b'8\001'
+  _UPDATEITEMSREQUEST_SETENTRY._options = None
+  _UPDATEITEMSREQUEST_SETENTRY._serialized_options = b'8\001'
   _VECTOR._serialized_start=42
   _VECTOR._serialized_end=66
   _POINT._serialized_start=68
   _POINT._serialized_end=137
   _STRINGLIST._serialized_start=139
   _STRINGLIST._serialized_end=167
-  _VALUE._serialized_start=170
-  _VALUE._serialized_end=324
-  _ITEM._serialized_start=327
-  _ITEM._serialized_end=483
-  _ITEM_METADATAENTRY._serialized_start=415
-  _ITEM_METADATAENTRY._serialized_end=483
-  _UPSERTITEMSREQUEST._serialized_start=485
-  _UPSERTITEMSREQUEST._serialized_end=580
-  _UPSERTITEMSRESPONSE._serialized_start=582
-  _UPSERTITEMSRESPONSE._serialized_end=654
-  _GETITEMSREQUEST._serialized_start=656
-  _GETITEMSREQUEST._serialized_end=771
-  _GETITEMSRESPONSE._serialized_start=773
-  _GETITEMSRESPONSE._serialized_end=851
-  _DELETEITEMSREQUEST._serialized_start=853
-  _DELETEITEMSREQUEST._serialized_end=965
-  _DELETEITEMSRESPONSE._serialized_start=967
-  _DELETEITEMSRESPONSE._serialized_end=1038
-  _LISTITEMSREQUEST._serialized_start=1041
-  _LISTITEMSREQUEST._serialized_end=1183
-  _LISTITEMSRESPONSE._serialized_start=1185
-  _LISTITEMSRESPONSE._serialized_end=1264
-  _COUNTITEMSREQUEST._serialized_start=1266
-  _COUNTITEMSREQUEST._serialized_end=1348
-  _COUNTITEMSRESPONSE._serialized_start=1350
-  _COUNTITEMSRESPONSE._serialized_end=1385
+  _INTEGERLIST._serialized_start=169
+  _INTEGERLIST._serialized_end=198
+  _VALUE._serialized_start=201
+  _VALUE._serialized_end=435
+  _ITEM._serialized_start=438
+  _ITEM._serialized_end=594
+  _ITEM_METADATAENTRY._serialized_start=526
+  _ITEM_METADATAENTRY._serialized_end=594
+  _UPSERTITEMSREQUEST._serialized_start=597
+  _UPSERTITEMSREQUEST._serialized_end=737
+  _UPSERTITEMSRESPONSE._serialized_start=739
+  _UPSERTITEMSRESPONSE._serialized_end=856
+  _ITEMUPDATE._serialized_start=859
+  _ITEMUPDATE._serialized_end=1011
+  _ITEMUPDATE_SETENTRY._serialized_start=948
+  _ITEMUPDATE_SETENTRY._serialized_end=1011
+  _UPDATEITEMSREQUEST._serialized_start=1014
+  _UPDATEITEMSREQUEST._serialized_end=1305
+  _UPDATEITEMSREQUEST_SETENTRY._serialized_start=948
+  _UPDATEITEMSREQUEST_SETENTRY._serialized_end=1011
+  _UPDATEITEMSRESPONSE._serialized_start=1307
+  _UPDATEITEMSRESPONSE._serialized_end=1378
+  _GETITEMSREQUEST._serialized_start=1380
+  _GETITEMSREQUEST._serialized_end=1495
+  _GETITEMSRESPONSE._serialized_start=1497
+  _GETITEMSRESPONSE._serialized_end=1575
+  _DELETEITEMSREQUEST._serialized_start=1577
+  _DELETEITEMSREQUEST._serialized_end=1689
+  _DELETEITEMSRESPONSE._serialized_start=1691
+  _DELETEITEMSRESPONSE._serialized_end=1762
+  _LISTITEMSREQUEST._serialized_start=1765
+  _LISTITEMSREQUEST._serialized_end=1907
+  _LISTITEMSRESPONSE._serialized_start=1909
+  _LISTITEMSRESPONSE._serialized_end=1988
+  _COUNTITEMSREQUEST._serialized_start=1990
+  _COUNTITEMSREQUEST._serialized_end=2072
+  _COUNTITEMSRESPONSE._serialized_start=2074
+  _COUNTITEMSRESPONSE._serialized_end=2109
 # @@protoc_insertion_point(module_scope)

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 from nearbound.v1 import items_pb2 as nearbound_dot_v1_dot_items__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19nearbound/v1/search.proto\x12\x0cnearbound.v1\x1a\x18nearbound/v1/items.proto\"\xe4\x03\n\rSearchRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12$\n\x07queries\x18\x02 \x03(\x0b\x32\x13.nearbound.v1.Point\x12\x0e\n\x01k\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06\x66ilter\x18\x04 \x01(\t\x12\x19\n\x0cmax_distance\x18\x05 \x01(\x02H\x01\x88\x01\x01\x12\x1a\n\rmodel_version\x18\x06 \x01(\x05H\x02\x88\x01\x01\x12\x1c\n\x0fmin_probability\x18\x07 \x01(\x02H\x03\x88\x01\x01\x12\r\n\x05\x65xact\x18\x08 \x01(\x08\x12\x13\n\x06recall\x18\t \x01(\x01H\x04\x88\x01\x01\x12\x18\n\x10include_metadata\x18\n \x01(\x08\x12\x17\n\x0finclude_vectors\x18\x0b \x01(\x08\x12\"\n\x15preview_model_version\x18\x0c \x01(\x05H\x05\x88\x01\x01\x12\x17\n\x0fmax_reply_bytes\x18\r \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x0e \x01(\t\x12\x13\n\x0bmodel_token\x18\x0f \x01(\tB\x04\n\x02_kB\x0f\n\r_max_distanceB\x10\n\x0e_model_versionB\x12\n\x10_min_probabilityB\t\n\x07_recallB\x18\n\x16_preview_model_version\"\xec\x01\n\x08Neighbor\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x02\x12\x1e\n\x11match_probability\x18\x03 \x01(\x02H\x00\x88\x01\x01\x12\x36\n\x08metadata\x18\x04 \x03(\x0b\x32$.nearbound.v1.Neighbor.MetadataEntry\x12\x0e\n\x06vector\x18\x05 \x03(\x02\x1a\x44\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Value:\x02\x38\x01\x42\x14\n\x12_match_probability\"P\n\x0cSearchResult\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12)\n\tneighbors\x18\x02 \x03(\x0b\x32\x16.nearbound.v1.Neighbor\"k\n\x0eSearchResponse\x12+\n\x07results\x18\x01 \x03(\x0b\x32\x1a.nearbound.v1.SearchResult\x12\x17\n\x0f\x64\x65tails_missing\x18\x02 \x01(\x08\x12\x13\n\x0bmodel_token\x18\x03 \x01(\t\"K\n\tPointPair\x12\x1e\n\x01\x61\x18\x01 \x01(\x0b\x32\x13.nearbound.v1.Point\x12\x1e\n\x01\x62\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Point\"|\n\x0e\x43ompareRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12&\n\x05pairs\x18\x02 \x03(\x0b\x32\x17.nearbound.v1.PointPair\x12\x19\n\x11\x63onsistency_token\x18\x03 \x01(\t\x12\x13\n\x0bmodel_token\x18\x04 \x01(\t\"T\n\nComparison\x12\x10\n\x08\x64istance\x18\x01 \x01(\x02\x12\x1e\n\x11match_probability\x18\x02 \x01(\x02H\x00\x88\x01\x01\x42\x14\n\x12_match_probability\"l\n\x0f\x43ompareResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12-\n\x0b\x63omparisons\x18\x02 \x03(\x0b\x32\x18.nearbound.v1.Comparison\x12\x13\n\x0bmodel_token\x18\x03 \x01(\t\"\x90\x01\n\x0c\x45mbedRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12#\n\x06points\x18\x02 \x03(\x0b\x32\x13.nearbound.v1.Point\x12\x17\n\x0fmax_reply_bytes\x18\x03 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x04 \x01(\t\x12\x13\n\x0bmodel_token\x18\x05 \x01(\t\"e\n\rEmbedResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12(\n\nembeddings\x18\x02 \x03(\x0b\x32\x14.nearbound.v1.Vector\x12\x13\n\x0bmodel_token\x18\x03 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19nearbound/v1/search.proto\x12\x0cnearbound.v1\x1a\x18nearbound/v1/items.proto\"\x87\x05\n\rSearchRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12$\n\x07queries\x18\x02 \x03(\x0b\x32\x13.nearbound.v1.Point\x12\x0e\n\x01k\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06\x66ilter\x18\x04 \x01(\t\x12\x19\n\x0cmax_distance\x18\x05 \x01(\x02H\x01\x88\x01\x01\x12\x1a\n\rmodel_version\x18\x06 \x01(\x05H\x02\x88\x01\x01\x12\x1c\n\x0fmin_probability\x18\x07 \x01(\x02H\x03\x88\x01\x01\x12\r\n\x05\x65xact\x18\x08 \x01(\x08\x12\x13\n\x06recall\x18\t \x01(\x01H\x04\x88\x01\x01\x12\x18\n\x10include_metadata\x18\n \x01(\x08\x12\x17\n\x0finclude_vectors\x18\x0b \x01(\x08\x12\"\n\x15preview_model_version\x18\x0c \x01(\x05H\x05\x88\x01\x01\x12\x17\n\x0fmax_reply_bytes\x18\r \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x0e \x01(\t\x12\x13\n\x0bmodel_token\x18\x0f \x01(\t\x12\x0f\n\x07\x65xclude\x18\x10 \x03(\t\x12\x0e\n\x06offset\x18\x11 \x01(\r\x12\x10\n\x08group_by\x18\x12 \x01(\t\x12\x17\n\ngroup_size\x18\x13 \x01(\x05H\x06\x88\x01\x01\x12!\n\x04like\x18\x14 \x03(\x0b\x32\x13.nearbound.v1.Point\x12#\n\x06unlike\x18\x15 \x03(\x0b\x32\x13.nearbound.v1.PointB\x04\n\x02_kB\x0f\n\r_max_distanceB\x10\n\x0e_model_versionB\x12\n\x10_min_probabilityB\t\n\x07_recallB\x18\n\x16_preview_model_versionB\r\n\x0b_group_size\"\x8a\x02\n\x08Neighbor\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x02\x12\x1e\n\x11match_probability\x18\x03 \x01(\x02H\x00\x88\x01\x01\x12\x36\n\x08metadata\x18\x04 \x03(\x0b\x32$.nearbound.v1.Neighbor.MetadataEntry\x12\x0e\n\x06vector\x18\x05 \x03(\x02\x12\x12\n\x05group\x18\x06 \x01(\rH\x01\x88\x01\x01\x1a\x44\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Value:\x02\x38\x01\x42\x14\n\x12_match_probabilityB\x08\n\x06_group\"P\n\x0cSearchResult\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12)\n\tneighbors\x18\x02 \x03(\x0b\x32\x16.nearbound.v1.Neighbor\"k\n\x0eSearchResponse\x12+\n\x07results\x18\x01 \x03(\x0b\x32\x1a.nearbound.v1.SearchResult\x12\x17\n\x0f\x64\x65tails_missing\x18\x02 \x01(\x08\x12\x13\n\x0bmodel_token\x18\x03 \x01(\t\"\xde\x01\n\x0f\x43lassifyRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12$\n\x07queries\x18\x02 \x03(\x0b\x32\x13.nearbound.v1.Point\x12\x13\n\x0blabel_field\x18\x03 \x01(\t\x12\x0e\n\x01k\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06\x66ilter\x18\x05 \x01(\t\x12\r\n\x05\x65xact\x18\x06 \x01(\x08\x12\x17\n\x0fmax_reply_bytes\x18\x07 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x08 \x01(\t\x12\x13\n\x0bmodel_token\x18\t \x01(\tB\x04\n\x02_k\"\xdc\x01\n\x0e\x43lassification\x12\"\n\x05label\x18\x01 \x01(\x0b\x32\x13.nearbound.v1.Value\x12\x12\n\nconfidence\x18\x02 \x01(\x02\x12\x36\n\x06others\x18\x03 \x03(\x0b\x32&.nearbound.v1.Classification.Candidate\x12\x15\n\rmodel_version\x18\x04 \x01(\x05\x1a\x43\n\tCandidate\x12\"\n\x05label\x18\x01 \x01(\x0b\x32\x13.nearbound.v1.Value\x12\x12\n\nconfidence\x18\x02 \x01(\x02\"V\n\x10\x43lassifyResponse\x12-\n\x07results\x18\x01 \x03(\x0b\x32\x1c.nearbound.v1.Classification\x12\x13\n\x0bmodel_token\x18\x02 \x01(\t\"K\n\tPointPair\x12\x1e\n\x01\x61\x18\x01 \x01(\x0b\x32\x13.nearbound.v1.Point\x12\x1e\n\x01\x62\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Point\"|\n\x0e\x43ompareRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12&\n\x05pairs\x18\x02 \x03(\x0b\x32\x17.nearbound.v1.PointPair\x12\x19\n\x11\x63onsistency_token\x18\x03 \x01(\t\x12\x13\n\x0bmodel_token\x18\x04 \x01(\t\"T\n\nComparison\x12\x10\n\x08\x64istance\x18\x01 \x01(\x02\x12\x1e\n\x11match_probability\x18\x02 \x01(\x02H\x00\x88\x01\x01\x42\x14\n\x12_match_probability\"l\n\x0f\x43ompareResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12-\n\x0b\x63omparisons\x18\x02 \x03(\x0b\x32\x18.nearbound.v1.Comparison\x12\x13\n\x0bmodel_token\x18\x03 \x01(\t\"\x90\x01\n\x0c\x45mbedRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12#\n\x06points\x18\x02 \x03(\x0b\x32\x13.nearbound.v1.Point\x12\x17\n\x0fmax_reply_bytes\x18\x03 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x04 \x01(\t\x12\x13\n\x0bmodel_token\x18\x05 \x01(\t\"e\n\rEmbedResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12(\n\nembeddings\x18\x02 \x03(\x0b\x32\x14.nearbound.v1.Vector\x12\x13\n\x0bmodel_token\x18\x03 \x01(\tb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'nearbound.v1.search_pb2', globals())
@@ -24,25 +24,33 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _NEIGHBOR_METADATAENTRY._options = None
   _NEIGHBOR_METADATAENTRY._serialized_options = b'8\001'
   _SEARCHREQUEST._serialized_start=70
-  _SEARCHREQUEST._serialized_end=554
-  _NEIGHBOR._serialized_start=557
-  _NEIGHBOR._serialized_end=793
-  _NEIGHBOR_METADATAENTRY._serialized_start=703
-  _NEIGHBOR_METADATAENTRY._serialized_end=771
-  _SEARCHRESULT._serialized_start=795
-  _SEARCHRESULT._serialized_end=875
-  _SEARCHRESPONSE._serialized_start=877
-  _SEARCHRESPONSE._serialized_end=984
-  _POINTPAIR._serialized_start=986
-  _POINTPAIR._serialized_end=1061
-  _COMPAREREQUEST._serialized_start=1063
-  _COMPAREREQUEST._serialized_end=1187
-  _COMPARISON._serialized_start=1189
-  _COMPARISON._serialized_end=1273
-  _COMPARERESPONSE._serialized_start=1275
-  _COMPARERESPONSE._serialized_end=1383
-  _EMBEDREQUEST._serialized_start=1386
-  _EMBEDREQUEST._serialized_end=1530
-  _EMBEDRESPONSE._serialized_start=1532
-  _EMBEDRESPONSE._serialized_end=1633
+  _SEARCHREQUEST._serialized_end=717
+  _NEIGHBOR._serialized_start=720
+  _NEIGHBOR._serialized_end=986
+  _NEIGHBOR_METADATAENTRY._serialized_start=886
+  _NEIGHBOR_METADATAENTRY._serialized_end=954
+  _SEARCHRESULT._serialized_start=988
+  _SEARCHRESULT._serialized_end=1068
+  _SEARCHRESPONSE._serialized_start=1070
+  _SEARCHRESPONSE._serialized_end=1177
+  _CLASSIFYREQUEST._serialized_start=1180
+  _CLASSIFYREQUEST._serialized_end=1402
+  _CLASSIFICATION._serialized_start=1405
+  _CLASSIFICATION._serialized_end=1625
+  _CLASSIFICATION_CANDIDATE._serialized_start=1558
+  _CLASSIFICATION_CANDIDATE._serialized_end=1625
+  _CLASSIFYRESPONSE._serialized_start=1627
+  _CLASSIFYRESPONSE._serialized_end=1713
+  _POINTPAIR._serialized_start=1715
+  _POINTPAIR._serialized_end=1790
+  _COMPAREREQUEST._serialized_start=1792
+  _COMPAREREQUEST._serialized_end=1916
+  _COMPARISON._serialized_start=1918
+  _COMPARISON._serialized_end=2002
+  _COMPARERESPONSE._serialized_start=2004
+  _COMPARERESPONSE._serialized_end=2112
+  _EMBEDREQUEST._serialized_start=2115
+  _EMBEDREQUEST._serialized_end=2259
+  _EMBEDRESPONSE._serialized_start=2261
+  _EMBEDRESPONSE._serialized_end=2362
 # @@protoc_insertion_point(module_scope)
