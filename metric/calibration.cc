@@ -34,11 +34,18 @@ absl::Status CheckCurve(const FallingCurve& curve) {
   return absl::OkStatus();
 }
 
+float LessRounding(float distance) {
+  return distance * (distance < 0 ? 1 + kRounding : 1 - kRounding);
+}
+
 }  // namespace
 
-Neighborhood::Neighborhood(std::span<const float> distances) {
+Neighborhood::Neighborhood(std::span<const float> distances,
+                           const Distance& distance)
+    : dot_(distance.is_dot()) {
   distances = distances.first(std::min(kSize, distances.size()));
-  const auto others = std::ranges::upper_bound(distances, 0.0F);
+  const auto others = std::ranges::find_if_not(
+      distances, [&](float value) { return IsCopy(value); });
   if (others == distances.end()) return;
   size_ = distances.end() - others;
   std::copy(others, distances.end(), distances_.begin());
@@ -47,13 +54,13 @@ Neighborhood::Neighborhood(std::span<const float> distances) {
 }
 
 bool Neighborhood::Contains(float distance) const {
-  return distance * (1 - kRounding) <= radius();
+  return LessRounding(distance) <= radius();
 }
 
 Neighborhood::Features Neighborhood::FeaturesAt(float distance) const {
   const auto nearest = std::span(distances_).first(size_);
   const size_t ahead =
-      std::ranges::lower_bound(nearest, distance * (1 - kRounding)) -
+      std::ranges::lower_bound(nearest, LessRounding(distance)) -
       nearest.begin();
   const float runner_up = nearest[std::min<size_t>(1, size_ - 1)];
   return {-distance,
@@ -101,7 +108,7 @@ absl::Status Calibration::Validate() const {
 float Calibration::Probability(float distance,
                                const Neighborhood& neighborhood) const {
   if (!uses_neighborhood()) return by_distance.At(distance);
-  if (distance == 0) return 1;
+  if (neighborhood.IsCopy(distance)) return 1;
   const auto chance = [&](const MatchRegression& part, float at) {
     return part.correction.At(part.Doubt(neighborhood.FeaturesAt(at)));
   };

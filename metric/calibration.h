@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "metric/distance.h"
 
 namespace nearbound {
 
@@ -22,7 +23,12 @@ class Neighborhood {
 
   // `distances` ascend, and only the first kSize count. Copies of the query say
   // nothing about its other results, so they are left out.
-  explicit Neighborhood(std::span<const float> distances);
+  explicit Neighborhood(std::span<const float> distances,
+                        const Distance& distance = {});
+
+  // Whether an item at `distance` equals the query, which a dot product never
+  // tells.
+  bool IsCopy(float distance) const { return !dot_ && distance <= 0; }
 
   float radius() const { return distances_[size_ - 1]; }
   bool Contains(float distance) const;
@@ -36,6 +42,7 @@ class Neighborhood {
   std::array<float, kSize> distances_ = {};
   size_t size_ = 1;
   float mean_ = 0;
+  bool dot_ = false;
 };
 
 // Linear between its knots, and constant outside them.

@@ -88,10 +88,30 @@ void SumTermsAs(const Distance& distance, std::span<const float> query,
   }
 }
 
+void SumProducts(std::span<const float> query,
+                 std::span<const float* const> rows, float* sums) {
+  const Floats d;
+  const size_t lanes = hn::Lanes(d);
+  const size_t whole = query.size() / lanes * lanes;
+  for (size_t r = 0; r < rows.size(); ++r) {
+    const float* const row = rows[r];
+    const float* const next = rows[std::min(r + 1, rows.size() - 1)];
+    Vector sum = hn::Zero(d);
+    for (size_t i = 0; i < whole; i += lanes) {
+      __builtin_prefetch(next + i);
+      sum = hn::MulAdd(hn::LoadU(d, &query[i]), hn::LoadU(d, row + i), sum);
+    }
+    float total = hn::GetLane(hn::SumOfLanes(d, sum));
+    for (size_t i = whole; i < query.size(); ++i) total += query[i] * row[i];
+    *sums++ = total;
+  }
+}
+
 }  // namespace
 
 void SumTerms(const Distance& distance, std::span<const float> query,
               std::span<const float* const> rows, float* sums) {
+  if (distance.is_dot()) return SumProducts(query, rows, sums);
   using enum Restriction;
   switch (distance.restriction) {
     case kNone:
@@ -143,6 +163,7 @@ double Distance::Term(double difference) const {
 }
 
 double Distance::Pool(double sum, size_t h) const {
+  if (is_dot()) return 0 - sum;  // Never −0.
   if (pooling == Pooling::kCosine) return sum / 2;
   if (pooling == Pooling::kMean) sum /= static_cast<double>(h);
   // Rounding in saturated terms must not carry the distance past its bound.

@@ -19,6 +19,11 @@ size_t OutputDimension(const ModelParameters& parameters) {
              : parameters.weights.size() / parameters.input_dimension;
 }
 
+Pooling PoolingOf(BaseMetric metric) {
+  if (metric == BaseMetric::kDot) return Pooling::kDot;
+  return metric == BaseMetric::kCosine ? Pooling::kCosine : Pooling::kEuclidean;
+}
+
 absl::Status CheckArray(const char* name, const std::vector<float>& values,
                         size_t size) {
   if (values.size() != size) {
@@ -48,7 +53,7 @@ absl::Status CheckDistance(const Distance& distance) {
   if (distance.pooling != Pooling::kMean &&
       (distance.restriction != Restriction::kNone || distance.p != 2)) {
     return InvalidArgument(
-        "Euclidean and cosine pooling need p = 2 and no restriction");
+        "Euclidean, cosine and dot pooling need p = 2 and no restriction");
   }
   return absl::OkStatus();
 }
@@ -168,12 +173,10 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Create(
 
 std::shared_ptr<const Model> Model::Untrained(size_t dimension,
                                               BaseMetric metric) {
-  const bool cosine = metric == BaseMetric::kCosine;
   return Create({.input_dimension = dimension,
-                 .normalize_input = cosine,
+                 .normalize_input = metric == BaseMetric::kCosine,
                  .distance = {.restriction = Restriction::kNone,
-                              .pooling = cosine ? Pooling::kCosine
-                                                : Pooling::kEuclidean}})
+                              .pooling = PoolingOf(metric)}})
       .value();
 }
 

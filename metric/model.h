@@ -18,7 +18,7 @@ inline constexpr size_t kMaxDimension = 4096;
 inline constexpr float kMaxMagnitude = 1e15F;
 
 // How a collection compares vectors before it has learned anything.
-enum class BaseMetric { kEuclidean, kCosine };
+enum class BaseMetric { kEuclidean, kCosine, kDot };
 
 // The embedding φ, the distance and the calibration. With x a row vector:
 //
@@ -62,8 +62,8 @@ class Model {
   static absl::StatusOr<std::shared_ptr<const Model>> Create(
       ModelParameters parameters);
 
-  // Model 0, which reports the Euclidean distance or 1 − cosine. `dimension`
-  // must be from 1 to kMaxDimension.
+  // Model 0, which reports the Euclidean distance, 1 − cosine or the negative
+  // dot product. `dimension` must be from 1 to kMaxDimension.
   static std::shared_ptr<const Model> Untrained(size_t dimension,
                                                 BaseMetric metric);
 

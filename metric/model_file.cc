@@ -25,7 +25,7 @@ constexpr size_t kMaxHeaderBytes = 16 << 10;
 // In the order of the enumerators.
 constexpr std::array kRestrictionNames = {"none",   "sigmoid", "softsign",
                                           "arctan", "tanh",    "isru"};
-constexpr std::array kPoolingNames = {"mean", "euclidean", "cosine"};
+constexpr std::array kPoolingNames = {"mean", "euclidean", "cosine", "dot"};
 constexpr std::array kBooleanNames = {"false", "true"};
 
 // Calls visit(name, values, rows) for every array; `rows` is 0 for a vector.
@@ -52,7 +52,9 @@ void ForEachArray(Parameters& model, Visit visit) {
 // The oldest that can hold the model. A model is known by the hash of its file,
 // so one that was read from version 1 must be written as it was.
 int VersionFor(const ModelParameters& model) {
-  return model.region.empty() && !model.calibration.uses_neighborhood() ? 1 : 2;
+  const bool needs_2 = !model.region.empty() || model.distance.is_dot() ||
+                       model.calibration.uses_neighborhood();
+  return needs_2 ? 2 : 1;
 }
 
 // Under another name with a region, so that a user's reader that knows of none
