@@ -15,8 +15,8 @@ namespace {
 using google::protobuf::Message;
 using google::protobuf::RepeatedPtrField;
 
-// The server's limits. A request's rows leave room for its other fields.
-constexpr size_t kMaxRowBytes = (64 << 20) - (16 << 10);
+// The server's limits. A request leaves room for its id and tokens.
+constexpr size_t kMaxRequestBytes = (64 << 20) - (16 << 10);
 constexpr uint32_t kMaxReplyBytes = 64 << 20;
 constexpr int kMaxPairs = 100'000;
 constexpr int kAnyCount = std::numeric_limits<int>::max();
@@ -30,15 +30,19 @@ std::string MethodOf(const Message& request) {
   return absl::StrCat("/", kService, "/", name);
 }
 
-// Where the part that starts at `begin` must end to fit in a request.
+size_t BytesOf(const Message& row) { return row.ByteSizeLong(); }
+size_t BytesOf(const std::string& row) { return row.size(); }
+
+// Where the part that starts at `begin` must end to fit in a request whose
+// other fields take `bytes`.
 template <typename Row>
-int EndOfPart(const RepeatedPtrField<Row>& rows, int begin, int row_limit) {
+int EndOfPart(const RepeatedPtrField<Row>& rows, int begin, int row_limit,
+              size_t bytes) {
   constexpr size_t kRowFraming = 5;
-  size_t bytes = 0;
   int end = begin;
   for (; end < rows.size() && end - begin < row_limit; ++end) {
-    bytes += rows[end].ByteSizeLong() + kRowFraming;
-    if (bytes > kMaxRowBytes && end > begin) break;
+    bytes += BytesOf(rows[end]) + kRowFraming;
+    if (bytes > kMaxRequestBytes && end > begin) break;
   }
   return end;
 }
@@ -47,6 +51,15 @@ int EndOfPart(const RepeatedPtrField<Row>& rows, int begin, int row_limit) {
 absl::Status Join(v1::UpsertItemsResponse& whole,
                   v1::UpsertItemsResponse& part) {
   part.set_upserted_count(part.upserted_count() + whole.upserted_count());
+  part.set_added_count(part.added_count() + whole.added_count());
+  part.set_replaced_count(part.replaced_count() + whole.replaced_count());
+  whole = std::move(part);
+  return absl::OkStatus();
+}
+
+absl::Status Join(v1::UpdateItemsResponse& whole,
+                  v1::UpdateItemsResponse& part) {
+  part.set_updated_count(part.updated_count() + whole.updated_count());
   whole = std::move(part);
   return absl::OkStatus();
 }
@@ -116,12 +129,13 @@ absl::StatusOr<Reply> Client::CallInParts(Request& request,
   if constexpr (kWrites) request_id = request.request_id();
 
   RepeatedPtrField<Row> all = std::move(rows);
+  const size_t shared_bytes = request.ByteSizeLong();
   Reply whole;
   int begin = 0;
   do {
-    const int end = EndOfPart(all, begin, row_limit);
+    const int end = EndOfPart(all, begin, row_limit, shared_bytes);
     rows.Clear();
-    for (int i = begin; i < end; ++i) rows.Add()->Swap(&all[i]);
+    for (int i = begin; i < end; ++i) *rows.Add() = std::move(all[i]);
     if constexpr (kWrites) {
       // Each part is a change of its own, and so needs an id of its own.
       const bool derive = begin > 0 && !request_id.empty();
@@ -131,7 +145,7 @@ absl::StatusOr<Reply> Client::CallInParts(Request& request,
     absl::StatusOr<Reply> part = Call<Reply>(request);
 
     if (!kWrites && absl::IsOutOfRange(part.status()) && end - begin > 1) {
-      for (int i = begin; i < end; ++i) all[i].Swap(&rows[i - begin]);
+      for (int i = begin; i < end; ++i) all[i] = std::move(rows[i - begin]);
       row_limit = (end - begin + 1) / 2;
       continue;
     }
@@ -194,10 +208,30 @@ absl::StatusOr<v1::DeleteCollectionResponse> Client::DeleteCollection(
   return reply;
 }
 
+absl::StatusOr<v1::Alias> Client::SetAlias(v1::SetAliasRequest request) const {
+  return Call<v1::Alias>(request);
+}
+
+absl::StatusOr<v1::DeleteAliasResponse> Client::DeleteAlias(
+    v1::DeleteAliasRequest request) const {
+  auto reply = Call<v1::DeleteAliasResponse>(request);
+  if (reply.ok()) connection_->tokens().Forget(request.alias());
+  return reply;
+}
+
 absl::StatusOr<v1::UpsertItemsResponse> Client::UpsertItems(
     v1::UpsertItemsRequest request) const {
   return CallInParts<v1::UpsertItemsResponse>(request, *request.mutable_items(),
                                               kAnyCount);
+}
+
+absl::StatusOr<v1::UpdateItemsResponse> Client::UpdateItems(
+    v1::UpdateItemsRequest request) const {
+  using Reply = v1::UpdateItemsResponse;
+  if (request.updates().empty()) {
+    return CallInParts<Reply>(request, *request.mutable_ids(), kAnyCount);
+  }
+  return CallInParts<Reply>(request, *request.mutable_updates(), kAnyCount);
 }
 
 absl::StatusOr<v1::AddJudgementsResponse> Client::AddJudgements(
@@ -210,6 +244,12 @@ absl::StatusOr<v1::SearchResponse> Client::Search(
     v1::SearchRequest request) const {
   return CallInParts<v1::SearchResponse>(request, *request.mutable_queries(),
                                          kAnyCount);
+}
+
+absl::StatusOr<v1::ClassifyResponse> Client::Classify(
+    v1::ClassifyRequest request) const {
+  return CallInParts<v1::ClassifyResponse>(request, *request.mutable_queries(),
+                                           kAnyCount);
 }
 
 absl::StatusOr<v1::CompareResponse> Client::Compare(
@@ -227,6 +267,11 @@ absl::StatusOr<v1::EmbedResponse> Client::Embed(
 absl::StatusOr<v1::ListCollectionsResponse> Client::ListCollections(
     v1::ListCollectionsRequest request) const {
   return CallAllPages<v1::ListCollectionsResponse>(request);
+}
+
+absl::StatusOr<v1::ListAliasesResponse> Client::ListAliases(
+    v1::ListAliasesRequest request) const {
+  return CallAllPages<v1::ListAliasesResponse>(request);
 }
 
 absl::StatusOr<v1::GetItemsResponse> Client::GetItems(

@@ -50,25 +50,35 @@ class Client {
       v1::UpdateCollectionRequest request) const;
   absl::StatusOr<v1::DeleteCollectionResponse> DeleteCollection(
       v1::DeleteCollectionRequest request) const;
+  absl::StatusOr<v1::Alias> SetAlias(v1::SetAliasRequest request) const;
+  absl::StatusOr<v1::DeleteAliasResponse> DeleteAlias(
+      v1::DeleteAliasRequest request) const;
 
   // These take any number of rows. A request that the server's limits allow is
   // sent whole, and so is applied whole or not at all. A larger one is sent in
   // parts, in order, and an error says how many rows the earlier parts held.
   absl::StatusOr<v1::UpsertItemsResponse> UpsertItems(
       v1::UpsertItemsRequest request) const;
+  absl::StatusOr<v1::UpdateItemsResponse> UpdateItems(
+      v1::UpdateItemsRequest request) const;
   absl::StatusOr<v1::AddJudgementsResponse> AddJudgements(
       v1::AddJudgementsRequest request) const;
 
   // These too take any number, and are sent in parts if the request or its
-  // reply is too large. If the model changes between parts, each search result
-  // names its own, while Compare and Embed fail with ABORTED.
+  // reply is too large. If the model changes between parts, each result of
+  // Search and Classify names its own, while Compare and Embed fail with
+  // ABORTED.
   absl::StatusOr<v1::SearchResponse> Search(v1::SearchRequest request) const;
+  absl::StatusOr<v1::ClassifyResponse> Classify(
+      v1::ClassifyRequest request) const;
   absl::StatusOr<v1::CompareResponse> Compare(v1::CompareRequest request) const;
   absl::StatusOr<v1::EmbedResponse> Embed(v1::EmbedRequest request) const;
 
   // These return all pages as one.
   absl::StatusOr<v1::ListCollectionsResponse> ListCollections(
       v1::ListCollectionsRequest request = {}) const;
+  absl::StatusOr<v1::ListAliasesResponse> ListAliases(
+      v1::ListAliasesRequest request = {}) const;
   absl::StatusOr<v1::GetItemsResponse> GetItems(
       v1::GetItemsRequest request) const;
   absl::StatusOr<v1::ListJobsResponse> ListJobs(
@@ -139,7 +149,7 @@ class Client {
   template <typename Reply, typename Request>
   absl::StatusOr<Reply> CallAllPages(Request& request) const;
 
-  // `rows` is a field of `request`.
+  // `rows` is a field of `request`, whose other fields go with every part.
   template <typename Reply, typename Request, typename Row>
   absl::StatusOr<Reply> CallInParts(
       Request& request, google::protobuf::RepeatedPtrField<Row>& rows,

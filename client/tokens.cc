@@ -16,6 +16,12 @@ std::string TextOf(const Tokens::Message& message, const std::string& name) {
   return field ? message.GetReflection()->GetString(message, field) : "";
 }
 
+// The name that a request's tokens are kept under.
+std::string NameIn(const Tokens::Message& request) {
+  const std::string alias = TextOf(request, "alias");
+  return alias.empty() ? TextOf(request, "collection") : alias;
+}
+
 }  // namespace
 
 void Tokens::Stamp(Message& request) const {
@@ -30,7 +36,7 @@ void Tokens::Stamp(Message& request) const {
   }
 
   const std::lock_guard lock(mutex_);
-  const auto tokens = seen_.find(TextOf(request, "collection"));
+  const auto tokens = seen_.find(NameIn(request));
   if (tokens == seen_.end()) return;
   for (const auto& [name, token] : tokens->second) {
     const auto* field = type->FindFieldByName(name);
@@ -46,7 +52,7 @@ void Tokens::Remember(const Message& request, const Message& reply) {
     std::string token = TextOf(reply, name);
     if (token.empty()) continue;
     const std::lock_guard lock(mutex_);
-    std::string& greatest = seen_[TextOf(request, "collection")][name];
+    std::string& greatest = seen_[NameIn(request)][name];
     if (greatest < token) greatest = std::move(token);
   }
 }

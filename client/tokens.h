@@ -11,8 +11,8 @@ class Message;
 
 namespace nearbound {
 
-// The greatest consistency and model tokens seen for each collection, which let
-// a client read its own writes on any replica. Thread-safe.
+// The greatest consistency and model tokens seen for each collection or alias,
+// which let a client read its own writes on any replica. Thread-safe.
 class Tokens {
  public:
   using Message = google::protobuf::Message;
@@ -28,7 +28,7 @@ class Tokens {
 
  private:
   mutable std::mutex mutex_;
-  // By collection, then by the name of the field.
+  // By collection or alias, then by the name of the field.
   std::map<std::string, std::map<std::string, std::string>> seen_;
 };
 

@@ -250,5 +250,20 @@ TEST(TokensTest, SendsTheGreatestSeenForEachCollection) {
   EXPECT_EQ(ahead.consistency_token(), "z");
 }
 
+TEST(TokensTest, KeepsTheTokenOfASwitchUnderTheAlias) {
+  Tokens tokens;
+  auto set = For<v1::SetAliasRequest>();
+  set.set_alias("live");
+  v1::Alias switched;
+  switched.set_consistency_token("s");
+  tokens.Remember(set, switched);
+
+  auto by_alias = For<v1::SearchRequest>("live");
+  auto by_name = For<v1::SearchRequest>();
+  for (auto* request : {&by_alias, &by_name}) tokens.Stamp(*request);
+  EXPECT_EQ(by_alias.consistency_token(), "s");
+  EXPECT_EQ(by_name.consistency_token(), "");
+}
+
 }  // namespace
 }  // namespace nearbound
