@@ -72,7 +72,7 @@ absl::StatusOr<std::optional<Ours>> Decode(
   X(input_noise) X(learning_rate) X(steps) \
   X(batch_size) X(merge_groups) X(batch_negative_weight) \
   X(neighbor_share) X(shrinkage) X(emphasis) \
-  X(hard_negatives) X(localize)
+  X(hard_negatives) X(localize) X(dot_product)
 // clang-format on
 
 v1::TrainingOptions ToProto(const Recipe& recipe, uint64_t seed) {
@@ -108,8 +108,9 @@ v1::ModelScore ToProto(const ModelScore& score) {
     out.set_false_positive_rate(point.false_positive_rate);
     out.set_true_positive_rate(point.true_positive_rate);
   }
-  const auto& [bin_width, similar, dissimilar] = score.histogram;
+  const auto& [bin_width, similar, dissimilar, start] = score.histogram;
   v1::DistanceHistogram& histogram = *message.mutable_histogram();
+  histogram.set_start(start);
   histogram.set_bin_width(bin_width);
   histogram.mutable_similar()->Add(similar.begin(), similar.end());
   histogram.mutable_dissimilar()->Add(dissimilar.begin(), dissimilar.end());

@@ -36,6 +36,7 @@ void ForEachSetting(Settings& recipe, Options& options, const Visit& visit) {
   visit(recipe.neighbor_share, options.neighbor_share);
   visit(recipe.hard_negatives, options.hard_negatives);
   visit(recipe.localize, options.localize);
+  visit(recipe.dot_product, options.dot_product);
 }
 
 template <typename T>
@@ -68,6 +69,12 @@ absl::Status CheckMargins(const TrainingOptions& options) {
 
 }  // namespace
 
+bool TrainingOptions::RulesOutDotProduct() const {
+  return dot_product == false || p == 1 || similar_margin ||
+         dissimilar_margin ||
+         restriction.value_or(Restriction::kNone) != Restriction::kNone;
+}
+
 absl::Status TrainingOptions::Validate() const {
   for (const absl::Status& status : {
            CheckRange("p", p, 1, 2),
@@ -95,6 +102,11 @@ absl::Status TrainingOptions::Validate() const {
     return InvalidArgument(
         "a diagonal head cannot rotate the input; set the training option "
         "start to coordinates, or leave it out");
+  }
+  if (dot_product == true && RulesOutDotProduct()) {
+    return InvalidArgument(
+        "a dot product has no restriction, no margins and p = 2; leave out "
+        "those training options, or dot_product");
   }
   if (localize == true && p == 1) {
     return InvalidArgument(

@@ -48,8 +48,12 @@ struct Recipe {
   float neighbor_share = 0;
   int hard_negatives = 0;
   bool localize = false;
+  bool dot_product = false;
 
-  Distance distance() const { return {restriction, p, omega}; }
+  Distance distance() const {
+    return {restriction, p, omega,
+            dot_product ? Pooling::kDot : Pooling::kMean};
+  }
 
   bool operator==(const Recipe&) const = default;
 };
@@ -84,6 +88,10 @@ struct TrainingOptions {
   std::optional<float> neighbor_share;
   std::optional<int> hard_negatives;
   std::optional<bool> localize;
+  std::optional<bool> dot_product;
+
+  // Whether a setting is pinned to a value that a dot product cannot have.
+  bool RulesOutDotProduct() const;
 
   // InvalidArgument names a setting that is out of range or at odds with
   // another.

@@ -31,6 +31,7 @@ struct DistanceHistogram {
   float bin_width = 0;
   std::vector<int32_t> similar;
   std::vector<int32_t> dissimilar;
+  float start = 0;
 };
 
 struct ModelScore {

@@ -29,13 +29,14 @@ size_t CountSimilar(std::span<const ScoredPair> pairs) {
 
 DistanceHistogram Histogram(std::span<const ScoredPair> sorted) {
   if (sorted.empty()) return {};
-  const float width = sorted.back().distance / kHistogramBins;
+  const float start = std::min(sorted.front().distance, 0.0F);
+  const float width = (sorted.back().distance - start) / kHistogramBins;
   DistanceHistogram histogram{width > 0 ? width : 1.0F / kHistogramBins,
                               std::vector<int32_t>(kHistogramBins),
-                              std::vector<int32_t>(kHistogramBins)};
+                              std::vector<int32_t>(kHistogramBins), start};
   for (const auto& [distance, similar] : sorted) {
     const size_t bin =
-        std::min(static_cast<size_t>(distance / histogram.bin_width),
+        std::min(static_cast<size_t>((distance - start) / histogram.bin_width),
                  kHistogramBins - 1);
     ++(similar ? histogram.similar : histogram.dissimilar)[bin];
   }

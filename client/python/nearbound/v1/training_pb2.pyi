@@ -40,14 +40,16 @@ VERDICT_NOT_ENOUGH_EVIDENCE: Verdict
 VERDICT_UNSPECIFIED: Verdict
 
 class DistanceHistogram(_message.Message):
-    __slots__ = ["bin_width", "dissimilar", "similar"]
+    __slots__ = ["bin_width", "dissimilar", "similar", "start"]
     BIN_WIDTH_FIELD_NUMBER: _ClassVar[int]
     DISSIMILAR_FIELD_NUMBER: _ClassVar[int]
     SIMILAR_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
     bin_width: float
     dissimilar: _containers.RepeatedScalarFieldContainer[int]
     similar: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, bin_width: _Optional[float] = ..., similar: _Optional[_Iterable[int]] = ..., dissimilar: _Optional[_Iterable[int]] = ...) -> None: ...
+    start: float
+    def __init__(self, bin_width: _Optional[float] = ..., similar: _Optional[_Iterable[int]] = ..., dissimilar: _Optional[_Iterable[int]] = ..., start: _Optional[float] = ...) -> None: ...
 
 class Evaluation(_message.Message):
     __slots__ = ["auc", "dissimilar_pair_count", "k", "knn_error", "precision_at_k", "query_count", "recall_at_k", "similar_pair_count"]
@@ -148,11 +150,12 @@ class TrainingCounts(_message.Message):
     def __init__(self, items: _Optional[int] = ..., pairs: _Optional[int] = ..., triplets: _Optional[int] = ..., labelled_items: _Optional[int] = ..., held_out_anchors: _Optional[int] = ..., held_out_judgements: _Optional[int] = ..., skipped_judgements: _Optional[int] = ..., contradictory_judgements: _Optional[int] = ...) -> None: ...
 
 class TrainingOptions(_message.Message):
-    __slots__ = ["batch_negative_weight", "batch_size", "deviation", "dissimilar_margin", "emphasis", "hard_negatives", "head", "hidden_units", "input_noise", "label_doubt", "learning_rate", "localize", "loss", "merge_groups", "neighbor_share", "normalize", "omega", "output_dimension", "p", "regularization", "restriction", "scale_columns", "seed", "sharpness", "shrinkage", "similar_margin", "start", "steps"]
+    __slots__ = ["batch_negative_weight", "batch_size", "deviation", "dissimilar_margin", "dot_product", "emphasis", "hard_negatives", "head", "hidden_units", "input_noise", "label_doubt", "learning_rate", "localize", "loss", "merge_groups", "neighbor_share", "normalize", "omega", "output_dimension", "p", "regularization", "restriction", "scale_columns", "seed", "sharpness", "shrinkage", "similar_margin", "start", "steps"]
     BATCH_NEGATIVE_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     DEVIATION_FIELD_NUMBER: _ClassVar[int]
     DISSIMILAR_MARGIN_FIELD_NUMBER: _ClassVar[int]
+    DOT_PRODUCT_FIELD_NUMBER: _ClassVar[int]
     EMPHASIS_FIELD_NUMBER: _ClassVar[int]
     HARD_NEGATIVES_FIELD_NUMBER: _ClassVar[int]
     HEAD_FIELD_NUMBER: _ClassVar[int]
@@ -181,6 +184,7 @@ class TrainingOptions(_message.Message):
     batch_size: int
     deviation: float
     dissimilar_margin: float
+    dot_product: bool
     emphasis: float
     hard_negatives: int
     head: Head
@@ -205,7 +209,7 @@ class TrainingOptions(_message.Message):
     similar_margin: float
     start: Start
     steps: int
-    def __init__(self, seed: _Optional[int] = ..., loss: _Optional[_Union[Loss, str]] = ..., restriction: _Optional[_Union[Restriction, str]] = ..., p: _Optional[int] = ..., omega: _Optional[float] = ..., head: _Optional[_Union[Head, str]] = ..., output_dimension: _Optional[int] = ..., hidden_units: _Optional[int] = ..., start: _Optional[_Union[Start, str]] = ..., scale_columns: bool = ..., normalize: bool = ..., deviation: _Optional[float] = ..., similar_margin: _Optional[float] = ..., dissimilar_margin: _Optional[float] = ..., sharpness: _Optional[float] = ..., regularization: _Optional[float] = ..., learning_rate: _Optional[float] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., merge_groups: bool = ..., batch_negative_weight: _Optional[float] = ..., neighbor_share: _Optional[float] = ..., input_noise: _Optional[float] = ..., label_doubt: _Optional[float] = ..., shrinkage: _Optional[float] = ..., emphasis: _Optional[float] = ..., hard_negatives: _Optional[int] = ..., localize: bool = ...) -> None: ...
+    def __init__(self, seed: _Optional[int] = ..., loss: _Optional[_Union[Loss, str]] = ..., restriction: _Optional[_Union[Restriction, str]] = ..., p: _Optional[int] = ..., omega: _Optional[float] = ..., head: _Optional[_Union[Head, str]] = ..., output_dimension: _Optional[int] = ..., hidden_units: _Optional[int] = ..., start: _Optional[_Union[Start, str]] = ..., scale_columns: bool = ..., normalize: bool = ..., deviation: _Optional[float] = ..., similar_margin: _Optional[float] = ..., dissimilar_margin: _Optional[float] = ..., sharpness: _Optional[float] = ..., regularization: _Optional[float] = ..., learning_rate: _Optional[float] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., merge_groups: bool = ..., batch_negative_weight: _Optional[float] = ..., neighbor_share: _Optional[float] = ..., input_noise: _Optional[float] = ..., label_doubt: _Optional[float] = ..., shrinkage: _Optional[float] = ..., emphasis: _Optional[float] = ..., hard_negatives: _Optional[int] = ..., localize: bool = ..., dot_product: bool = ...) -> None: ...
 
 class TrainingReport(_message.Message):
     __slots__ = ["candidate", "counts", "explanation", "gain", "label_field", "live", "live_version", "loss_curve", "measure", "prediction_error", "raw", "recipe", "trials", "unjudged_share", "verdict"]

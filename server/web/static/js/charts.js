@@ -85,17 +85,17 @@ function shareAxis(title) {
  * @param {v1.DistanceHistogram} histogram
  * @param {AbortSignal} signal
  */
-export function histogramChart({bin_width: width, similar, dissimilar}, signal) {
+export function histogramChart({start, bin_width: width, similar, dissimilar}, signal) {
   /** @type {(label: string, tone: string, counts: number[]) => Dataset} */
   const outline = (label, tone, counts) => {
     const total = counts.reduce((sum, value) => sum + value, 0) || 1;
-    const data = [...counts, 0].map((value, bin) => ({x: bin * width, y: value / total}));
+    const data = [...counts, 0].map((value, bin) => ({x: start + bin * width, y: value / total}));
     const backgroundColor = colour(tone, '40');
     return {...series(label, tone, data), stepped: true, fill: true, backgroundColor, borderWidth: 1.5};
   };
   return chart({
     datasets: [outline('Similar', 'series-a', similar), outline('Dissimilar', 'series-b', dissimilar)],
-    x: {title: 'Distance', type: 'linear', min: 0, ticks: {maxTicksLimit: 7}},
+    x: {title: 'Distance', type: 'linear', min: start, ticks: {maxTicksLimit: 7}},
     y: {...shareAxis('Share of pairs'), min: 0},
   }, 'Histogram of the distances within similar and dissimilar pairs', signal);
 }
