@@ -9,8 +9,10 @@ from typing import Any
 
 from google.protobuf import json_format
 from google.protobuf.internal.encoder import _VarintBytes
+from google.protobuf.message import Message
 
 from bench.server.load import timed
+from nearbound import messages, metadata
 from nearbound.connection import as_request
 from tests.support.server import Server
 from tests.support.system import BINARY
@@ -26,6 +28,19 @@ class Call:
 
 def built(method: str, call: Call) -> list[Any]:
     return [as_request("Backup" if method == "Health" else method, request) for request in call.requests]
+
+
+def as_json(message: Message) -> Any:
+    """Protobuf's JSON form, with plain vectors and metadata."""
+    if isinstance(message, messages.Vector):
+        return message.values[:]
+    form = json_format.MessageToDict(message, preserving_proto_field_name=True)
+    for field, value in message.ListFields():
+        if field.message_type and field.message_type.GetOptions().map_entry:
+            form[field.name] = metadata.read(value)
+        elif field.message_type:
+            form[field.name] = as_json(value) if isinstance(value, Message) else [as_json(each) for each in value]
+    return form
 
 
 def through_cpp(server: Server, method: str, calls: list[Call]) -> list[float]:
@@ -65,7 +80,7 @@ def through_http(server: Server, method: str, calls: list[Call]) -> list[float]:
         text = response.read()
         assert response.status == 200, text
 
-    bodies = ["\n".join(json.dumps(json_format.MessageToDict(request)) for request in built(method, call)).encode()
+    bodies = ["\n".join(json.dumps(as_json(request)) for request in built(method, call)).encode()
               for call in calls]
     seconds = [timed(lambda: send(body)) for body in bodies]
     connection.close()

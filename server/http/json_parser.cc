@@ -17,6 +17,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "server/http/json_large_numbers.h"
+#include "server/http/json_metadata.h"
 
 namespace nearbound {
 namespace {
@@ -24,17 +26,10 @@ namespace {
 using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Reflection;
-using Element = simdjson::dom::element;
 
 // Two bytes can be a value, and each takes over twenty once parsed. 64 MiB of
 // real vectors hold fewer than this.
 constexpr int kMaxValues = 8'000'000;
-
-// Errors quote the request, which can be one token of 64 MiB.
-std::string Shortened(std::string_view text, size_t limit) {
-  return std::string(text.substr(0, limit)) +
-         (text.size() > limit ? "..." : "");
-}
 
 std::string FieldNames(const Descriptor& type) {
   std::vector<std::string> names(type.field_count());
@@ -42,33 +37,7 @@ std::string FieldNames(const Descriptor& type) {
   return absl::StrJoin(names, ", ");
 }
 
-// Where a value lies in the request.
-struct Place {
-  const Place* parent = nullptr;
-  std::string_view key;
-  int index = -1;
-
-  std::string ToString() const {
-    if (parent == nullptr) return "the request";
-    if (index >= 0) return absl::StrFormat("%s[%d]", parent->ToString(), index);
-    return (parent->parent ? parent->ToString() + "." : "") +
-           Shortened(key, 64);
-  }
-
-  absl::Status Refuse(std::string_view reason) const {
-    return InvalidArgument("%s %s.", ToString(), reason);
-  }
-
-  absl::Status Expected(Element found, const std::string& wanted) const {
-    if (found.is_array() || found.is_object())
-      return Refuse("must be " + wanted);
-    return Refuse(absl::StrFormat("is %s, but must be %s",
-                                  Shortened(simdjson::minify(found), 64),
-                                  wanted));
-  }
-};
-
-std::optional<absl::string_view> AsText(Element json) {
+std::optional<absl::string_view> AsText(JsonElement json) {
   std::string_view text;
   if (json.get(text) != simdjson::SUCCESS) return std::nullopt;
   return absl::string_view(text.data(), text.size());
@@ -76,7 +45,7 @@ std::optional<absl::string_view> AsText(Element json) {
 
 // Numbers may be quoted, which is the only way to write NaN and Infinity.
 template <typename Real>
-std::optional<Real> AsReal(Element json) {
+std::optional<Real> AsReal(JsonElement json) {
   double value = 0;
   if (json.get(value) != simdjson::SUCCESS &&
       !absl::SimpleAtod(AsText(json).value_or(""), &value)) {
@@ -88,7 +57,7 @@ std::optional<Real> AsReal(Element json) {
 }
 
 template <typename Integer>
-std::optional<Integer> AsInteger(Element json) {
+std::optional<Integer> AsInteger(JsonElement json) {
   const auto fitted = [](auto value) {
     return std::in_range<Integer>(value) ? std::optional<Integer>(value)
                                          : std::nullopt;
@@ -106,19 +75,19 @@ std::optional<Integer> AsInteger(Element json) {
   return fitted(static_cast<int64_t>(value));
 }
 
-std::optional<bool> AsBool(Element json) {
+std::optional<bool> AsBool(JsonElement json) {
   bool value = false;
   return json.get(value) == simdjson::SUCCESS ? std::optional(value)
                                               : std::nullopt;
 }
 
-std::optional<int> AsEnum(Element json, const FieldDescriptor& field) {
+std::optional<int> AsEnum(JsonElement json, const FieldDescriptor& field) {
   const auto* named = field.enum_type()->FindValueByName(
       std::string(AsText(json).value_or("")));
   return named != nullptr ? named->number() : AsInteger<int32_t>(json);
 }
 
-std::optional<std::string> AsString(Element json,
+std::optional<std::string> AsString(JsonElement json,
                                     const FieldDescriptor& field) {
   const auto text = AsText(json);
   if (!text) return std::nullopt;
@@ -132,7 +101,8 @@ std::optional<std::string> AsString(Element json,
 }
 
 // Sets a singular field, or adds to a repeated one. False if `json` is unfit.
-bool StoreScalar(Element json, Message& message, const FieldDescriptor& field) {
+bool StoreScalar(JsonElement json, Message& message,
+                 const FieldDescriptor& field) {
   using R = Reflection;
   const R& reflection = *message.GetReflection();
   const auto store =
@@ -177,92 +147,122 @@ std::string DescribeScalar(const FieldDescriptor& field) {
   return absl::StrFormat("a single %s", field.type_name());
 }
 
-absl::Status ReadMessage(Element json, Message& message, const Place& place);
+// Fills a message and all that it holds from one document.
+class Reader {
+ public:
+  explicit Reader(size_t request_bytes)
+      : prefix_allowance_(request_bytes + (1 << 20)) {}
 
-absl::Status ReadValue(Element json, Message& message,
-                       const FieldDescriptor& field, const Place& place) {
-  if (field.cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
-    if (StoreScalar(json, message, field)) return absl::OkStatus();
-    return place.Expected(json, DescribeScalar(field));
-  }
-  const Reflection& reflection = *message.GetReflection();
-  return ReadMessage(json,
-                     field.is_repeated()
-                         ? *reflection.AddMessage(&message, &field)
-                         : *reflection.MutableMessage(&message, &field),
-                     place);
-}
-
-// The API's maps all have strings for keys.
-absl::Status ReadMap(Element json, Message& message,
-                     const FieldDescriptor& field, const Place& place) {
-  simdjson::dom::object object;
-  if (json.get(object) != simdjson::SUCCESS)
-    return place.Expected(json, "an object, in { }");
-  absl::flat_hash_set<std::string_view> seen;
-  for (const auto [key, value] : object) {
-    if (!seen.insert(key).second)
-      return Place{&place, key}.Refuse("is given twice");
-    Message& entry = *message.GetReflection()->AddMessage(&message, &field);
-    entry.GetReflection()->SetString(&entry, field.message_type()->map_key(),
-                                     std::string(key));
-    RETURN_IF_ERROR(ReadValue(value, entry, *field.message_type()->map_value(),
-                              {&place, key}));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status ReadField(Element json, Message& message,
-                       const FieldDescriptor& field, const Place& place) {
-  if (json.is_null()) return absl::OkStatus();
-  if (field.is_map()) return ReadMap(json, message, field, place);
-  if (const auto* choice = field.real_containing_oneof()) {
-    if (const auto* rival =
-            message.GetReflection()->GetOneofFieldDescriptor(message, choice)) {
-      return place.Refuse(
-          absl::StrFormat("cannot be given beside %s", rival->name()));
+  absl::Status ReadMessage(JsonElement json, Message& message,
+                           const JsonPlace& place) {
+    const Descriptor& type = *message.GetDescriptor();
+    if (&type == v1::Vector::descriptor()) {
+      if (json.is_object()) {
+        return place.Refuse(
+            "must be a plain list, as in [1, 2], and not the old form "
+            "{\"values\": [1, 2]}");
+      }
+      return ReadList(json, message, *type.field(0), place);
     }
-  }
-  if (!field.is_repeated()) return ReadValue(json, message, field, place);
-  simdjson::dom::array list;
-  if (json.get(list) != simdjson::SUCCESS)
-    return place.Expected(json, "a list, in [ ]");
-  for (int index = 0; const Element value : list) {
-    RETURN_IF_ERROR(ReadValue(value, message, field, {&place, {}, index++}));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status ReadMessage(Element json, Message& message, const Place& place) {
-  const Descriptor& type = *message.GetDescriptor();
-  simdjson::dom::object object;
-  if (json.get(object) != simdjson::SUCCESS) {
-    return place.Expected(
-        json, "an object, in { }, whose fields can be " + FieldNames(type));
-  }
-  std::vector<bool> seen(type.field_count());
-  for (const auto [key, value] : object) {
-    const Place inner = {&place, key};
-    const std::string name(key);
-    const FieldDescriptor* field = type.FindFieldByName(name);
-    if (field == nullptr) field = type.FindFieldByCamelcaseName(name);
-    if (field == nullptr) {
-      return inner.Refuse("is not a field; the fields here are " +
-                          FieldNames(type));
+    if (&type == v1::Value::descriptor()) {
+      return ReadMetadataValue(json, place, static_cast<v1::Value&>(message));
     }
-    if (seen[field->index()]) return inner.Refuse("is given twice");
-    seen[field->index()] = true;
-    RETURN_IF_ERROR(ReadField(value, message, *field, inner));
+    simdjson::dom::object object;
+    if (json.get(object) != simdjson::SUCCESS) {
+      return place.Expected(
+          json, "an object, in { }, whose fields can be " + FieldNames(type));
+    }
+    std::vector<bool> seen(type.field_count());
+    for (const auto [key, value] : object) {
+      const JsonPlace inner = {&place, key};
+      const std::string name(key);
+      const FieldDescriptor* field = type.FindFieldByName(name);
+      if (field == nullptr) field = type.FindFieldByCamelcaseName(name);
+      if (field == nullptr) {
+        return inner.Refuse("is not a field; the fields here are " +
+                            FieldNames(type));
+      }
+      if (seen[field->index()]) return inner.Refuse("is given twice");
+      seen[field->index()] = true;
+      RETURN_IF_ERROR(ReadField(value, message, *field, inner));
+    }
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
-}
+
+ private:
+  absl::Status ReadField(JsonElement json, Message& message,
+                         const FieldDescriptor& field, const JsonPlace& place) {
+    if (json.is_null()) return absl::OkStatus();
+    if (field.is_map()) return ReadMetadata(json, message, field, place);
+    if (const auto* choice = field.real_containing_oneof()) {
+      if (const auto* rival = message.GetReflection()->GetOneofFieldDescriptor(
+              message, choice)) {
+        return place.Refuse(
+            absl::StrFormat("cannot be given beside %s", rival->name()));
+      }
+    }
+    return field.is_repeated() ? ReadList(json, message, field, place)
+                               : ReadValue(json, message, field, place);
+  }
+
+  absl::Status ReadList(JsonElement json, Message& message,
+                        const FieldDescriptor& field, const JsonPlace& place) {
+    simdjson::dom::array list;
+    if (json.get(list) != simdjson::SUCCESS)
+      return place.Expected(json, "a list, in [ ]");
+    for (int index = 0; const JsonElement value : list) {
+      RETURN_IF_ERROR(ReadValue(value, message, field, {&place, {}, index++}));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadValue(JsonElement json, Message& message,
+                         const FieldDescriptor& field, const JsonPlace& place) {
+    if (field.cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
+      if (StoreScalar(json, message, field)) return absl::OkStatus();
+      return place.Expected(json, DescribeScalar(field));
+    }
+    const Reflection& reflection = *message.GetReflection();
+    return ReadMessage(json,
+                       field.is_repeated()
+                           ? *reflection.AddMessage(&message, &field)
+                           : *reflection.MutableMessage(&message, &field),
+                       place);
+  }
+
+  // The API's maps are all from names to Values. A null says that the item has
+  // no such field, so in an update it joins `unset`.
+  absl::Status ReadMetadata(JsonElement json, Message& message,
+                            const FieldDescriptor& field,
+                            const JsonPlace& place) {
+    simdjson::dom::object object;
+    if (json.get(object) != simdjson::SUCCESS)
+      return place.Expected(json, "an object, in { }");
+    const Reflection& reflection = *message.GetReflection();
+    const Descriptor& entry_type = *field.message_type();
+    absl::flat_hash_set<std::string> seen;
+    const auto add = [&](const std::string& name, JsonElement value,
+                         const JsonPlace& inner) {
+      if (!seen.insert(name).second) return inner.Refuse("is given twice");
+      if (value.is_null()) {
+        const auto* unset = message.GetDescriptor()->FindFieldByName("unset");
+        if (unset != nullptr) reflection.AddString(&message, unset, name);
+        return absl::OkStatus();
+      }
+      Message& entry = *reflection.AddMessage(&message, &field);
+      entry.GetReflection()->SetString(&entry, entry_type.map_key(), name);
+      return ReadValue(value, entry, *entry_type.map_value(), inner);
+    };
+    return ForEachMetadataField(object, place, prefix_allowance_, add);
+  }
+
+  size_t prefix_allowance_;
+};
 
 // simdjson says what is wrong, but not where.
 std::string Diagnose(std::string_view json, simdjson::error_code error) try {
   std::ignore = nlohmann::json::parse(json, [](auto&&...) { return false; });
-  return error == simdjson::NUMBER_ERROR
-             ? "a whole number beyond 64 bits needs an exponent or quotes"
-             : simdjson::error_message(error);
+  return simdjson::error_message(error);
 } catch (const nlohmann::json::exception& exception) {
   const std::string_view what = exception.what();  // "[its name] the reason"
   return Shortened(what.substr(what.find(' ') + 1), 300);
@@ -291,12 +291,18 @@ absl::Status ParseJson(std::string_view json, Message& message) {
   }
   if (json.starts_with("\xEF\xBB\xBF")) json.remove_prefix(3);
   simdjson::dom::parser parser;
-  Element root;
-  if (const auto error = parser.parse(json.data(), json.size()).get(root)) {
+  JsonElement root;
+  auto error = parser.parse(json.data(), json.size()).get(root);
+  if (error == simdjson::NUMBER_ERROR) {
+    parser = simdjson::dom::parser();  // Frees its copy of the text.
+    ASSIGN_OR_RETURN(const std::string marked, MarkLargeNumbers(json));
+    error = parser.parse(marked).get(root);
+  }
+  if (error != simdjson::SUCCESS) {
     return InvalidArgument("the request is not valid JSON: %s.",
                            Diagnose(json, error));
   }
-  return ReadMessage(root, message, {});
+  return Reader(json.size()).ReadMessage(root, message, {});
 }
 
 }  // namespace nearbound

@@ -7,7 +7,8 @@
 
 namespace nearbound {
 
-// Reads protobuf's JSON form, strictly: an unknown or repeated field, a null in
+// Reads protobuf's JSON form, except that a Value is a plain JSON value and a
+// Vector a plain list. It is strict: an unknown or repeated field, a null in
 // a list, or a list where none belongs is InvalidArgument, naming its place.
 // Protobuf's own parser lets those silently move a vector's values, and takes
 // ten times as long as a search.

@@ -10,6 +10,7 @@
 
 #include "absl/strings/escaping.h"
 #include "base/status.h"
+#include "nearbound/v1/items.pb.h"
 #include "server/client_errors.h"
 
 namespace nearbound {
@@ -76,6 +77,11 @@ class Printer {
 
   void Object(const Message& message) {
     const auto& type = *message.GetDescriptor();
+    if (&type == v1::Vector::descriptor())
+      return Entries(message, *type.field(0));
+    if (&type == v1::Value::descriptor()) {
+      return MetadataValue(static_cast<const v1::Value&>(message));
+    }
     const Reflection& reflection = *message.GetReflection();
     text_ += '{';
     for (int i = 0; i < type.field_count(); ++i) {
@@ -124,8 +130,7 @@ class Printer {
       case FieldDescriptor::CPPTYPE_DOUBLE:
         return Number(slot.Get(&R::GetDouble, &R::GetRepeatedDouble));
       case FieldDescriptor::CPPTYPE_BOOL:
-        text_ += slot.Get(&R::GetBool, &R::GetRepeatedBool) ? "true" : "false";
-        return;
+        return Bool(slot.Get(&R::GetBool, &R::GetRepeatedBool));
       case FieldDescriptor::CPPTYPE_ENUM: {
         const int number = slot.Get(&R::GetEnumValue, &R::GetRepeatedEnumValue);
         const auto* known = slot.field.enum_type()->FindValueByNumber(number);
@@ -142,6 +147,47 @@ class Printer {
         return Object(slot.GetMessage());
     }
   }
+
+  void MetadataValue(const v1::Value& value) {
+    switch (value.kind_case()) {
+      case v1::Value::kStringValue:
+        return Text(value.string_value());
+      case v1::Value::kTimestampValue:
+        return Text(value.timestamp_value());
+      case v1::Value::kIntValue:
+        return Number(value.int_value());
+      case v1::Value::kDoubleValue: {
+        const size_t begin = text_.size();
+        Number(value.double_value());
+        // Otherwise it would read back as an integer.
+        if (text_.find_first_not_of("-0123456789", begin) ==
+            std::string::npos) {
+          text_ += ".0";
+        }
+        return;
+      }
+      case v1::Value::kBoolValue:
+        return Bool(value.bool_value());
+      case v1::Value::kListValue:
+        return List(value.list_value().values(), &Printer::Text);
+      case v1::Value::kIntListValue:
+        return List(value.int_list_value().values(), &Printer::Number<int64_t>);
+      case v1::Value::KIND_NOT_SET:
+        text_ += "null";
+    }
+  }
+
+  template <typename Values, typename Print>
+  void List(const Values& values, Print print) {
+    text_ += '[';
+    for (int i = 0; i < values.size() && HasRoom(); ++i) {
+      (this->*print)(values[i]);
+      text_ += ',';
+    }
+    Close(']');
+  }
+
+  void Bool(bool value) { text_ += value ? "true" : "false"; }
 
   // In the fewest digits that read back as the same value.
   template <typename T>

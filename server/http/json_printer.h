@@ -10,7 +10,8 @@
 namespace nearbound {
 
 // Protobuf's JSON form on one line, with the proto's field names and with zero
-// values. Protobuf's own printer takes longer than a search.
+// values, except that a Value is a plain JSON value and a Vector a plain list.
+// Protobuf's own printer takes longer than a search.
 std::string JsonLine(const Message& message);
 
 // The same, if `reserve` agrees to each size that the text is about to reach.

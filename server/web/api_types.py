@@ -13,6 +13,9 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 AS_STRING = (FieldDescriptor.CPPTYPE_STRING, FieldDescriptor.CPPTYPE_INT64,
              FieldDescriptor.CPPTYPE_UINT64)
+# The messages that are no objects in JSON.
+PLAIN = {"Vector": "number[]",
+         "Value": "string | number | boolean | (string | number)[]"}
 
 
 def field_type(field: FieldDescriptor) -> str:
@@ -34,6 +37,9 @@ def field_type(field: FieldDescriptor) -> str:
 def interfaces(messages: Iterable[Descriptor]) -> Iterator[str]:
     for message in messages:
         if message.GetOptions().map_entry:
+            continue
+        if message.name in PLAIN:
+            yield f"type {message.name} = {PLAIN[message.name]};"
             continue
         yield f"interface {message.name} {{"
         for field in message.fields:

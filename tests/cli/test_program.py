@@ -92,7 +92,7 @@ def test_the_demo_exits_when_piped_and_serves_on_a_terminal(tmp_path, server):
         with urllib.request.urlopen(re.search(r"http://\S+", shown)[0]) as page:
             assert b"<html" in page.read()
         [item] = json.loads(run(BINARY, "get", "fashion", 0, "--json", "--server", shown.split()[-1]).stdout)["items"]
-        assert item["metadata"]["label"]["string_value"] == "Ankle boot"
+        assert item["metadata"]["label"] == "Ankle boot"
 
     on_terminal("demo", "--items", "100", *ANY_PORTS, env={"TMPDIR": tmp_path}, until=rb"--server \S+\r\n", then=visit)
     assert not list(tmp_path.iterdir())

@@ -29,7 +29,7 @@ def write_seeds(build, folder):
         "graph": [bytes(16)],
         "npy": [npy(np.ones((3, 2), kind, order)) for kind in ("<f4", ">f8", "<f2", "i1", ">u8") for order in "CF"],
         "request": [b'{"collection": "c", "items": [{"id": "a", "vector": [1.5, "2"], '
-                    b'"metadata": {"f": {"int_value": 1}, "g": {"list_value": {"values": ["\\u00e9"]}}}}]}',
+                    b'"metadata": {"f": 100000000000000000000, "g": {"h": ["\\u00e9"], "i": [1], "j": null}}}]}',
                     b'{"force": true, "options": {"loss": "TRIPLET", "seed": "7", "learningRate": 1e-2}}',
                     b'{"data": "AAEC"}', b"\0\0\0\0\3\n\1c", b"\1\0\0\0\x17" + gzip.compress(b"\n\1c"), b"100m"],
         "model": [],

@@ -26,6 +26,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   namespace v1 = nearbound::v1;
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   nearbound::Try<v1::UpsertItemsRequest>(bytes);
+  nearbound::Try<v1::UpdateItemsRequest>(bytes);
+  nearbound::Try<v1::SearchRequest>(bytes);
   nearbound::Try<v1::TrainRequest>(bytes);
   nearbound::Try<v1::RestoreRequest>(bytes);
   return 0;

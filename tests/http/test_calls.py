@@ -33,7 +33,7 @@ def test_every_method_reads_its_own_request_type(http, method):
 
 def test_search_agrees_with_grpc(http, collection, data):
     data.load(collection, pairs=False)
-    queries = [{"vector": {"values": query.tolist()}} for query in data.queries]
+    queries = [{"vector": query.tolist()} for query in data.queries]
     results = http.call("Search", collection=collection.name, queries=queries, k=5)["results"]
     assert [[neighbor["id"] for neighbor in result["neighbors"]] for result in results] == \
         collection.search(data.queries, k=5).ids.tolist()
@@ -46,10 +46,31 @@ def test_replies_have_proto_names_and_zero_values(http, collection):
 
 def test_items_come_back_unchanged(http, collection, data):
     item = {"id": 'é"<\n😀', "vector": [0.1] * data.dimension,
-            "metadata": {"big": {"int_value": str(2**63 - 1)}, "zero": {"double_value": 0}, "no": {"bool_value": False},
-                         "tags": {"list_value": {"values": ["a", ""]}}, "Mixed_caseName": {"string_value": ""}}}
+            "metadata": {"Mixed_caseName": "", "big": 2**63 - 1, "no": False, "small": -2**63, "tags": ["a", ""],
+                         "zero": 0.0}}
     http.call("UpsertItems", collection=collection.name, items=[item])
-    assert http.call("GetItems", collection=collection.name, ids=[item["id"]])["items"] == [item]
+    read, = http.call("GetItems", collection=collection.name, ids=[item["id"]])["items"]
+    assert json.dumps(read, sort_keys=True) == json.dumps(item, sort_keys=True)
+    assert repr(collection.get(item["id"]).metadata) == repr([item["metadata"]])
+
+
+def test_metadata_is_flattened_and_read_as_javascript_writes_it(http, collection, data):
+    metadata = {"size": {"width": 2, "unit": {"name": "cm"}, "height": None}, "gone": None, "empty": {},
+                "large": 10**19, "larger": -10**20}
+    http.call("UpsertItems", collection=collection.name,
+              items=[{"id": "a", "vector": data.vectors[0].tolist(), "metadata": metadata}])
+    assert repr(collection.get("a").metadata) == repr(
+        [{"large": 1e19, "larger": -1e20, "size.unit.name": "cm", "size.width": 2}])
+
+
+def test_every_vector_is_a_plain_list(http, collection, data):
+    vector = list(range(data.dimension))
+    assert http.call("Embed", collection=collection.name, points=[{"vector": vector}])["embeddings"] == [vector]
+    model = http.call("ImportModel", collection=collection.name, matrix={"rows": [[1, 0]] * data.dimension})
+    assert model["summary"]["output_dimension"] == 2
+    response = http.post("Search", {"collection": collection.name, "queries": [{"vector": {"values": vector}}]})
+    assert response.failure == (400, "INVALID_ARGUMENT")
+    assert "queries[0].vector must be a plain list, as in [1, 2]" in response.message
 
 
 @pytest.mark.parametrize("body", ["", "{}", '{"pageSize": 1}', '{"page_size": null}'])
@@ -65,10 +86,21 @@ def test_other_spellings_of_a_request(http, body):
     ('{"id": "a", "vector": [1, "NaN"]}', "items[1]"),
     ('{"id": "a", "vector": [1, 1e300]}', "vector"),
     ('{"id": "a", "vector": [1, "two"]}', "two"),
-    ('{"id": "a", "vector": [1, 2], "metadata": {"brand": "acme"}}', "string_value"),
+    *[(f'{{"id": "a", "vector": [1, 2], "metadata": {metadata}}}', complaint) for metadata, complaint in [
+        ('{"price": {"int_value": 90}}', 'items[1].metadata.price has the old form {"int_value": ...}; write the'),
+        ('{"price": {"intValue": "90", "stringValue": null}}', '{"price": 90'),
+        ('{"tags": {"list_value": {"values": ["a"]}}}', '"tags": ["red"]'),
+        ('{"tags": ["a", 1]}', "items[1].metadata.tags[1] is 1, but must be a string"),
+        ('{"sizes": [1, null]}', "items[1].metadata.sizes[1] is null, but must be a 64-bit integer"),
+        ('{"sizes": [1.5]}', "either strings or integers"),
+        ('{"size.width": 1, "size": {"width": 2}}', "items[1].metadata.size.width is given twice"),
+        ('{"hash": 18446744073709551615}', "items[1].metadata.hash is 18446744073709551615, which passes"),
+        ('{"hash": 123456789012345678901234567890}', "put it in quotes"),
+        ('{"a": ' * 20 + "1" + "}" * 20, "nested more than 16 deep"),
+    ]],
     ('{"id": "a", "vector": [1, 2,]}', "not valid JSON"),
     ('{"id": "\udcff", "vector": [1, 2]}', "not valid JSON"),
-    ('{"id": "a", "vector": [1, 100000000000000000000]}', "not valid JSON"),
+    ('{"id": "a", "vector": [1, 100000000000000000000]}', "items[1]"),
     ("null", "items[1] is null"),
     pytest.param("[" * 100_000, "not valid JSON", id="deep"),
     pytest.param('{"' + "x" * 100_000 + '": 1}', "is not a field", id="long name"),
@@ -114,8 +146,7 @@ def test_concurrent_callers_get_their_own_replies(http, collection, data):
 
     def round_trip(row):
         item, = http.call("GetItems", collection=collection.name, ids=[str(row)])["items"]
-        result, = http.call("Search", collection=collection.name, queries=[{"vector": {"values": item["vector"]}}],
-                            k=1)["results"]
+        result, = http.call("Search", collection=collection.name, queries=[{"vector": item["vector"]}], k=1)["results"]
         return result["neighbors"][0]["id"]
 
     with ThreadPoolExecutor(8) as pool:

@@ -1,17 +1,18 @@
-// Holds the HTTP front end's JSON against protobuf's own, on random messages.
+// The HTTP front end's JSON: against protobuf's own, and where it is plainer.
 
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/util/json_util.h>
 #include <google/protobuf/util/message_differencer.h>
-#include <gtest/gtest.h>
 
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <random>
 
 #include "nearbound/v1/nearbound.pb.h"
 #include "server/http/json_parser.h"
 #include "server/http/json_printer.h"
+#include "tests/support/support.h"
 
 namespace nearbound {
 namespace {
@@ -33,9 +34,50 @@ Real RandomReal(Random& random) {
   return std::isnormal(value) ? value : INFINITY;
 }
 
-void Fill(Message& message, Random& random);
+v1::Value RandomValue(Random& random) {
+  v1::Value value;
+  switch (random() % 8) {
+    case 0:
+      value.set_string_value(RandomText(random));
+      break;
+    case 1:
+      value.set_int_value(random());
+      break;
+    case 2:
+      value.set_double_value(
+          std::min(RandomReal<double, uint64_t>(random), 1e308));
+      break;
+    case 3:  // Whole, and of any size up to beyond an integer's.
+      value.set_double_value(
+          std::ldexp(static_cast<int32_t>(random()), random() % 48));
+      break;
+    case 4:
+      value.set_bool_value(random() % 2);
+      break;
+    case 5:
+      value.set_timestamp_value(random() % 2 ? "2024-02-29"
+                                             : "1969-12-31T23:59:59.5Z");
+      break;
+    case 6:
+      value.mutable_list_value();
+      while (random() % 3)
+        value.mutable_list_value()->add_values(RandomText(random));
+      break;
+    default:
+      do {
+        value.mutable_int_list_value()->add_values(random());
+      } while (random() % 3);
+  }
+  return value;
+}
 
-void AddValue(Message& to, const FieldDescriptor* field, Random& random) {
+// Whether messages get Values and Vectors, which protobuf writes otherwise.
+enum class Plain { kWithout, kWith };
+
+void Fill(Message& message, Plain plain, Random& random);
+
+void AddValue(Message& to, const FieldDescriptor* field, Plain plain,
+              Random& random) {
   const auto& r = *to.GetReflection();
 #define STORE(Type, value)                              \
   field->is_repeated() ? r.Add##Type(&to, field, value) \
@@ -62,23 +104,31 @@ void AddValue(Message& to, const FieldDescriptor* field, Random& random) {
     case FieldDescriptor::CPPTYPE_MESSAGE:
       return Fill(field->is_repeated() ? *r.AddMessage(&to, field)
                                        : *r.MutableMessage(&to, field),
-                  random);
+                  plain, random);
   }
 #undef STORE
 }
 
-void Fill(Message& message, Random& random) {
+void Fill(Message& message, Plain plain, Random& random) {
   const auto& type = *message.GetDescriptor();
+  if (&type == v1::Value::descriptor())
+    return message.CopyFrom(RandomValue(random));
   for (int i = 0; i < type.field_count(); ++i) {
+    if (const auto* inner = type.field(i)->message_type();
+        plain == Plain::kWithout &&
+        (type.field(i)->is_map() || inner == v1::Value::descriptor() ||
+         inner == v1::Vector::descriptor())) {
+      continue;
+    }
     // One entry for a map, whose keys must differ, and both halves of that.
     const int most =
         type.field(i)->is_repeated() && !type.field(i)->is_map() ? 2 : 1;
     int count = type.options().map_entry() ? 1 : random() % (most + 1);
-    while (count-- > 0) AddValue(message, type.field(i), random);
+    while (count-- > 0) AddValue(message, type.field(i), plain, random);
   }
 }
 
-std::vector<std::unique_ptr<Message>> RandomMessages() {
+std::vector<std::unique_ptr<Message>> RandomMessages(Plain plain) {
   Random random(1);
   std::vector<std::unique_ptr<Message>> messages;
   const auto& service = *v1::BackupRequest::descriptor()->file()->service(0);
@@ -89,14 +139,14 @@ std::vector<std::unique_ptr<Message>> RandomMessages() {
           google::protobuf::MessageFactory::generated_factory()
               ->GetPrototype(type)
               ->New());
-      Fill(*messages.back(), random);
+      Fill(*messages.back(), plain, random);
     }
   }
   return messages;
 }
 
 TEST(Json, AgreesWithProtobufInBothDirections) {
-  for (const auto& message : RandomMessages()) {
+  for (const auto& message : RandomMessages(Plain::kWithout)) {
     const std::string ours = JsonLine(*message);
     std::string theirs;
     ASSERT_TRUE(util::MessageToJsonString(*message, &theirs).ok());
@@ -109,6 +159,88 @@ TEST(Json, AgreesWithProtobufInBothDirections) {
       EXPECT_TRUE(util::MessageDifferencer::Equals(*message, *read)) << text;
     }
   }
+}
+
+TEST(Json, EveryMessageReadsBackTheSame) {
+  for (const auto& message : RandomMessages(Plain::kWith)) {
+    const std::string text = JsonLine(*message);
+    const std::unique_ptr<Message> read(message->New());
+    ASSERT_OK(ParseJson(text, *read)) << text;
+    EXPECT_TRUE(util::MessageDifferencer::Equals(*message, *read)) << text;
+  }
+}
+
+TEST(Json, EveryValueReadsBackAsItsOwnKind) {
+  Random random(2);
+  for (int i = 0; i < 5000; ++i) {
+    const v1::Value value = RandomValue(random);
+    v1::Value read;
+    ASSERT_OK(ParseJson(JsonLine(value), read)) << JsonLine(value);
+    ASSERT_EQ(read.DebugString(), value.DebugString());
+  }
+}
+
+// As JavaScript writes a double below 1e21: its shortest digits, then zeros.
+std::string WithoutExponent(double whole) {
+  char text[32];
+  std::string digits(text, std::to_chars(text, std::end(text), whole,
+                                         std::chars_format::scientific)
+                               .ptr);
+  const size_t e = digits.find('e');
+  const int length = std::stoi(digits.substr(e + 1)) + (whole < 0 ? 2 : 1);
+  digits.erase(e);
+  std::erase(digits, '.');
+  digits.resize(length, '0');
+  return digits;
+}
+
+TEST(Json, ALargeWholeNumberIsADoubleUnlessThatWouldRoundIt) {
+  Random random(3);
+  for (int i = 0; i < 2000; ++i) {
+    const double whole =
+        std::ldexp(std::uniform_real_distribution(1.001, 2.0)(random),
+                   63 + i % 6) *
+        (i % 5 ? 1 : -1);
+    std::string exact = absl::StrFormat("%.0f", whole);
+    v1::Value read;
+    for (const std::string& text : {exact, WithoutExponent(whole)}) {
+      ASSERT_OK(ParseJson(text, read)) << text;
+      ASSERT_EQ(read.double_value(), whole) << text;
+    }
+    ++exact.back();  // It was even.
+    ASSERT_TRUE(FailsWith(ParseJson(exact, read),
+                          absl::StatusCode::kInvalidArgument, "would round"))
+        << exact;
+  }
+}
+
+TEST(Json, DigitsInStringsAreNoNumbers) {
+  v1::Item item;
+  ASSERT_OK(ParseJson(
+      R"({"id": "\"123456789012345678901\\", "metadata": {"n": 100000000000000000000}})",
+      item));
+  EXPECT_EQ(item.id(), R"("123456789012345678901\)");
+  EXPECT_EQ(item.metadata().at("n").double_value(), 1e20);
+}
+
+TEST(Json, ANullInAnUpdateUnsetsItsField) {
+  v1::UpdateItemsRequest request;
+  ASSERT_OK(ParseJson(
+      R"({"set": {"a": null, "b": {"c": null, "d": 1}}, "unset": ["e"]})",
+      request));
+  EXPECT_THAT(request.unset(), testing::ElementsAre("a", "b.c", "e"));
+  EXPECT_EQ(request.set().size(), 1);
+  EXPECT_EQ(request.set().at("b.d").int_value(), 1);
+}
+
+TEST(Json, NestedNamesCannotMultiplyARequest) {
+  std::string text = R"({"metadata": {")" + std::string(10'000, 'n') + "\": {";
+  for (int i = 0; i < 1000; ++i) text += absl::StrFormat("\"%d\": 0,", i);
+  text.back() = '}';
+  v1::Item item;
+  EXPECT_TRUE(FailsWith(ParseJson(text + "}}", item),
+                        absl::StatusCode::kInvalidArgument,
+                        "shorten the names"));
 }
 
 TEST(Json, TakesAWholeNumberInAnyFormAndNoOther) {

@@ -20,6 +20,17 @@ function unreachable() {
 }
 
 /**
+ * Like JSON.parse, but an integer that a number would round becomes a string of its digits.
+ * @param {string} text
+ */
+function parseExactly(text) {
+  if (!/[:,[]-?\d{16}/.test(text)) return JSON.parse(text);
+  const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/g;
+  return JSON.parse(text.replace(stringOrNumber,
+    (token) => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token));
+}
+
+/**
  * @param {Method} method
  * @param {object} request
  * @param {AbortSignal} [signal]
@@ -49,7 +60,8 @@ async function post(method, request, signal) {
  * @returns {Promise<v1.Methods[M]['reply']>}
  */
 export async function call(method, request, signal) {
-  return (await post(method, request, signal)).json();
+  const response = await post(method, request, signal);
+  return parseExactly(await response.text());
 }
 
 /**

@@ -54,11 +54,16 @@ export function modelName(version) {
   return version === 0 ? 'Model 0 (raw)' : `Model ${version}`;
 }
 
+/** @param {v1.Collection} collection */
+export function baseDistance({metric}) {
+  return metric === 'DOT' ? 'Negative dot product' : `${words(metric)} distance`;
+}
+
 /**
  * @param {v1.Model} model
  * @param {v1.Collection} collection
  */
-export function describeModel({origin, summary}, {metric}) {
-  if (origin === 'BASE' || !summary) return `${words(metric)} distance on the raw vectors`;
+export function describeModel({origin, summary}, collection) {
+  if (origin === 'BASE' || !summary) return `${baseDistance(collection)} on the raw vectors`;
   return `${words(summary.head, 'HEAD')} map to ${plural(summary.output_dimension, 'dimension')}`;
 }

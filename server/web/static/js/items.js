@@ -12,14 +12,13 @@ const TEXT_FIELDS = ['text', 'title', 'name', 'description'];
 
 /** @param {v1.Value} value */
 export function valueText(value) {
-  return value.list_value?.values.join(', ') ??
-    String(value.string_value ?? value.int_value ?? value.double_value ?? value.bool_value);
+  return Array.isArray(value) ? value.join(', ') : String(value);
 }
 
 /** @param {Shown} item */
 function thumbnail(item) {
-  const uri = item.metadata.thumbnail?.string_value ?? '';
-  return THUMBNAIL.test(uri) ? uri : undefined;
+  const uri = item.metadata.thumbnail;
+  return typeof uri === 'string' && THUMBNAIL.test(uri) ? uri : undefined;
 }
 
 /**

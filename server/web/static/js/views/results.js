@@ -2,7 +2,7 @@
 
 import {call} from '../api.js';
 import {h, icon} from '../dom.js';
-import {decimal, describeModel, percent} from '../format.js';
+import {baseDistance, decimal, describeModel, percent} from '../format.js';
 import {fieldsOf, itemCard, itemList} from '../items.js';
 import {go} from '../route.js';
 import {actionButton, badge, empty, field, notice, select} from '../widgets.js';
@@ -34,7 +34,7 @@ async function findQuery(page, {by, q}) {
   if (by === 'vector') {
     const values = parseVector(q);
     const item = {id: 'Your vector', vector: page.drawVectors ? values : [], metadata: {}};
-    return {point: {vector: {values}}, item, field: ''};
+    return {point: {vector: values}, item, field: ''};
   }
   const {items: [item]} = await call(
     'GetItems', {collection: page.name, ids: [q], omit_vectors: !page.drawVectors}, page.signal);
@@ -81,6 +81,7 @@ function feedback(page, query, id, version) {
  */
 function neighborCards(page, query, result, rival) {
   const rivalIds = new Set(rival?.neighbors.map(({id}) => id));
+  const scoreName = result.model_version === 0 ? baseDistance(page.collection) : 'Distance';
   return result.neighbors.map((neighbor, rank) => {
     const probability = neighbor.match_probability;
     const marks = h('div', 'marks',
@@ -88,7 +89,7 @@ function neighborCards(page, query, result, rival) {
       rivalIds.has(neighbor.id) && badge('In both'),
       query.field && !shares(query, neighbor) && badge('Differs', 'bad'));
     const score = h('div', 'score',
-      h('span', {title: 'Distance'}, decimal(neighbor.distance)),
+      h('span', {title: scoreName}, decimal(neighbor.distance)),
       probability !== undefined &&
         h('span', {class: 'muted', title: 'Chance of a match'}, percent(probability, 0)));
     return itemCard(neighbor, {
