@@ -24,16 +24,18 @@ absl::Status Adopt(Runtime& runtime, Follower& follower, const Workers& workers,
   return absl::OkStatus();
 }
 
-absl::Status Save(Runtime& runtime, const Follower& follower,
-                  const Snapshot& snapshot) {
-  const size_t count =
-      std::min(snapshot.stats().graphs, store::GraphKey::kMostPerModel);
-  for (size_t i = 0; i < count; ++i) {
+absl::Status Save(Runtime& runtime, const Follower& follower) {
+  size_t count = 0;
+  for (; count < store::GraphKey::kMostPerModel; ++count) {
+    auto snapshot = follower.index().Pin();
+    if (count >= snapshot->stats().graphs) break;
     ASSIGN_OR_RETURN(const MemoryBudget::Reservation memory,
-                     runtime.memory.Reserve(snapshot.SavedGraphBytes(i),
+                     runtime.memory.Reserve(snapshot->SavedGraphBytes(count),
                                             kBackground, "saving a graph"));
-    RETURN_IF_ERROR(
-        runtime.graphs->Save(KeyOf(follower, i), snapshot.SaveGraph(i)));
+    const std::string saved = snapshot->SaveGraph(count);
+    // Held through a wait on the store, it would keep replaced segments alive.
+    snapshot.reset();
+    RETURN_IF_ERROR(runtime.graphs->Save(KeyOf(follower, count), saved));
   }
   // An earlier save may have had more, and adopting stops at the first gap.
   runtime.graphs->Remove(KeyOf(follower, count)).IgnoreError();
@@ -59,14 +61,12 @@ absl::StatusOr<bool> AdoptSavedGraphs(Runtime& runtime, Follower& follower,
 }
 
 void SaveGraphs(Runtime& runtime, Follower& follower) {
-  const auto snapshot = follower.index().Pin();
-  const IndexStats& stats = snapshot->stats();
+  const IndexStats stats = follower.index().Pin()->stats();
   if (follower.changes() <= stats.items / 100) return;
   follower.changes() = stats.unindexed_items;
   if (stats.graphs == 0) return;
   const std::string& name = follower.schema().name;
-  if (const absl::Status saved = Save(runtime, follower, *snapshot);
-      saved.ok()) {
+  if (const absl::Status saved = Save(runtime, follower); saved.ok()) {
     Log(Level::kInfo, "saved the graph", {{"collection", name}});
   } else {
     Log(Level::kWarning, "cannot save the graph",

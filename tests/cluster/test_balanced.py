@@ -15,6 +15,7 @@ from tests.support.system import BINARY, PATIENCE, run, wait_until
 
 def test_no_call_fails_and_no_write_is_lost_through_crashes_and_restarts(cluster, postgres, data):
     items = data.create(cluster.connect())
+    wait_until_serving(cluster.replicas, data.ids, data.vectors, 0)
     searcher = Searcher(cluster.connect().collection("items"), data.queries)
     writer = Writer(cluster.connect().collection("items"), data.dimension)
 
@@ -55,6 +56,7 @@ def test_no_call_fails_and_no_write_is_lost_through_crashes_and_restarts(cluster
 
 def test_a_client_sees_each_activation_at_once_on_every_replica(cluster, data):
     items = data.create(cluster.connect(), pairs=False)
+    wait_until_serving(cluster.replicas, data.ids, data.vectors, 0)
     random = np.random.default_rng(0)
     with Traffic(Searcher(cluster.connect().collection("items"), data.queries)) as traffic:
         for _ in range(5):

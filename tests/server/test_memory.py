@@ -112,6 +112,7 @@ def test_a_model_whose_index_does_not_fit_is_kept_with_its_report(start_server):
     with fails(ResourceExhaustedError, "another model", "memory limit"):
         collection.models.activate(1)
     server.client.delete_collection("ballast")
+    wait_until(lambda: server.metrics()["nearbound_memory_reserved_bytes"] < 80 * MIB, "its memory to go back")
     assert collection.models.activate(1).live
 
 

@@ -114,10 +114,11 @@ def test_queries_from_another_distribution_reach_the_target_by_themselves(start_
     collection = server.client.create_collection("items", 64)
     collection.upsert(range(30_000), topics + 0.3 * embeddings(30_000, 64, 0))
     collection.wait_until_indexed()
-    assert recall(collection, random.normal(size=(200, 64))) < 0.97
+    effort = 'nearbound_search_effort{collection="items"}'
+    assert server.metrics()[effort] == 1
 
-    wait_until(lambda: recall(collection, random.normal(size=(300, 64))) >= 0.985, "the effort to rise")
-    assert server.metrics()['nearbound_search_effort{collection="items"}'] > 1
+    wait_until(lambda: recall(collection, random.normal(size=(300, 64))) >= 0.985 and server.metrics()[effort] > 1,
+               "the effort to rise")
     state = collection.describe()
     assert not state.HasField("measured_recall") or state.measured_recall >= 0.97
 
