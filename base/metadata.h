@@ -6,11 +6,14 @@
 #include <variant>
 #include <vector>
 
+#include "absl/time/time.h"
+
 namespace nearbound {
 
-// Doubles are finite.
+// Doubles and times are finite.
 using MetadataValue =
-    std::variant<std::string, int64_t, double, bool, std::vector<std::string>>;
+    std::variant<std::string, int64_t, double, bool, absl::Time,
+                 std::vector<std::string>, std::vector<int64_t>>;
 
 // An item's fields, each name at most once, in any order. A field may have
 // another type in another item.

@@ -14,9 +14,10 @@ find_package(roaring CONFIG REQUIRED)
 nearbound_library(nearbound_index
   SOURCES
     checkpoint.cc index.cc measure.cc merge_policy.cc ranking.cc recall_audit.cc search.cc
-    segment.cc segment_builder.cc state.cc state_snapshot.cc
+    segment.cc segment_builder.cc selection.cc state.cc state_snapshot.cc
     codes/codec.cc codes/codec_fit.cc codes/kernels.cc
-    filter/columns.cc filter/field_key.cc filter/filter.cc
+    filter/binding.cc filter/columns.cc filter/field_key.cc filter/filter.cc filter/group_keys.cc
+    filter/patch.cc filter/table.cc
     graph/faiss_graph.cc graph/graph_build.cc graph/links.cc graph/locality.cc graph/rewire.cc
     graph/saved_graph.cc graph/tuning.cc graph/walk.cc
     rows/ids.cc rows/pages.cc

@@ -8,9 +8,10 @@ namespace nearbound {
 namespace {
 
 // "NBCHECK" and the version of the format.
-constexpr uint64_t kMagic = 0x31'4B'43'45'48'43'42'4E;
+constexpr uint64_t kMagic = 0x32'4B'43'45'48'43'42'4E;
 
-// Followed by the note, the segments, the tail's ids and the checksum.
+// Followed by the note, the segments, the updated ids, an empty one, the tail's
+// ids and the checksum.
 struct Header {
   uint64_t magic;
   uint64_t segments;
@@ -25,13 +26,19 @@ bool Parse(std::string_view bytes, Checkpoint& checkpoint) {
   }
   checkpoint.effort_factor = header.effort_factor;
   while (checkpoint.segments.size() < header.segments) {
-    auto& [name, dead, dead_for] = checkpoint.segments.emplace_back();
+    auto& [name, dead, stale_for] = checkpoint.segments.emplace_back();
     if (!TakeSized(bytes, name) || !TakeSized(bytes, dead) ||
-        !Take(bytes, std::span(&dead_for, 1)))
+        !Take(bytes, std::span(&stale_for, 1)))
       return false;
   }
-  while (!bytes.empty()) {
-    if (!TakeSized(bytes, checkpoint.tail_ids.emplace_back())) return false;
+  for (auto* ids = &checkpoint.updated_ids; !bytes.empty();) {
+    std::string id;
+    if (!TakeSized(bytes, id)) return false;
+    if (id.empty()) {
+      ids = &checkpoint.tail_ids;
+    } else {
+      ids->push_back(std::move(id));
+    }
   }
   return true;
 }
@@ -50,14 +57,21 @@ absl::Status Checkpoint::Write(const Snapshot& snapshot, std::string_view note,
   AppendSized(note, bytes);
   std::vector<SegmentName*> files;
   for (const Part& part : state.parts) {
-    if (part.segment->sealed()) {
-      AppendSized(files.emplace_back(part.segment->name())->text(), bytes);
-      AppendSized(part.dead ? RowsOf(*part.dead) : std::vector<Row>(), bytes);
-      Append(environment.clock->Now() - part.dead_since, bytes);
-    } else {
-      for (const Row row : RowsOf(part.LiveRows()))
-        AppendSized(part.segment->ids[row], bytes);
-    }
+    if (!part.segment->sealed()) continue;
+    AppendSized(files.emplace_back(part.segment->name())->text(), bytes);
+    AppendSized(part.dead ? RowsOf(*part.dead) : std::vector<Row>(), bytes);
+    Append(environment.clock->Now() - part.stale_since, bytes);
+  }
+  const auto append_ids = [&](const Part& part, const RowSet& rows) {
+    for (const Row row : rows) AppendSized(part.segment->ids[row], bytes);
+  };
+  for (const Part& part : state.parts) {
+    if (part.segment->sealed() && !part.patches.empty())
+      append_ids(part, PatchedRows(part.patches) & part.LiveRows());
+  }
+  AppendSized(std::string_view(), bytes);
+  for (const Part& part : state.parts) {
+    if (!part.segment->sealed()) append_ids(part, part.LiveRows());
   }
   AppendChecksum(bytes);
   return environment.folder->WriteCheckpoint(bytes, files);
@@ -79,13 +93,13 @@ absl::StatusOr<State> Checkpoint::Open(
   State state{.model = std::move(model),
               .last_write = now,
               .effort_factor = effort_factor};
-  for (const auto& [name, dead, dead_for] : segments) {
+  for (const auto& [name, dead, stale_for] : segments) {
     ASSIGN_OR_RETURN(SegmentFolder::File file, environment.folder->Open(name));
     ASSIGN_OR_RETURN(auto segment,
                      Segment::Open(std::move(file), *state.model,
                                    *environment.memory, environment.standby));
     state.parts.emplace_back(std::move(segment))
-        .Kill(RowSet(dead.size(), dead.data()), now - dead_for);
+        .Kill(RowSet(dead.size(), dead.data()), now - stale_for);
     const Part& part = state.parts.back();
     if (environment.memory->Available(MemoryBudget::Purpose::kBackground) ==
             0 ||

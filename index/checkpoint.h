@@ -1,5 +1,5 @@
 // The record by which an index is found again in its folder: its sealed
-// segments, their dead rows, and the ids of its tail.
+// segments, their dead rows, and the ids of its tail and of its patches.
 #pragma once
 
 #include <optional>
@@ -25,7 +25,8 @@ struct Checkpoint {
   static absl::StatusOr<std::optional<Checkpoint>> Read(
       const SegmentFolder& folder);
 
-  // Maps the segments, which must be of `model`. They lack the tail's items.
+  // Maps the segments, which must be of `model`. They lack the tail's items
+  // and the updates.
   // ResourceExhausted if they do not fit, or one could never be rewritten.
   absl::StatusOr<State> Open(std::shared_ptr<const Model> model,
                              const IndexEnvironment& environment) const;
@@ -33,11 +34,12 @@ struct Checkpoint {
   struct Sealed {
     std::string name;
     std::vector<Row> dead;
-    Clock::Duration dead_for;
+    Clock::Duration stale_for;
   };
 
   std::string note;
   std::vector<Sealed> segments;
+  std::vector<std::string> updated_ids;
   std::vector<std::string> tail_ids;
   double effort_factor = 1;
 };

@@ -37,7 +37,7 @@ struct IndexEnvironment {
   // An index on standby leaves its sealed segments to the page cache, and so
   // takes little memory, until Index::Serve. It can be searched, but slowly.
   bool standby = false;
-  // How long a deleted or replaced row may stay in a segment.
+  // How long what was deleted, replaced or updated may stay in a segment.
   Clock::Duration erase_after = std::chrono::hours(24);
 };
 

@@ -57,11 +57,34 @@ void KillOldRows(const Changes& changes, State& state) {
   }
 }
 
+void PatchRows(const Changes& changes, MemoryBudget& memory, State& state) {
+  for (Part& part : state.parts) {
+    std::vector<std::pair<Row, const Metadata*>> found;
+    for (size_t i = 0; i < changes.updated.size(); ++i) {
+      if (const Row row = part.Find(changes.updated[i]); row != kAbsent)
+        found.emplace_back(row, &changes.updated_metadata.at(i));
+    }
+    if (found.empty()) continue;
+    std::ranges::sort(found);
+    std::vector<Row> rows;
+    std::vector<const Metadata*> metadata;
+    for (const auto& [row, fields] : found) {
+      rows.push_back(row);
+      metadata.push_back(fields);
+    }
+    part.Update(
+        std::make_shared<Patch>(std::move(rows), Columns(metadata), memory),
+        memory, state.last_write);
+  }
+}
+
 std::vector<MergeInput> InputsOf(const State& state, const MergePlan& plan) {
   std::vector<MergeInput> inputs;
   inputs.reserve(plan.parts.size());
-  for (const size_t i : plan.parts)
-    inputs.push_back({state.parts[i].segment, state.parts[i].LiveRows()});
+  for (const size_t i : plan.parts) {
+    const Part& part = state.parts[i];
+    inputs.push_back({part.segment, part.LiveRows(), part.patches});
+  }
   return inputs;
 }
 
@@ -91,7 +114,7 @@ absl::StatusOr<std::vector<MergeInput>> ChooseInputs(
     if (rows.isEmpty()) continue;
     if ((bytes += MergeBytes(segment, rows.cardinality())) > allowance) break;
     count += rows.cardinality();
-    inputs.push_back({part.segment, std::move(rows)});
+    inputs.push_back({part.segment, std::move(rows), part.patches});
   }
   if (count < kMinGraphRows) inputs.clear();
   return inputs;
@@ -120,6 +143,7 @@ class Index::Impl {
     state.last_write = Now();
     const SegmentBuilder builder = BuilderFor(state, workers);
     KillOldRows(changes, state);
+    PatchRows(changes, *environment_.memory, state);
     if (!changes.ids.empty()) {
       ASSIGN_OR_RETURN(
           auto segment,
@@ -131,7 +155,7 @@ class Index::Impl {
         plan && state.last_write >= next_sealing_) {
       const std::vector<MergeInput> inputs = InputsOf(state, *plan);
       if (const auto merged = builder.Merge(inputs, plan->form); merged.ok()) {
-        state.Install(inputs, *merged, state.last_write);
+        state.Install(inputs, *merged, *environment_.memory, state.last_write);
       } else {
         // The rows can wait in memory, and Maintain will report the cause.
         next_sealing_ = state.last_write + kSealingPause;
@@ -296,7 +320,7 @@ class Index::Impl {
     const MutexLock lock(write_mutex_);
     State state = Pin()->state();
     if (status.ok()) {
-      state.Install(inputs, merged, start);
+      state.Install(inputs, merged, *environment_.memory, start);
       // The last check was of another graph.
       if (2 * merged.segment->size() > Pin()->stats().items)
         next_audit_ = start;

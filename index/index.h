@@ -16,12 +16,15 @@ namespace nearbound {
 
 struct Checkpoint;
 
-// Writes that become visible together. No id occurs twice.
+// Writes that become visible together. No id occurs twice, except that one of
+// `updated` may also be added or replaced, which overrules the update.
 struct Changes {
   std::vector<std::string> ids;      // Items to add or replace.
   std::vector<float> vectors;        // Their raw, finite vectors, row by row.
   std::vector<Metadata> metadata;    // One for each of `ids`, or none at all.
   std::vector<std::string> deleted;  // Unknown ids are ignored.
+  std::vector<std::string> updated;  // Likewise.
+  std::vector<Metadata> updated_metadata;  // All that each of those now has.
 };
 
 // The searchable copy of one collection under one model: a few sealed segments
@@ -45,7 +48,8 @@ class Index {
                  IndexEnvironment environment = {});
   ~Index();
 
-  // Maps the segments of `checkpoint`. The caller must Apply its tail's items.
+  // Maps the segments of `checkpoint`. The caller must Apply its tail's items
+  // and its updates.
   static absl::StatusOr<std::unique_ptr<Index>> Open(
       const Checkpoint& checkpoint, std::shared_ptr<const Model> model,
       IndexEnvironment environment);

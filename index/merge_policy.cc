@@ -14,6 +14,7 @@ constexpr size_t kIdleRatio = 256;
 constexpr double kMergedBytesPerSecond = 100e6;
 constexpr double kShortestPauseSeconds = 1;
 constexpr size_t kFewRows = 64;
+constexpr size_t kFewPatchBytes = 64 << 10;
 // While writes come this fast, linking waits for this much, since small graphs
 // are soon built again. Scanning so many rows takes about as long as a walk.
 constexpr std::chrono::milliseconds kBurstPause{50};
@@ -40,7 +41,8 @@ class Group {
   // The first part is taken whatever its size.
   bool TryAdd(size_t i) {
     const Part& part = state_.parts[i];
-    const size_t bytes = MergeBytes(*part.segment, part.live);
+    const size_t bytes =
+        MergeBytes(*part.segment, part.live) + PatchBytes(part.patches);
     if (rows_ >= kMinGraphRows && bytes_ + bytes > allowance_) return false;
     if (part.linked() && rows_ > 0 && bytes_ + bytes > allowance_) return false;
     parts_.push_back(i);
@@ -110,9 +112,12 @@ class Group {
 };
 
 bool NeedsRewriting(const Part& part, const IndexEnvironment& environment) {
-  return part.dead && (part.dead_count() > std::max(kFewRows, part.live / 6) ||
-                       environment.clock->Now() - part.dead_since >=
-                           environment.erase_after);
+  return part.stale() &&
+         (part.dead_count() > std::max(kFewRows, part.live / 6) ||
+          PatchBytes(part.patches) >
+              std::max(kFewPatchBytes, part.segment->memory_bytes() / 6) ||
+          environment.clock->Now() - part.stale_since >=
+              environment.erase_after);
 }
 
 }  // namespace
@@ -157,7 +162,7 @@ std::optional<MergePlan> PlanRewrite(const State& state,
   const Part* oldest = nullptr;
   for (const Part& part : state.parts) {
     if (NeedsRewriting(part, environment) &&
-        (oldest == nullptr || part.dead_since < oldest->dead_since))
+        (oldest == nullptr || part.stale_since < oldest->stale_since))
       oldest = &part;
   }
   if (oldest == nullptr) return std::nullopt;

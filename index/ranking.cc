@@ -19,6 +19,7 @@ void Ranking::Start(const SegmentContents& segment, const Distance& distance,
   distance_ = &distance;
   goal_ = goal;
   hits_.clear();
+  if (!leaders_.empty()) leaders_.clear();
   queued_ = 0;
 }
 
@@ -47,7 +48,26 @@ void Ranking::QueueNode(Node node) {
   }
 }
 
+// Whether the row is its group's best so far. If so, the former best is
+// dropped.
+bool Ranking::TakesLead(Hit hit) {
+  const std::string_view key = (*goal_.groups)[hit.row];
+  if (key.empty()) return true;
+  const auto [entry, first] = leaders_.try_emplace(key, hit);
+  if (first) return true;
+  if (!Nearer()(hit, entry->second)) return false;
+  const Hit former = std::exchange(entry->second, hit);
+  const auto place = std::ranges::lower_bound(hits_, former, Nearer());
+  if (place != hits_.end() && place->row == former.row) hits_.erase(place);
+  return true;
+}
+
 void Ranking::Keep(Hit hit) {
+  // Ids are looked up only for the few rows that get this far.
+  if (goal_.excluded_ids &&
+      goal_.excluded_ids->contains(segment_->ids[hit.row]))
+    return;
+  if (goal_.groups && !TakesLead(hit)) return;
   const auto nearer = Nearer();
   if (hits_.size() == goal_.k) {
     if (!nearer(hit, farthest())) return;

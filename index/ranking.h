@@ -6,6 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "index/filter/group_keys.h"
 #include "index/graph/walk.h"
 #include "index/segment.h"
 #include "metric/distance.h"
@@ -20,11 +23,13 @@ struct Hit {
 // What one query asks of one segment.
 struct Goal {
   std::span<const float> vector;
-  size_t k;  // At least 1.
+  size_t k = 1;  // At least 1.
   float max_distance = std::numeric_limits<float>::infinity();
   const RowSet* allowed = nullptr;  // If set, no other row may be a result.
   const RowSet* dead = nullptr;
   Row excluded = kAbsent;
+  const absl::flat_hash_set<std::string_view>* excluded_ids = nullptr;
+  const GroupKeys* groups = nullptr;  // If set, each keeps only its best row.
 };
 
 // The best rows offered so far for one goal, by exact distance and then id. No
@@ -59,18 +64,20 @@ class Ranking {
   auto Nearer() const;
   void Queue(Row row);
   void QueueNode(Node node);
+  bool TakesLead(Hit hit);
   void Keep(Hit hit);
   void Flush();
 
   // A walk offers rows nearly in order, which is the worst case of a heap and
   // the best of an insertion sort.
-  bool sorted() const { return goal_.k <= 128; }
+  bool sorted() const { return goal_.k <= 128 || goal_.groups != nullptr; }
   Hit farthest() const { return sorted() ? hits_.back() : hits_.front(); }
 
   const SegmentContents* segment_ = nullptr;
   const Distance* distance_ = nullptr;
   Goal goal_{};
   std::vector<Hit> hits_;  // Sorted, or else a heap with the farthest on top.
+  absl::flat_hash_map<std::string_view, Hit> leaders_;  // By group.
 
   // Rows wait here while their vectors are fetched.
   static constexpr size_t kQueueSize = 32;

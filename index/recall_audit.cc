@@ -39,11 +39,12 @@ absl::StatusOr<std::vector<Neighbor>> Repeat(const SampledQuery& query,
   SearchOptions options = query.options;
   options.k = std::min(options.k, kMaxK);
   options.exact = exact;
+  options.group_size = 1;
   std::optional<Selection> selection;
   if (!options.filter.matches_all())
     selection.emplace(state, options.filter, memory);
-  return SearchOne(state, {query.embedded, query.excluded_id}, options,
-                   selection ? &*selection : nullptr, workers);
+  return SearchOne({state, options, selection ? &*selection : nullptr, memory},
+                   {query.embedded, query.excluded_id}, workers);
 }
 
 }  // namespace
@@ -61,6 +62,7 @@ void QuerySampler::Offer(std::span<const Query> queries,
     SampledQuery copy = {{query.embedded.begin(), query.embedded.end()},
                          std::string(query.excluded_id),
                          options};
+    copy.options.excluded = {};  // They last only as long as the call.
     const MutexLock lock(mutex_);
     (place < sample_.size() ? sample_[place] : sample_.emplace_back()) =
         std::move(copy);

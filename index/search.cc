@@ -29,17 +29,39 @@ struct Scratch {
   std::vector<float> nearest_in_box;
 };
 
+bool Nearer(const Neighbor& a, const Neighbor& b) {
+  return std::tie(a.distance, a.id) < std::tie(b.distance, b.id);
+}
+
 class Search {
  public:
-  Search(const State& state, const Query& query, const SearchOptions& options,
-         const Workers& workers)
-      : state_(state),
-        distance_(state.model->distance()),
+  Search(const Scope& scope, const Query& query, const Workers& workers)
+      : state_(scope.state),
+        distance_(state_.model->distance()),
         query_(query),
-        options_(options),
+        options_(scope.options),
         workers_(workers),
-        goal_{query.embedded, options.k, options.max_distance} {}
+        goal_{.vector = query.embedded,
+              .max_distance = options_.max_distance,
+              .excluded_ids =
+                  scope.excluded.empty() ? nullptr : &scope.excluded} {}
 
+  // The k nearest rows of `selection`, or of all if that is null. With
+  // `groups`, only each group's nearest counts.
+  absl::StatusOr<std::vector<Neighbor>> Run(
+      size_t k, const Selection* selection,
+      std::span<const Scope::Groups> groups) && {
+    k_ = k;
+    for (size_t i = 0; i < state_.parts.size() && k > 0; ++i) {
+      goal_.k = groups.empty() ? k : groups[i].count;
+      goal_.groups = groups.empty() ? nullptr : &groups[i].keys;
+      RETURN_IF_ERROR(
+          Visit(state_.parts[i], selection ? &selection->In(i) : nullptr));
+    }
+    return std::move(results_);
+  }
+
+ private:
   // Adds the part's nearest rows to the results. Those found so far bound it,
   // so that a later segment costs far less than the first.
   absl::Status Visit(const Part& part, const Matches* matches) {
@@ -56,9 +78,6 @@ class Search {
     return absl::OkStatus();
   }
 
-  std::vector<Neighbor> Finish() && { return std::move(results_); }
-
- private:
   const Graph& graph() const { return part_->segment->graph; }
   size_t wanted() const { return matches_ ? matches_->count() : part_->live; }
   void Restart() { ranking_.Start(*part_->segment, distance_, goal_); }
@@ -90,14 +109,18 @@ class Search {
     results_.reserve(before + hits.size());
     for (const Hit hit : hits) {
       results_.emplace_back(part_->segment->ids[hit.row], hit.distance);
+      if (goal_.groups) results_.back().group = (*goal_.groups)[hit.row];
     }
-    std::inplace_merge(
-        results_.begin(), results_.begin() + before, results_.end(),
-        [](const Neighbor& a, const Neighbor& b) {
-          return std::tie(a.distance, a.id) < std::tie(b.distance, b.id);
-        });
-    if (results_.size() < goal_.k) return;
-    results_.erase(results_.begin() + goal_.k, results_.end());
+    std::inplace_merge(results_.begin(), results_.begin() + before,
+                       results_.end(), Nearer);
+    if (goal_.groups && before > 0) {
+      absl::flat_hash_set<std::string> seen;
+      std::erase_if(results_, [&](const Neighbor& neighbor) {
+        return !neighbor.group.empty() && !seen.insert(neighbor.group).second;
+      });
+    }
+    if (results_.size() < k_) return;
+    results_.erase(results_.begin() + k_, results_.end());
     goal_.max_distance = results_.back().distance;
   }
 
@@ -196,6 +219,7 @@ class Search {
   Ranking& ranking_ = scratch_.ranking;
   std::vector<uint8_t>& code_ = scratch_.code;
   const Codec* encoded_by_ = nullptr;
+  size_t k_ = 0;
   size_t scanned_ = 0;
   std::vector<Neighbor> results_;
 
@@ -205,37 +229,39 @@ class Search {
   Goal goal_;
 };
 
-RowSet LiveMatches(const Part& part, const Filter& filter) {
-  if (filter.matches_all()) return part.LiveRows();
-  RowSet rows =
-      part.segment->columns.Select(*filter.root(), part.segment->size());
-  if (part.dead) rows -= *part.dead;
-  return rows;
+// Replaces each group's nearest item by its `group_size` nearest.
+absl::StatusOr<std::vector<Neighbor>> FillGroups(const Scope& scope,
+                                                 const Query& query,
+                                                 std::vector<Neighbor> leaders,
+                                                 const Workers& workers) {
+  const SearchOptions& options = scope.options;
+  std::vector<std::vector<Neighbor>> groups;
+  for (Neighbor& leader : leaders) {
+    std::vector<Neighbor>& members = groups.emplace_back();
+    if (!leader.group.empty()) {
+      RETURN_IF_ERROR(workers.Check());
+      const Selection rows(scope.state, scope.selection, options.group_by,
+                           leader.group, scope.memory);
+      ASSIGN_OR_RETURN(
+          members,
+          Search(scope, query, workers).Run(options.group_size, &rows, {}));
+      for (Neighbor& member : members) member.group = leader.group;
+    }
+    // Either search may have missed what the other found.
+    const auto place = std::ranges::lower_bound(members, leader, Nearer);
+    if (place == members.end() || place->id != leader.id)
+      members.insert(place, std::move(leader));
+    if (members.size() > options.group_size) members.pop_back();
+  }
+  std::ranges::sort(
+      groups, Nearer, [](const auto& members) -> auto& { return members[0]; });
+  std::vector<Neighbor> all;
+  for (std::vector<Neighbor>& members : groups)
+    std::ranges::move(members, std::back_inserter(all));
+  return all;
 }
 
 }  // namespace
-
-Matches::Matches(const Part& part, const Filter& filter, MemoryBudget& memory)
-    : rows_(LiveMatches(part, filter)),
-      count_(rows_.cardinality()),
-      memory_(memory.Hold(rows_.getSizeInBytes())) {}
-
-std::span<const uint32_t> Matches::ToScan(const Graph& graph) const {
-  std::call_once(listed_, [&] {
-    memory_.Resize(memory_.bytes() + count_ * sizeof(uint32_t));
-    to_scan_ = RowsOf(rows_);
-    if (!graph.linked()) return;
-    for (uint32_t& pick : to_scan_) pick = graph.node_of[pick];
-    SortDistinct(to_scan_, 0, graph.space.size());
-  });
-  return to_scan_;
-}
-
-Selection::Selection(const State& state, const Filter& filter,
-                     MemoryBudget& memory) {
-  for (const Part& part : state.parts)
-    count_ += parts_.emplace_back(part, filter, memory).count();
-}
 
 std::optional<Tuning::Step> PlanWalk(const Graph& graph, double depth,
                                      double recall, double effort_factor,
@@ -252,17 +278,14 @@ std::optional<Tuning::Step> PlanWalk(const Graph& graph, double depth,
   return std::nullopt;
 }
 
-absl::StatusOr<std::vector<Neighbor>> SearchOne(const State& state,
+absl::StatusOr<std::vector<Neighbor>> SearchOne(const Scope& scope,
                                                 const Query& query,
-                                                const SearchOptions& options,
-                                                const Selection* selection,
                                                 const Workers& workers) {
-  Search search(state, query, options, workers);
-  for (size_t i = 0; i < state.parts.size() && options.k > 0; ++i) {
-    RETURN_IF_ERROR(
-        search.Visit(state.parts[i], selection ? &selection->In(i) : nullptr));
-  }
-  return std::move(search).Finish();
+  auto found = Search(scope, query, workers)
+                   .Run(scope.options.k, scope.selection, scope.groups);
+  if (!found.ok() || scope.groups.empty() || scope.options.group_size == 1)
+    return found;
+  return FillGroups(scope, query, *std::move(found), workers);
 }
 
 }  // namespace nearbound

@@ -18,18 +18,20 @@ size_t CodeBytes(size_t dimension) {
 SegmentContents MergeTables(std::span<const MergeInput> inputs,
                             const Merged& merged, Vectors vectors) {
   std::vector<Renumbered<Ids>> ids;
-  std::vector<Renumbered<Columns>> columns;
+  ColumnSources columns;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    ids.push_back({&inputs[i].segment->ids, merged.new_rows[i]});
-    columns.push_back({&inputs[i].segment->columns, merged.new_rows[i]});
+    const Segment& segment = *inputs[i].segment;
+    ids.push_back({&segment.ids, merged.new_rows[i]});
+    columns.Add(&segment.columns, segment.size(), inputs[i].patches,
+                [&](Row row) { return merged.new_rows[i][row]; });
   }
-  return {std::move(vectors), Ids(ids), Columns(columns), Box(0)};
+  return {std::move(vectors), Ids(ids), columns.Merge(), Box(0)};
 }
 
 // Passes on the vectors of the rows that are taken, in order.
 absl::Status CopyVectors(std::span<const MergeInput> inputs,
                          const Workers& workers, auto append) {
-  for (const auto& [segment, rows] : inputs) {
+  for (const auto& [segment, rows, patches] : inputs) {
     RETURN_IF_ERROR(segment->VerifyVectors(workers));
     for (size_t copied = 0; const Row row : rows) {
       if (++copied % 4096 == 0) RETURN_IF_ERROR(workers.Check());
@@ -50,7 +52,7 @@ size_t MergeBytes(const Segment& segment, size_t rows) {
 
   return rows * (CodeBytes(dimension) + kNodeBuildBytes) +
          (segment.table_bytes() / segment.size() + 1) * rows +
-         segment.size() * sizeof(Row);
+         2 * segment.size() * sizeof(Row);
 }
 
 Predecessor AsPredecessor(const Segment& segment, bool same_model) {
@@ -83,7 +85,7 @@ absl::StatusOr<Merged> SegmentBuilder::Merge(
     const Predecessor& predecessor) const {
   Merged merged;
   Row count = 0;
-  for (const auto& [segment, rows] : inputs) {
+  for (const auto& [segment, rows, patches] : inputs) {
     auto& new_rows = merged.new_rows.emplace_back(segment->size(), kAbsent);
     for (const Row row : rows) new_rows[row] = count++;
   }
@@ -127,8 +129,8 @@ absl::StatusOr<std::shared_ptr<const Segment>> SegmentBuilder::Seal(
     std::span<const MergeInput> inputs, const Merged& merged, size_t rows,
     bool linked, const Predecessor& predecessor) const {
   size_t bytes = kMergeScratchBytes;
-  for (const MergeInput& input : inputs)
-    bytes += MergeBytes(*input.segment, input.rows.cardinality());
+  for (const auto& [segment, taken, patches] : inputs)
+    bytes += MergeBytes(*segment, taken.cardinality()) + PatchBytes(patches);
   // Sealing alone frees more than it takes, so it is never refused.
   MemoryBudget::Reservation memory =
       environment_.memory->Hold(linked ? 0 : bytes);

@@ -9,6 +9,7 @@
 #include "base/metadata.h"
 #include "base/workers.h"
 #include "index/environment.h"
+#include "index/filter/patch.h"
 #include "index/graph/graph_build.h"
 #include "index/segment.h"
 
@@ -18,6 +19,7 @@ namespace nearbound {
 struct MergeInput {
   std::shared_ptr<const Segment> segment;
   RowSet rows;
+  Patches patches;
 };
 
 struct Merged {

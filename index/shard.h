@@ -17,6 +17,9 @@ struct Neighbor {
 
   std::string id;
   float distance;
+  // With group_by, equal for the items of one group. Empty for an item that
+  // lacks the field, which is a group of its own.
+  std::string group;
 };
 
 struct Query {
@@ -31,6 +34,12 @@ struct SearchOptions {
   bool exact = false;
   double recall = 0.99;  // In (0, 1]; ignored if `exact`.
 
+  std::span<const std::string_view> excluded;  // Ids to leave out.
+
+  // If this names a field, k counts groups of items with one value of it.
+  std::string group_by;
+  size_t group_size = 1;
+
   // For benchmarks: how hard the walk tries, from 1 up, in place of what the
   // index measured for `recall`. 0 leaves it to the index.
   double effort = 0;
@@ -44,7 +53,8 @@ class Shard {
   virtual ~Shard() = default;
 
   // For each query, the min(k, matching) nearest items within max_distance,
-  // nearest first, equal distances by id. Distances are always exact. The
+  // nearest first, equal distances by id. Groups come whole, in that order of
+  // their nearest items. Distances are always exact. The
   // filter is evaluated once, and the queries are spread over `workers`, whose
   // stop check is honoured inside long scans.
   virtual absl::StatusOr<std::vector<std::vector<Neighbor>>> Search(

@@ -22,6 +22,7 @@ struct IndexStats {
   size_t memory_bytes = 0;
   // The same once every item is linked and every dead row is gone.
   size_t settled_bytes = 0;
+  size_t column_bytes = 0;  // About what metadata takes of that.
   size_t disk_bytes = 0;
   // Changes whenever a segment of a lasting folder comes or goes.
   uint64_t layout = 0;

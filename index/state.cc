@@ -18,9 +18,16 @@ Row Part::Find(std::string_view id) const {
 
 void Part::Kill(const RowSet& rows, Clock::Time now) {
   if (rows.isEmpty()) return;
-  if (!dead) dead_since = now;
+  if (!stale()) stale_since = now;
   dead = std::make_shared<RowSet>(dead ? *dead | rows : rows);
   live = segment->size() - dead->cardinality();
+}
+
+void Part::Update(std::shared_ptr<const Patch> patch, MemoryBudget& memory,
+                  Clock::Time now) {
+  if (patch->rows().empty()) return;
+  if (!stale()) stale_since = now;
+  AddPatch(std::move(patch), memory, patches);
 }
 
 std::shared_ptr<const Codec> State::TailCodec() const {
@@ -30,7 +37,7 @@ std::shared_ptr<const Codec> State::TailCodec() const {
 }
 
 void State::Install(std::span<const MergeInput> inputs, const Merged& merged,
-                    Clock::Time now) {
+                    MemoryBudget& memory, Clock::Time now) {
   Part result(merged.segment);
   RowSet died;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -39,6 +46,13 @@ void State::Install(std::span<const MergeInput> inputs, const Merged& merged,
       for (const Row row : RowsOf(*part.dead & inputs[i].rows))
         died.add(merged.new_rows[i][row]);
     }
+    // One that joins older patches with newer repeats them, which is harmless.
+    const PatchSpan newer(
+        std::ranges::mismatch(part.patches, inputs[i].patches).in1,
+        part.patches.end());
+    if (!newer.empty())
+      result.Update(JoinPatches(newer, memory, merged.new_rows[i]), memory,
+                    now);
     part.Kill(inputs[i].rows, now);
     part.merging = false;
   }

@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "index/filter/table.h"
 #include "index/segment.h"
 #include "index/segment_builder.h"
 #include "metric/model.h"
 
 namespace nearbound {
 
-// A segment, and which of its rows have since been deleted or replaced.
+// A segment, and what has happened to its rows since it was made.
 struct Part {
   explicit Part(std::shared_ptr<const Segment> rows)
       : segment(std::move(rows)), live(segment->size()) {}
@@ -24,13 +25,21 @@ struct Part {
   // The live row with this id, or kAbsent.
   Row Find(std::string_view id) const;
 
+  Table table() const { return {segment->ids, segment->columns, patches}; }
+
+  // Whether the segment holds anything that was deleted or overruled.
+  bool stale() const { return dead != nullptr || !patches.empty(); }
+
   void Kill(const RowSet& rows, Clock::Time now);
+  void Update(std::shared_ptr<const Patch> patch, MemoryBudget& memory,
+              Clock::Time now);
 
   std::shared_ptr<const Segment> segment;
   size_t live;
   std::shared_ptr<const RowSet> dead;  // Null if there are none.
-  Clock::Time dead_since;              // When the first of them died.
-  bool merging = false;                // If so, writes must leave it in place.
+  Patches patches;
+  Clock::Time stale_since;
+  bool merging = false;  // If so, writes must leave it in place.
 };
 
 // What a snapshot is made of. Cheap to copy, since every large piece is shared.
@@ -39,10 +48,10 @@ struct State {
   // wide.
   std::shared_ptr<const Codec> TailCodec() const;
 
-  // Moves the rows that a merge took to its result. Those that have died since
-  // are dead there.
+  // Moves the rows that a merge took to its result, along with the deaths and
+  // updates that they have had since.
   void Install(std::span<const MergeInput> inputs, const Merged& merged,
-               Clock::Time now);
+               MemoryBudget& memory, Clock::Time now);
 
   // Drops the parts that have no live rows, and restores the order.
   void Tidy();

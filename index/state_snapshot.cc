@@ -24,7 +24,10 @@ IndexStats Describe(const State& state) {
     stats.segments += segment.sealed();
     if (segment.name() != nullptr) stats.layout += segment.name()->hash();
     stats.graphs += part.linked();
-    stats.memory_bytes += segment.memory_bytes();
+    stats.memory_bytes += segment.memory_bytes() + PatchBytes(part.patches);
+    stats.column_bytes +=
+        segment.table_bytes() -
+        std::min(segment.table_bytes(), segment.size() * Ids::kBytesPerId);
     stats.disk_bytes += segment.file_bytes();
     const size_t settled =
         part.linked()
@@ -67,14 +70,14 @@ std::shared_ptr<const Selection> StateSnapshot::Select(
   {
     const MutexLock lock(mutex_);
     for (auto entry = recent_.begin(); entry != recent_.end(); ++entry) {
-      if (entry->first != filter.text()) continue;
+      if (entry->first != filter.key()) continue;
       recent_.splice(recent_.begin(), recent_, entry);
       return entry->second;
     }
   }
   auto selection = std::make_shared<const Selection>(state_, filter, memory_);
   const MutexLock lock(mutex_);
-  recent_.emplace_front(filter.text(), selection);
+  recent_.emplace_front(filter.key(), selection);
   if (recent_.size() > kRecentFilters) recent_.pop_back();
   return selection;
 }
@@ -94,13 +97,13 @@ absl::StatusOr<std::vector<std::vector<Neighbor>>> StateSnapshot::Search(
   }
   std::shared_ptr<const Selection> selection;
   if (!options.filter.matches_all()) selection = Select(options.filter);
+  const Scope scope(state_, options, selection.get(), memory_);
   std::vector<std::vector<Neighbor>> results(queries.size());
   Mutex failure_mutex;
   absl::Status stopped;
   RETURN_IF_ERROR(
       workers.ParallelFor(queries.size(), 1, [&](size_t i, size_t, int) {
-        auto result =
-            SearchOne(state_, queries[i], options, selection.get(), workers);
+        auto result = SearchOne(scope, queries[i], workers);
         if (result.ok()) {
           results[i] = *std::move(result);
         } else {

@@ -48,7 +48,7 @@ class StateSnapshot final : public Snapshot {
   MemoryBudget& memory_;
   const std::shared_ptr<QuerySampler> sampler_;
 
-  // The latest filters by their text, newest first, since clients repeat them.
+  // The latest filters by their keys, newest first, since clients repeat them.
   mutable Mutex mutex_;
   mutable std::list<std::pair<std::string, std::shared_ptr<const Selection>>>
       recent_ ABSL_GUARDED_BY(mutex_);

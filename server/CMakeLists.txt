@@ -10,12 +10,12 @@ endforeach()
 nearbound_library(nearbound_server
   SOURCES
     authenticator.cc call_limits.cc client_errors.cc tls.cc
-    background.cc dispatcher.cc endpoint.cc keys.cc metrics.cc server.cc
+    background.cc dispatcher.cc endpoint.cc grants.cc keys.cc metrics.cc server.cc
     training_messages.cc
     backup/framing.cc backup/restorer.cc backup/writer.cc
-    calls/backups.cc calls/collections.cc calls/context.cc calls/evaluation.cc calls/items.cc
-    calls/jobs.cc calls/judgements.cc calls/models.cc calls/neighborhoods.cc calls/points.cc calls/queries.cc
-    calls/request_arena.cc
+    calls/aliases.cc calls/backups.cc calls/classify.cc calls/collections.cc calls/compare.cc calls/context.cc
+    calls/evaluation.cc calls/items.cc calls/jobs.cc calls/judgements.cc calls/models.cc calls/neighborhoods.cc
+    calls/points.cc calls/replies.cc calls/request_arena.cc calls/search.cc calls/target.cc
     grpc/codec.cc grpc/credentials.cc grpc/grpc_call.cc grpc/grpc_server.cc grpc/health.cc grpc/listener.cc
     grpc/pollers.cc grpc/read_queue.cc
     jobs/examples.cc jobs/lease.cc jobs/queue.cc jobs/trainer.cc

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "server/grants.h"
 
 namespace google::protobuf {
 class Message;
@@ -23,9 +25,6 @@ inline constexpr size_t kMaxRequestBytes = size_t{64} << 20;
 // No larger request is run on a front end's thread. It holds one query of the
 // greatest dimension, also as JSON.
 inline constexpr size_t kQuickRequestBytes = 96 << 10;
-
-// Each includes those before it.
-enum class Role { kRead, kWrite, kAdmin };
 
 // One call in progress, as a front end presents it. Check may be called from
 // any thread; the rest by one thread at a time.
@@ -86,11 +85,11 @@ class Api {
   virtual void Dispatch(const google::protobuf::MethodDescriptor& method,
                         Call& call) = 0;
 
-  // The role of the key in an `authorization` header, or Unauthenticated.
+  // What the key in an `authorization` header may do, or Unauthenticated.
   // Without configured keys, everyone is an admin. Admit and Dispatch check
   // this themselves.
-  virtual absl::StatusOr<Role> Authenticate(std::string_view authorization,
-                                            Peer peer) = 0;
+  virtual absl::StatusOr<std::shared_ptr<const Grants>> Authenticate(
+      std::string_view authorization, Peer peer) = 0;
 
   // Whether keys are configured.
   virtual bool requires_keys() const = 0;
@@ -98,7 +97,8 @@ class Api {
   // Whether a balancer should send calls here.
   virtual bool ready() const = 0;
 
-  // In Prometheus's text format. It names collections, so it needs a key.
+  // In Prometheus's text format. It names collections, so it needs a key
+  // for all of them.
   virtual std::string RenderMetrics() const = 0;
 };
 

@@ -9,19 +9,29 @@ namespace {
 
 constexpr std::chrono::seconds kLogPeriod(10);
 
+std::shared_ptr<Grants> AdminOfAll() {
+  auto grants = std::make_shared<Grants>();
+  grants->Add(Role::kAdmin);
+  return grants;
+}
+
 }  // namespace
 
-absl::StatusOr<Role> Authenticator::Authenticate(std::string_view authorization,
-                                                 Api::Peer peer) {
-  if (!requires_keys_) return Role::kAdmin;
-  absl::StatusOr<Role> role = keys_.Get()->Authenticate(authorization);
-  if (role.ok()) return role;
+absl::StatusOr<std::shared_ptr<const Grants>> Authenticator::Authenticate(
+    std::string_view authorization, Api::Peer peer) {
+  if (!requires_keys_) {
+    static const auto* const all =
+        new std::shared_ptr<const Grants>(AdminOfAll());
+    return *all;
+  }
+  auto grants = keys_.Get()->Authenticate(authorization);
+  if (grants.ok()) return grants;
   int64_t calls = 0;
   {
     const MutexLock lock(mutex_);
     ++unlogged_;
     const Clock::Time now = Clock::Real().Now();
-    if (now < next_log_) return role;
+    if (now < next_log_) return grants;
     next_log_ = now + kLogPeriod;
     calls = std::exchange(unlogged_, 0);
   }
@@ -29,7 +39,7 @@ absl::StatusOr<Role> Authenticator::Authenticate(std::string_view authorization,
       {{"peer", peer()},
        {"key", authorization.empty() ? "missing" : "unknown"},
        {"calls", calls}});
-  return role;
+  return grants;
 }
 
 }  // namespace nearbound

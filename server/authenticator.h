@@ -23,8 +23,8 @@ class Authenticator {
   void SetKeys(Keys keys) { keys_.Set(std::move(keys)); }
 
   // As Api::Authenticate.
-  absl::StatusOr<Role> Authenticate(std::string_view authorization,
-                                    Api::Peer peer);
+  absl::StatusOr<std::shared_ptr<const Grants>> Authenticate(
+      std::string_view authorization, Api::Peer peer);
 
  private:
   const bool requires_keys_;

@@ -26,7 +26,8 @@ std::vector<Method> HandlersOf(
     std::span<const MethodDescriptor* const> descriptors) {
   std::map<std::string, Method> by_name;
   for (const auto& area :
-       {CollectionMethods(), ItemMethods(), QueryMethods(), JudgementMethods(),
+       {CollectionMethods(), AliasMethods(), ItemMethods(), SearchMethods(),
+        ClassifyMethods(), ComparisonMethods(), JudgementMethods(),
         JobMethods(), ModelMethods(), EvaluationMethods(), BackupMethods()}) {
     for (const Method& method : area) by_name.emplace(method.name, method);
   }
@@ -77,7 +78,9 @@ struct Dispatcher::Exchange {
   Call& call;
   const std::chrono::steady_clock::time_point arrival =
       std::chrono::steady_clock::now();
-  Role role = Role::kRead;
+  std::shared_ptr<const Grants> grants;
+  std::optional<Role> role;  // Once the target is resolved.
+  Target target;
   RequestArena arena;
   Message* request = nullptr;
   Message* reply = nullptr;
@@ -113,14 +116,14 @@ void Dispatcher::Dispatch(const MethodDescriptor& method, Call& call) {
   if (exchange != nullptr) Finish(*exchange, status);
 }
 
-absl::StatusOr<Role> Dispatcher::Authorize(const Method& method,
-                                           const Call& call) {
-  ASSIGN_OR_RETURN(const Role role, Authenticate(call.authorization(),
-                                                 [&] { return call.peer(); }));
-  if (role < method.role) {
+absl::StatusOr<std::shared_ptr<const Grants>> Dispatcher::Authorize(
+    const Method& method, const Call& call) {
+  ASSIGN_OR_RETURN(auto grants, Authenticate(call.authorization(),
+                                             [&] { return call.peer(); }));
+  if (grants->greatest() < method.role) {
     return Error(absl::StatusCode::kPermissionDenied,
                  "%s needs a key with the %s role, but this key has %s",
-                 method.name, NameOf(method.role), NameOf(role));
+                 method.name, NameOf(method.role), NameOf(grants->greatest()));
   }
   switch (phase_) {
     case Phase::kLoading:
@@ -130,19 +133,46 @@ absl::StatusOr<Role> Dispatcher::Authorize(const Method& method,
       return absl::UnavailableError(
           "this server only trains (--role train). Call another.");
     default:
-      return role;
+      return grants;
   }
+}
+
+absl::StatusOr<bool> Dispatcher::Resolve(Exchange& exchange, bool may_read) {
+  if (exchange.role) return true;
+  const Method& method = exchange.method;
+  const Grants& grants = *exchange.grants;
+  const auto* const field = method.target_fields.collection;
+  if (field == nullptr || exchange.descriptor.client_streaming()) {
+    exchange.role = grants.greatest();  // The handler checks the rest.
+    return true;
+  }
+  Message& request = *exchange.request;
+  if (method.follows_aliases) {
+    const auto resolved = exchange.target.Resolve(
+        catalog_, method.target_fields, request, may_read,
+        /*needs_latest=*/method.lane != Lane::kMemory);
+    if (!resolved.value_or(false)) return resolved;
+  }
+  const std::string name = request.GetReflection()->GetString(request, field);
+  const store::Alias* const alias = exchange.target.alias();
+  const std::string& named = alias != nullptr ? alias->name : name;
+  exchange.role = std::max(grants.RoleOn(name), grants.RoleOn(named));
+  if (exchange.role < method.role)
+    return grants.Check(method.name, method.role, named);
+  return true;
 }
 
 absl::Status Dispatcher::Start(std::unique_ptr<Exchange>& exchange) {
   const Method& method = exchange->method;
-  ASSIGN_OR_RETURN(exchange->role, Authorize(method, exchange->call));
+  ASSIGN_OR_RETURN(exchange->grants, Authorize(method, exchange->call));
   RETURN_IF_ERROR(exchange->call.Check());
   if (method.lane != Lane::kMemory ||
       exchange->call.request_bytes() > kQuickRequestBytes) {
     return Enqueue(exchange, method.lane);
   }
   RETURN_IF_ERROR(exchange->ReadRequest());
+  ASSIGN_OR_RETURN(const bool resolved, Resolve(*exchange, false));
+  if (!resolved) return Enqueue(exchange, Lane::kRead);
   const Message& request = *exchange->request;
   if (method.is_quick != nullptr && method.is_quick(catalog_, request)) {
     // Only the search itself can find that it must scan after all.
@@ -177,10 +207,15 @@ absl::Status Dispatcher::Enqueue(std::unique_ptr<Exchange>& exchange,
 absl::Status Dispatcher::Run(std::unique_ptr<Exchange>& exchange, Lane lane) {
   RETURN_IF_ERROR(exchange->call.Check());
   RETURN_IF_ERROR(exchange->ReadRequest());
+  const bool lane_is_settled = exchange->role && lane != Lane::kMemory;
+  ASSIGN_OR_RETURN(const bool resolved,
+                   Resolve(*exchange, lane != Lane::kMemory));
+  if (!resolved) return Enqueue(exchange, Lane::kRead);
   // A large request is parsed only now, and a collection may have gone since.
-  if (lane == Lane::kMemory) {
+  if (exchange->method.lane == Lane::kMemory && !lane_is_settled) {
     const Lane needed = exchange->method.lane_for(catalog_, *exchange->request);
-    if (needed != lane) return Enqueue(exchange, needed);
+    if (needed != lane && needed != Lane::kMemory)
+      return Enqueue(exchange, needed);
   }
   return Handle(*exchange, [&call = exchange->call] { return call.Check(); });
 }
@@ -194,13 +229,18 @@ absl::Status Dispatcher::Handle(Exchange& exchange, Workers::StopCheck stop) {
       catalog_,
       call,
       method.name,
-      exchange.role,
+      *exchange.grants,
+      exchange.role.value_or(Role::kRead),
+      exchange.target,
       Workers(InBackground(method.lane) ? &runtime_.background_helpers
                                         : &runtime_.foreground_helpers,
               std::move(stop)),
       exchange.arena};
   const auto handle = [&] {
-    return method.handle(context, *exchange.request, *exchange.reply);
+    absl::Status status =
+        method.handle(context, *exchange.request, *exchange.reply);
+    exchange.target.Present(*exchange.reply);
+    return status;
   };
   // A change may have been committed, so its reply is counted but not refused.
   if (method.role != Role::kRead) {

@@ -36,8 +36,8 @@ class Dispatcher final : public Api {
                      const Call& call) override;
   void Dispatch(const google::protobuf::MethodDescriptor& method,
                 Call& call) override;
-  absl::StatusOr<Role> Authenticate(std::string_view authorization,
-                                    Peer peer) override {
+  absl::StatusOr<std::shared_ptr<const Grants>> Authenticate(
+      std::string_view authorization, Peer peer) override {
     return authenticator_.Authenticate(authorization, peer);
   }
   bool requires_keys() const override { return authenticator_.requires_keys(); }
@@ -49,7 +49,11 @@ class Dispatcher final : public Api {
  private:
   struct Exchange;
 
-  absl::StatusOr<Role> Authorize(const Method& method, const Call& call);
+  absl::StatusOr<std::shared_ptr<const Grants>> Authorize(const Method& method,
+                                                          const Call& call);
+  // Finds the request's collection and the key's role on it. False if that
+  // needs the store and it may not be read.
+  absl::StatusOr<bool> Resolve(Exchange& exchange, bool may_read);
   // These three take `exchange` if they pass it to a lane.
   absl::Status Start(std::unique_ptr<Exchange>& exchange);
   absl::Status Enqueue(std::unique_ptr<Exchange>& exchange, Lane lane);

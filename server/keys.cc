@@ -4,9 +4,9 @@
 #include <openssl/sha.h>
 
 #include <algorithm>
-#include <optional>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -20,11 +20,6 @@ constexpr Role kRoles[] = {Role::kRead, Role::kWrite, Role::kAdmin};
 
 }  // namespace
 
-const char* NameOf(Role role) {
-  constexpr const char* kNames[] = {"read", "write", "admin"};
-  return kNames[static_cast<int>(role)];
-}
-
 Keys::Digest Keys::DigestOf(std::string_view key) {
   Digest digest;
   SHA256(reinterpret_cast<const unsigned char*>(key.data()), key.size(),
@@ -33,7 +28,7 @@ Keys::Digest Keys::DigestOf(std::string_view key) {
 }
 
 absl::Status Keys::Add(std::string_view text, std::string_view source) {
-  const size_t before = entries_.size();
+  bool any = false;
   const absl::string_view content =
       absl::StripPrefix({text.data(), text.size()}, "\xEF\xBB\xBF");
   for (int number = 0;
@@ -45,26 +40,39 @@ absl::Status Keys::Add(std::string_view text, std::string_view source) {
          absl::StrSplit(line, absl::ByAnyChar(", \t\r"), absl::SkipEmpty())) {
       const std::pair<std::string, std::string> parts =
           absl::StrSplit(entry, absl::MaxSplits(':', 1));
+      const std::pair<std::string, std::string> scope =
+          absl::StrSplit(parts.first, absl::MaxSplits('@', 1));
+      std::string name;
+      const bool sound_name =
+          scope.first == parts.first ||
+          (absl::CUnescape(scope.second, &name) && !name.empty());
       const auto* role = std::ranges::find_if(kRoles, [&](Role candidate) {
-        return absl::EqualsIgnoreCase(parts.first, NameOf(candidate));
+        return absl::EqualsIgnoreCase(scope.first, NameOf(candidate));
       });
-      if (role == std::end(kRoles) || parts.second.size() < kMinKeyBytes ||
+      if (role == std::end(kRoles) || !sound_name ||
+          parts.second.size() < kMinKeyBytes ||
           !std::ranges::all_of(parts.second, absl::ascii_isgraph)) {
         return InvalidArgument(
-            "line %d of %s has an entry that is not ROLE:KEY. The roles are "
+            "line %d of %s has an entry that is not ROLE:KEY or "
+            "ROLE@COLLECTION:KEY. The roles are "
             "read, write and admin, and a key is %d or more ASCII characters "
             "without spaces; `openssl rand -hex 24` makes one.",
             number, source, kMinKeyBytes);
       }
-      entries_.emplace_back(DigestOf(parts.second), *role);
+      auto& grants = entries_[DigestOf(parts.second)];
+      Grants wider = grants ? *grants : Grants();
+      wider.Add(*role, name);
+      grants = std::make_shared<Grants>(std::move(wider));
+      any = true;
     }
   }
-  if (entries_.size() > before) return absl::OkStatus();
+  if (any) return absl::OkStatus();
   return InvalidArgument("%s holds no keys. Write entries as ROLE:KEY.",
                          source);
 }
 
-absl::StatusOr<Role> Keys::Authenticate(std::string_view authorization) const {
+absl::StatusOr<std::shared_ptr<const Grants>> Keys::Authenticate(
+    std::string_view authorization) const {
   constexpr absl::string_view kScheme = "Bearer ";
   if (!absl::StartsWithIgnoreCase({authorization.data(), authorization.size()},
                                   kScheme)) {
@@ -76,13 +84,13 @@ absl::StatusOr<Role> Keys::Authenticate(std::string_view authorization) const {
       absl::string_view(authorization.data(), authorization.size())
           .substr(kScheme.size()));
   const Digest offered = DigestOf({key.data(), key.size()});
-  std::optional<Role> found;
-  for (const auto& [digest, role] : entries_) {
+  std::shared_ptr<const Grants> found;
+  for (const auto& [digest, grants] : entries_) {
     if (CRYPTO_memcmp(digest.data(), offered.data(), digest.size()) == 0) {
-      found = std::max(found.value_or(role), role);
+      found = grants;
     }
   }
-  if (found) return *found;
+  if (found) return found;
   return absl::UnauthenticatedError("this server does not know that API key");
 }
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "index/filter/filter_node.h"
-
 namespace nearbound {
 namespace {
 
@@ -15,21 +13,20 @@ size_t StrideFor(size_t entries) {
   return std::max(kMinStride, entries / kPrefixes);
 }
 
-void ForEachKey(const MetadataValue& value, auto visit) {
-  visit(KeyOf(value));
-  if (const auto* list = std::get_if<std::vector<std::string>>(&value)) {
-    for (const std::string& element : *list) visit(ElementKey(element));
-  }
+std::vector<const Metadata*> AddressesOf(std::span<const Metadata> rows) {
+  std::vector<const Metadata*> addresses;
+  addresses.reserve(rows.size());
+  for (const Metadata& row : rows) addresses.push_back(&row);
+  return addresses;
 }
 
-// A bitmap takes rows far faster in order.
-RowSet SetOf(std::vector<Row> rows, size_t row_count) {
-  if (rows.size() < kMinStride) {
-    std::ranges::sort(rows);
-  } else {
-    SortDistinct(rows, 0, row_count);
+void ForEachKey(const MetadataValue& value, auto visit) {
+  visit(KeyOf(value));
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&value)) {
+    for (const std::string& text : *texts) visit(ElementKey(KeyOf(text)));
+  } else if (const auto* integers = std::get_if<std::vector<int64_t>>(&value)) {
+    for (const int64_t integer : *integers) visit(ElementKey(KeyOf(integer)));
   }
-  return {rows.size(), rows.data()};
 }
 
 }  // namespace
@@ -41,10 +38,12 @@ Columns::Columns(const Capacity& capacity)
       first_entry_(capacity.keys + 1),
       rows_(capacity.entries) {}
 
-Columns::Columns(std::span<const Metadata> rows) {
+Columns::Columns(std::span<const Metadata> rows) : Columns(AddressesOf(rows)) {}
+
+Columns::Columns(std::span<const Metadata* const> rows) {
   std::map<std::string_view, std::vector<std::pair<std::string, Row>>> fields;
   for (Row row = 0; row < rows.size(); ++row) {
-    for (const auto& [name, value] : rows[row]) {
+    for (const auto& [name, value] : *rows[row]) {
       auto& entries = fields[name];
       ForEachKey(value, [&](std::string key) {
         entries.emplace_back(std::move(key), row);
@@ -144,6 +143,12 @@ size_t Columns::CacheBytes(size_t row_count) const {
   return bytes;
 }
 
+std::optional<size_t> Columns::FindField(std::string_view name) const {
+  const size_t field = names_.LowerBound(0, names_.size(), name);
+  if (field == names_.size() || names_[field] != name) return std::nullopt;
+  return field;
+}
+
 size_t Columns::FirstEntry(size_t field, std::string_view lowest_key) const {
   return first_entry_[keys_.LowerBound(first_key_[field], first_key_[field + 1],
                                        lowest_key)];
@@ -156,9 +161,9 @@ size_t Columns::CountSingleEntries(size_t field) const {
 
 const Columns::Prefixes& Columns::PrefixesOf(size_t field,
                                              size_t row_count) const {
-  PrefixCache& cache = *prefixes_;
+  Cache& cache = *cache_;
   const MutexLock lock(cache.mutex);
-  std::unique_ptr<const Prefixes>& cached = cache.by_field[field];
+  std::unique_ptr<const Prefixes>& cached = cache.prefixes[field];
   if (cached) return *cached;
   const Row* const rows = &rows_[first_entry_[first_key_[field]]];
   const size_t entries = CountSingleEntries(field);
@@ -175,8 +180,9 @@ const Columns::Prefixes& Columns::PrefixesOf(size_t field,
 RowSet Columns::Having(std::string_view name, std::span<const KeyRange> ranges,
                        size_t row_count) const {
   RowSet selected;
-  const size_t field = names_.LowerBound(0, names_.size(), name);
-  if (field == names_.size() || names_[field] != name) return selected;
+  const std::optional<size_t> found = FindField(name);
+  if (!found) return selected;
+  const size_t field = *found;
   const size_t origin = first_entry_[first_key_[field]];
   const size_t single = CountSingleEntries(field);
   const size_t stride = StrideFor(single);
@@ -203,30 +209,31 @@ RowSet Columns::Having(std::string_view name, std::span<const KeyRange> ranges,
   return selected;
 }
 
-RowSet Columns::Select(const Filter::Node& condition, size_t row_count,
-                       bool wanted) const {
-  using Kind = Filter::Node::Kind;
-  wanted ^= condition.negated;
-  if (condition.kind == Kind::kAnd || condition.kind == Kind::kOr) {
-    // De Morgan's laws hold for three values too.
-    const bool intersect = (condition.kind == Kind::kAnd) == wanted;
-    RowSet rows = Select(condition.operands[0], row_count, wanted);
-    for (const Filter::Node& operand :
-         std::span(condition.operands).subspan(1)) {
-      if (!intersect) {
-        rows |= Select(operand, row_count, wanted);
-      } else if (!rows.isEmpty()) {
-        rows &= Select(operand, row_count, wanted);
-      }
-    }
-    return rows;
+std::shared_ptr<const Columns::RowKeys> Columns::KeysByRow(
+    std::string_view name, size_t row_count, MemoryBudget& memory) const {
+  Cache& cache = *cache_;
+  const MutexLock lock(cache.mutex);
+  for (const auto& kept : cache.row_keys) {
+    if (kept != nullptr && kept->field == name) return kept;
   }
-  RowSet matching = Having(condition.field, condition.matching, row_count);
-  if (wanted) return matching;
-  RowSet decided = Having(condition.field, condition.comparable, row_count);
-  if (condition.kind == Kind::kPresent) decided.addRange(0, row_count);
-  decided -= matching;
-  return decided;
+  auto made = std::make_shared<RowKeys>(
+      RowKeys{.field = std::string(name),
+              .keys = &keys_,
+              .numbers = std::vector<uint32_t>(row_count, kAbsent),
+              .groups = row_count,
+              .memory = memory.Hold(row_count * sizeof(uint32_t))});
+  if (const std::optional<size_t> field = FindField(name)) {
+    const size_t first = made->first_key = first_key_[*field];
+    const size_t end =
+        keys_.LowerBound(first, first_key_[*field + 1], ElementKey(""));
+    for (size_t key = first; key < end; ++key) {
+      for (size_t i = first_entry_[key]; i < first_entry_[key + 1]; ++i)
+        made->numbers[rows_[i]] = key - first;
+    }
+    made->groups -= CountSingleEntries(*field) - (end - first);
+  }
+  cache.row_keys[1] = std::exchange(cache.row_keys[0], made);
+  return made;
 }
 
 }  // namespace nearbound

@@ -8,6 +8,8 @@
 namespace nearbound {
 namespace {
 
+constexpr uint64_t kSign = uint64_t{1} << 63;
+
 std::string Start(KeyKind kind) { return {static_cast<char>(kind)}; }
 
 void AppendBigEndian(uint64_t value, int bytes, std::string& key) {
@@ -16,7 +18,6 @@ void AppendBigEndian(uint64_t value, int bytes, std::string& key) {
 
 // The nearest double, then what an integer differs from that by.
 std::string NumberKey(double nearest, int remainder) {
-  constexpr uint64_t kSign = uint64_t{1} << 63;
   const auto bits = std::bit_cast<uint64_t>(nearest + 0.0);  // -0 becomes 0.
   std::string key = Start(KeyKind::kNumber);
   AppendBigEndian(bits & kSign ? ~bits : bits | kSign, 8, key);
@@ -24,8 +25,17 @@ std::string NumberKey(double nearest, int remainder) {
   return key;
 }
 
-std::string TextKey(KeyKind kind, std::string_view text) {
-  std::string key = Start(kind).append(text.substr(0, kOrderedStringBytes));
+std::string TimeKey(absl::Time time) {
+  const timespec parts = absl::ToTimespec(time);
+  std::string key = Start(KeyKind::kTime);
+  AppendBigEndian(static_cast<uint64_t>(parts.tv_sec) ^ kSign, 8, key);
+  AppendBigEndian(parts.tv_nsec, 4, key);
+  return key;
+}
+
+std::string TextKey(std::string_view text) {
+  std::string key =
+      Start(KeyKind::kString).append(text.substr(0, kOrderedStringBytes));
   if (text.size() > kOrderedStringBytes) {
     AppendBigEndian(StableHash(text), 8, key);
   }
@@ -36,7 +46,7 @@ std::string TextKey(KeyKind kind, std::string_view text) {
 
 std::string KeyOf(const MetadataValue& value) {
   if (const auto* text = std::get_if<std::string>(&value)) {
-    return TextKey(KeyKind::kString, *text);
+    return TextKey(*text);
   }
   if (const auto* integer = std::get_if<int64_t>(&value)) {
     const auto nearest = static_cast<double>(*integer);
@@ -48,11 +58,8 @@ std::string KeyOf(const MetadataValue& value) {
   if (const auto* flag = std::get_if<bool>(&value)) {
     return Start(KeyKind::kBool) + (*flag ? '1' : '0');
   }
+  if (const auto* time = std::get_if<absl::Time>(&value)) return TimeKey(*time);
   return Start(KeyKind::kList);
-}
-
-std::string ElementKey(std::string_view element) {
-  return TextKey(KeyKind::kElement, element);
 }
 
 }  // namespace nearbound

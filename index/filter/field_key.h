@@ -14,9 +14,10 @@ namespace nearbound {
 enum class KeyKind : char {
   kBool = 'a',
   kNumber,
+  kTime,
   kString,
   kList,     // Marks a list, even an empty one.
-  kElement,  // One string of a list.
+  kElement,  // Followed by the key of one value of a list.
 };
 
 // Longer strings keep this many bytes and a hash of the whole. They are ordered
@@ -25,7 +26,11 @@ inline constexpr size_t kOrderedStringBytes = 64;
 
 // Integers and doubles share a kind and compare by their exact values.
 std::string KeyOf(const MetadataValue& value);
-std::string ElementKey(std::string_view element);
+
+inline std::string ElementKey(std::string_view key_of_element) {
+  return std::string(1, static_cast<char>(KeyKind::kElement))
+      .append(key_of_element);
+}
 
 // The keys from `begin` up to, but without, `end`.
 struct KeyRange {

@@ -1,5 +1,6 @@
 #include "index/filter/filter.h"
 
+#include <algorithm>
 #include <charconv>
 #include <tao/pegtl.hpp>
 #include <tao/pegtl/contrib/parse_tree.hpp>
@@ -7,6 +8,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
+#include "base/timestamp.h"
 #include "index/filter/filter_node.h"
 
 namespace nearbound {
@@ -91,8 +93,8 @@ struct Within : seq<peg::opt<Not>, Between, Value, Need<And, kAnd>, Value> {};
 struct Missing : seq<Is, peg::opt<Not>, Need<Null, kNull>> {};
 struct FieldTest
     : seq<Field, Need<sor<Comparison, Among, Within, Missing>, kTest>> {};
-struct Contains
-    : seq<Token<Text>, peg::opt<Not>, Need<In, kIn>, Need<Field, kField>> {};
+struct Contains : seq<Token<sor<Text, Number>>, peg::opt<Not>, Need<In, kIn>,
+                      Need<Field, kField>> {};
 
 struct Any;
 struct Group : seq<Sign<'('>, Any, Need<Sign<')'>, kGroupEnd>> {};
@@ -165,11 +167,18 @@ bool ReadWhole(std::string_view text, T& number) {
   return error == std::errc() && stop == end;
 }
 
-std::string LiteralKey(const Syntax& syntax) {
-  if (syntax.is_type<grammar::Text>()) return KeyOf(Unquote(syntax));
-  if (!syntax.is_type<grammar::Number>()) {
-    return KeyOf(syntax.is_type<grammar::True>());
+// The key of a value, which is also noted in `node`.
+std::string ReadKey(const Syntax& syntax, Filter::Node& node) {
+  if (syntax.is_type<grammar::Text>()) {
+    node.literals.push_back({KeyKind::kString, Unquote(syntax)});
+    return KeyOf(node.literals.back().text);
   }
+  if (!syntax.is_type<grammar::Number>()) {
+    const bool value = syntax.is_type<grammar::True>();
+    node.literals.push_back({KeyKind::kBool, value ? "true" : "false"});
+    return KeyOf(value);
+  }
+  node.literals.push_back({KeyKind::kNumber, syntax.string()});
   std::string_view text = syntax.string_view();
   if (text.starts_with('+')) text.remove_prefix(1);
   if (int64_t integer = 0; ReadWhole(text, integer)) return KeyOf(integer);
@@ -177,38 +186,73 @@ std::string LiteralKey(const Syntax& syntax) {
   Refuse(syntax, "the number does not fit a double");
 }
 
-// The one key of a value that others are to be ordered against.
-KeyRange Boundary(const Syntax& syntax) {
-  const std::string key = LiteralKey(syntax);
-  if (key.size() > 1 + kOrderedStringBytes) {
+// The same, followed by its key as a time if it is text that spells one.
+std::vector<std::string> ReadKeys(const Syntax& syntax, Filter::Node& node) {
+  std::vector<std::string> keys = {ReadKey(syntax, node)};
+  if (const auto time = ParseTimestamp(node.literals.back().text))
+    keys.push_back(KeyOf(*time));
+  return keys;
+}
+
+// The keys of a value that others are to be ordered against.
+std::vector<std::string> ReadBoundary(const Syntax& syntax,
+                                      Filter::Node& node) {
+  node.form = Filter::Node::Form::kOrder;
+  std::vector<std::string> keys = ReadKeys(syntax, node);
+  if (keys[0].size() > 1 + kOrderedStringBytes) {
     Refuse(syntax, absl::StrFormat("text to order by is limited to %d bytes; "
                                    "shorten it, or test for equality",
                                    kOrderedStringBytes));
   }
-  return KeyRange::Only(key);
+  return keys;
 }
 
-void AddEquality(const std::string& key, Filter::Node& node) {
-  node.matching.push_back(KeyRange::Only(key));
-  const KeyRange kind = KeyRange::OfSameKind(key);
-  for (const KeyRange& known : node.comparable) {
-    if (known.begin == kind.begin) return;
-  }
-  node.comparable.push_back(kind);
+void AddRange(KeyRange range, Filter::Node& node) {
+  KeyRange kind = KeyRange::OfSameKind(range.begin);
+  node.matching.push_back(std::move(range));
+  if (std::ranges::count(node.comparable, kind.begin, &KeyRange::begin) == 0)
+    node.comparable.push_back(std::move(kind));
+}
+
+void ReadEquality(const Syntax& value, Filter::Node& node) {
+  for (const std::string& key : ReadKeys(value, node))
+    AddRange(KeyRange::Only(key), node);
 }
 
 void ReadComparison(std::string_view sign, const Syntax& value,
                     Filter::Node& node) {
   if (sign == "=" || sign == "!=" || sign == "<>") {
     node.negated = sign != "=";
-    return AddEquality(LiteralKey(value), node);
+    return ReadEquality(value, node);
   }
-  const KeyRange equal = Boundary(value);
-  KeyRange range = KeyRange::OfSameKind(equal.begin);
-  node.comparable = {range};
-  if (sign[0] == '<') range.end = sign == "<" ? equal.begin : equal.end;
-  if (sign[0] == '>') range.begin = sign == ">" ? equal.end : equal.begin;
-  node.matching = {range};
+  for (const std::string& key : ReadBoundary(value, node)) {
+    const KeyRange equal = KeyRange::Only(key);
+    KeyRange range = KeyRange::OfSameKind(key);
+    if (sign[0] == '<') range.end = sign == "<" ? equal.begin : equal.end;
+    if (sign[0] == '>') range.begin = sign == ">" ? equal.end : equal.begin;
+    AddRange(std::move(range), node);
+  }
+}
+
+void ReadBetween(const Syntax& low, const Syntax& high, Filter::Node& node) {
+  const std::vector<std::string> lows = ReadBoundary(low, node);
+  const std::vector<std::string> highs = ReadBoundary(high, node);
+  if (lows[0][0] != highs[0][0])
+    Refuse(high, "expected a value of the same type as the first");
+  for (size_t i = 0; i < std::min(lows.size(), highs.size()); ++i)
+    AddRange({lows[i], KeyRange::Only(highs[i]).end}, node);
+}
+
+// A lone value counts as a list of one.
+Filter::Node ReadContains(const Syntax& value, const Syntax& field) {
+  Filter::Node node{.kind = Kind::kTest,
+                    .field = FieldName(field),
+                    .form = Filter::Node::Form::kElement};
+  const std::string key = ReadKey(value, node);
+  AddRange(KeyRange::Only(key), node);
+  node.matching.push_back(KeyRange::Only(ElementKey(key)));
+  node.comparable.push_back(KeyRange::OfKinds(KeyKind::kList, KeyKind::kList));
+  return node;
 }
 
 // The children of `syntax` but for its NOTs, each of which flips `negated`.
@@ -230,14 +274,9 @@ Filter::Node ReadFieldTest(const Syntax& field, const Syntax& test) {
   if (test.is_type<grammar::Comparison>()) {
     ReadComparison(parts[0]->string_view(), *parts[1], node);
   } else if (test.is_type<grammar::Among>()) {
-    for (const Syntax* value : parts) AddEquality(LiteralKey(*value), node);
+    for (const Syntax* value : parts) ReadEquality(*value, node);
   } else if (test.is_type<grammar::Within>()) {
-    const KeyRange range{Boundary(*parts[0]).begin, Boundary(*parts[1]).end};
-    if (range.begin[0] != range.end[0]) {
-      Refuse(*parts[1], "expected a value of the same type as the first");
-    }
-    node.matching = {range};
-    node.comparable = {KeyRange::OfSameKind(range.begin)};
+    ReadBetween(*parts[0], *parts[1], node);
   } else {
     node.kind = Kind::kPresent;
     node.negated = !node.negated;
@@ -254,14 +293,7 @@ Filter::Node Read(const Syntax& syntax) {
   if (syntax.is_type<grammar::FieldTest>()) {
     node = ReadFieldTest(*parts[0], *parts[1]);
   } else if (syntax.is_type<grammar::Contains>()) {
-    // A lone string counts as a list of one.
-    const std::string element = Unquote(*parts[0]);
-    node = {
-        .kind = Kind::kTest,
-        .field = FieldName(*parts[1]),
-        .matching = {KeyRange::Only(KeyOf(element)),
-                     KeyRange::Only(ElementKey(element))},
-        .comparable = {KeyRange::OfKinds(KeyKind::kString, KeyKind::kList)}};
+    node = ReadContains(*parts[0], *parts[1]);
   } else if (parts.size() == 1) {
     node = Read(*parts[0]);
   } else {
@@ -269,14 +301,6 @@ Filter::Node Read(const Syntax& syntax) {
   }
   node.negated ^= negated;
   return node;
-}
-
-void CollectMatchedWhenMissing(const Filter::Node& node, bool wanted,
-                               std::vector<std::string>& fields) {
-  wanted ^= node.negated;
-  if (node.kind == Kind::kPresent && !wanted) fields.push_back(node.field);
-  for (const Filter::Node& operand : node.operands)
-    CollectMatchedWhenMissing(operand, wanted, fields);
 }
 
 }  // namespace
@@ -287,10 +311,14 @@ absl::StatusOr<Filter> Filter::Has(const std::string& field, bool present) {
                                present ? "NOT NULL" : "NULL"));
 }
 
-std::vector<std::string> Filter::FieldsMatchedWhenMissing() const {
-  std::vector<std::string> fields;
-  if (root_ != nullptr) CollectMatchedWhenMissing(*root_, true, fields);
-  return fields;
+Filter Filter::And(const Filter& other) const {
+  if (matches_all()) return other;
+  if (other.matches_all()) return *this;
+  Filter both;
+  both.key_ = absl::StrFormat("(%s) AND (%s)", key_, other.key_);
+  both.root_ = std::make_shared<Node>(
+      Node{.kind = Kind::kAnd, .operands = {*root_, *other.root_}});
+  return both;
 }
 
 absl::StatusOr<Filter> Filter::Parse(std::string_view text) {
@@ -313,7 +341,7 @@ absl::StatusOr<Filter> Filter::Parse(std::string_view text) {
     return InvalidArgument("in the filter at position %d: %s",
                            error.positions()[0].byte + 1, error.message());
   }
-  filter.text_ = text;
+  filter.key_ = text;
   return filter;
 }
 

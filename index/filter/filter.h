@@ -4,14 +4,14 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/fields.h"
 
 namespace nearbound {
 
 // A parsed condition on metadata, such as `brand = 'acme' AND price < 10`.
-// Immutable, cheap to copy, and tied to no collection.
+// Immutable and cheap to copy.
 class Filter {
  public:
   static constexpr size_t kMaxBytes = 4096;
@@ -24,24 +24,29 @@ class Filter {
   // fault and what was expected there, or the limit that was passed.
   static absl::StatusOr<Filter> Parse(std::string_view text);
 
+  // The same for a collection with `fields`. It also refuses any other field,
+  // and a value of a type that its field never holds. `id` is the item's id,
+  // unless a field has that name.
+  static absl::StatusOr<Filter> Parse(std::string_view text,
+                                      const Fields& fields);
+
   // `field IS NOT NULL`, or without `present`, `field IS NULL`.
   static absl::StatusOr<Filter> Has(const std::string& field,
                                     bool present = true);
 
-  // The fields whose absence can make an item match.
-  std::vector<std::string> FieldsMatchedWhenMissing() const;
+  Filter And(const Filter& other) const;
 
   bool matches_all() const { return root_ == nullptr; }
 
-  // What was parsed; empty if matches_all().
-  const std::string& text() const { return text_; }
+  // Filters with one key match the same items. Empty if matches_all().
+  const std::string& key() const { return key_; }
 
   struct Node;
   const Node* root() const { return root_.get(); }
 
  private:
-  std::string text_;
-  std::shared_ptr<const Node> root_;
+  std::string key_;
+  std::shared_ptr<Node> root_;
 };
 
 }  // namespace nearbound

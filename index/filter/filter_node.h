@@ -17,6 +17,14 @@ struct Filter::Node {
     // `comparable`; else unknown.
     kTest,
     kPresent,  // True if `field` has a key in `matching`, else false.
+    kId,       // True if the id itself is in `matching`, else false.
+  };
+
+  // How a kTest was written.
+  enum class Form { kEquality, kOrder, kElement };
+  struct Literal {
+    KeyKind kind;      // Of a bool, a number or a string.
+    std::string text;  // Without its quotes.
   };
 
   Kind kind;
@@ -25,6 +33,8 @@ struct Filter::Node {
   std::string field;
   std::vector<KeyRange> matching;
   std::vector<KeyRange> comparable;
+  Form form = Form::kEquality;
+  std::vector<Literal> literals;
 };
 
 }  // namespace nearbound

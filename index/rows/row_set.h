@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "index/rows/numbering.h"
@@ -21,6 +22,16 @@ inline std::vector<Row> RowsOf(const RowSet& set) {
   std::vector<Row> rows(set.cardinality());
   if (!rows.empty()) set.toUint32Array(rows.data());
   return rows;
+}
+
+// The set of some of `row_count` rows. A bitmap takes them far faster in order.
+inline RowSet SetOf(std::vector<Row> rows, size_t row_count) {
+  if (rows.size() < 256) {
+    std::ranges::sort(rows);
+  } else {
+    SortDistinct(rows, 0, row_count);
+  }
+  return {rows.size(), rows.data()};
 }
 
 }  // namespace nearbound

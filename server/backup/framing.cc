@@ -12,7 +12,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kSignature = "NEARBOUND BACKUP ";
-constexpr std::string_view kFirstLine = "NEARBOUND BACKUP 1\n";
+constexpr std::string_view kFirstLine = "NEARBOUND BACKUP 2\n";
+constexpr std::string_view kFirstLineOfFormat1 = "NEARBOUND BACKUP 1\n";
 constexpr size_t kPrefixBytes = sizeof(uint32_t) + sizeof(uint64_t);
 // Twice the largest record, which is an imported model.
 constexpr uint32_t kMaxRecordBytes = 128 << 20;
@@ -42,7 +43,9 @@ absl::Status FrameReader::Feed(
   pending_ += bytes;
   std::string_view rest = pending_;
   if (!started_) {
-    if (!kFirstLine.starts_with(rest.substr(0, kFirstLine.size()))) {
+    const std::string_view line = rest.substr(0, kFirstLine.size());
+    if (!kFirstLine.starts_with(line) &&
+        !kFirstLineOfFormat1.starts_with(line)) {
       return InvalidArgument(
           "%s", rest.starts_with(kSignature)
                     ? "the backup has a later format than this release reads. "

@@ -1,7 +1,8 @@
-// A backup file is the line "NEARBOUND BACKUP 1" and then records. Each is a
+// A backup file is the line "NEARBOUND BACKUP 2" and then records. Each is a
 // 32-bit length, a 64-bit checksum (both little-endian) and that many bytes.
 // The checksum is XXH3 seeded with the one before it, so that a lost, repeated
-// or moved record is noticed as well as a damaged one.
+// or moved record is noticed as well as a damaged one. Format 1 differs
+// only in having fewer kinds of content.
 #pragma once
 
 #include <cstdint>

@@ -7,6 +7,7 @@
 #include "metric/model_file.h"
 #include "server/calls/request_arena.h"
 #include "server/jobs/queue.h"
+#include "server/store/fields.h"
 #include "server/store/judgement_records.h"
 #include "server/store/model_records.h"
 #include "server/store/records.h"
@@ -52,8 +53,27 @@ absl::Status StoreHeader(store::Connection& db, const Record::Header& header,
   return absl::OkStatus();
 }
 
+absl::Status StoreUpdates(store::Connection& db, const Record::Items& items,
+                          const store::Head& head) {
+  std::vector<std::string> metadata(items.updated_items_size());
+  std::vector<store::ItemRow> rows;
+  for (const v1::Item& item : items.updated_items()) {
+    const Place place = {"updated_items", rows.size()};
+    RETURN_IF_ERROR(CheckValues(item.metadata(), place));
+    const std::string& encoded = metadata[rows.size()] =
+        EncodeMetadata(item.metadata());
+    RETURN_IF_ERROR(CheckMetadataSize(encoded, place));
+    rows.push_back({.id = item.id(), .metadata = encoded});
+  }
+  return store::OverwriteMetadata(db, head.uid, rows);
+}
+
 absl::Status StoreItems(store::Connection& db, const Record::Items& items,
-                        const store::Head& head) {
+                        const store::Head& head, Fields& fields) {
+  RETURN_IF_ERROR(StoreUpdates(db, items, head));
+  for (const auto* list : {&items.updated_items(), &items.items()}) {
+    for (const v1::Item& item : *list) LearnFields(item.metadata(), fields);
+  }
   ASSIGN_OR_RETURN(ItemBatch batch, ItemBatch::Check(head, items.items()));
   for (const std::string& id : items.deleted_ids()) {
     RETURN_IF_ERROR(CheckId(id, {"deleted_ids", batch.rows.size()}));
@@ -146,9 +166,13 @@ absl::Status Restorer::Store(store::Connection& db, const Record& record) {
   if (record.has_header()) return StoreHeader(db, record.header(), head_);
   RETURN_IF_ERROR(store::KeepDraft(db, head_.uid));
   ++head_.version;
-  if (record.has_items()) return StoreItems(db, record.items(), head_);
+  if (record.has_items()) return StoreItems(db, record.items(), head_, fields_);
   if (record.has_state()) {
     new_judgements_ = record.state().new_judgements();
+    AddFields(record.state().fields(), fields_);
+    RETURN_IF_ERROR(store::SaveFields(db, head_, std::move(fields_)));
+    RETURN_IF_ERROR(
+        AdmitVectorColumns(db, head_, record.state().vector_columns()));
     return StoreState(record.state(), head_);
   }
   if (record.has_judgements()) {

@@ -6,6 +6,7 @@
 
 #include "backup/backup_record.pb.h"
 #include "server/backup/framing.h"
+#include "server/store/fields.h"
 #include "server/store/items.h"
 #include "server/store/judgement_records.h"
 #include "server/store/models.h"
@@ -25,6 +26,7 @@ constexpr std::string_view kWork = "this backup";
 using Emit = absl::FunctionRef<absl::Status(std::string_view)>;
 
 absl::Status AddItem(const store::ItemRow& row, Record::Items& items) {
+  if (row.updated) return DecodeItem(row, *items.add_updated_items());
   if (!row.deleted()) return DecodeItem(row, *items.add_items());
   items.add_deleted_ids(std::string(row.id));
   return absl::OkStatus();
@@ -36,6 +38,10 @@ absl::Status SetState(const store::Head& head, Record::State& state) {
   state.set_previous_model(head.previous_model);
   state.set_next_model(head.next_model);
   state.set_new_judgements(head.new_judgements);
+  DescribeFields(*head.fields, *state.mutable_fields());
+  v1::Collection holder;
+  RETURN_IF_ERROR(Decode(head.vector_columns, holder));
+  *state.mutable_vector_columns() = holder.vector_columns();
   return Decode(head.auto_training, *state.mutable_auto_training());
 }
 

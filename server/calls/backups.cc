@@ -26,6 +26,8 @@ absl::Status Restore(Context& context, const v1::RestoreRequest&,
                      v1::Collection& reply) {
   v1::RestoreRequest piece;
   ASSIGN_OR_RETURN(bool more, context.call.Read(piece));
+  RETURN_IF_ERROR(
+      context.grants.Check(context.method, Role::kAdmin, piece.collection()));
   backup::Restorer restorer(context.runtime.store, context.runtime.memory,
                             piece.collection());
   while (more) {

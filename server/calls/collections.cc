@@ -5,6 +5,7 @@
 #include "server/calls/method.h"
 #include "server/jobs/queue.h"
 #include "server/runtime/log.h"
+#include "server/store/fields.h"
 #include "server/store/operations/collections.h"
 #include "server/store/records.h"
 #include "server/store/validation.h"
@@ -16,6 +17,8 @@ constexpr int64_t kStaleGrowth = 4;
 
 absl::Status DescribeHead(const store::Head& head,
                           v1::Collection& description) {
+  RETURN_IF_ERROR(Decode(head.vector_columns, description));
+  DescribeFields(*head.fields, *description.mutable_fields());
   description.set_name(head.name);
   description.set_uid(absl::StrFormat("%016x", head.uid));
   description.set_dimension(head.dimension);
@@ -67,8 +70,7 @@ absl::Status CreateCollection(Context& context,
   RETURN_IF_ERROR(
       CheckTrainingOptions(request.auto_training().options(), schema));
   return operations::CreateCollection(
-      DescribingMutation(context, request, reply), schema,
-      request.auto_training());
+      DescribingMutation(context, request, reply), schema, request);
 }
 
 absl::Status GetCollection(Context& context,
@@ -82,16 +84,21 @@ absl::Status ListCollections(Context& context,
                              const v1::ListCollectionsRequest& request,
                              v1::ListCollectionsResponse& reply) {
   ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size(), 1000));
-  ASSIGN_OR_RETURN(const std::vector<store::Head> heads,
-                   context.runtime.store.Get(store::ListCollections,
-                                             request.page_token(), size + 1));
+  ASSIGN_OR_RETURN(
+      const std::vector<store::Head> heads,
+      context.runtime.store.Get(store::ListCollections, request.page_token(),
+                                RowsToList(context, size)));
+  PageBudget budget;
   for (const store::Head& head : heads) {
-    if (reply.collections_size() == size) {
-      reply.set_next_page_token(heads[size - 1].name);
+    if (!context.grants.RoleOn(head.name)) continue;
+    v1::Collection description;
+    const bool wanted = reply.collections_size() < size;
+    if (wanted) RETURN_IF_ERROR(DescribeCollection(context, head, description));
+    if (!wanted || !budget.Fits(description.ByteSizeLong())) {
+      reply.set_next_page_token(reply.collections().rbegin()->name());
       break;
     }
-    RETURN_IF_ERROR(
-        DescribeCollection(context, head, *reply.add_collections()));
+    *reply.add_collections() = description;
   }
   return absl::OkStatus();
 }
@@ -123,11 +130,31 @@ absl::Status MergeAutoTraining(const v1::UpdateCollectionRequest& request,
   return CheckTrainingOptions(setting.options(), schema);
 }
 
+absl::Status CheckUnused(const View& view, const std::string& field) {
+  if (!view.head.fields->contains(field))
+    return NoSuchField(*view.head.fields, field, "forget_fields");
+  ASSIGN_OR_RETURN(const Filter having, Filter::Has(field));
+  ASSIGN_OR_RETURN(const size_t count, view.snapshot->Count(having));
+  if (count == 0) return absl::OkStatus();
+  return FailedPrecondition(
+      "%d items have the field \"%.200s\". Unset it in them first.", count,
+      field);
+}
+
 absl::Status UpdateCollection(Context& context,
                               const v1::UpdateCollectionRequest& request,
                               v1::Collection& reply) {
-  RETURN_IF_ERROR(operations::UpdateAutoTraining(
-      DescribingMutation(context, request, reply),
+  const operations::Mutation mutation =
+      DescribingMutation(context, request, reply);
+  Pinned unused_at;
+  if (!request.forget_fields().empty()) {
+    if (mutation.WasMade().value_or(false)) return absl::OkStatus();
+    ASSIGN_OR_RETURN(unused_at, PinLatest(context, request.collection()));
+    for (const std::string& field : request.forget_fields())
+      RETURN_IF_ERROR(CheckUnused(*unused_at.view, field));
+  }
+  RETURN_IF_ERROR(operations::UpdateCollection(
+      mutation, request, unused_at.view ? &unused_at.view->head : nullptr,
       [&](const store::Schema& schema, v1::AutoTraining& setting) {
         return MergeAutoTraining(request, schema, setting);
       }));
@@ -139,6 +166,12 @@ absl::Status UpdateCollection(Context& context,
 absl::Status DeleteCollection(Context& context,
                               const v1::DeleteCollectionRequest& request,
                               v1::DeleteCollectionResponse& reply) {
+  if (const store::Alias* alias = context.target.alias()) {
+    return FailedPrecondition(
+        "\"%s\" is an alias of collection \"%s\". Delete the alias, or name "
+        "the collection itself.",
+        alias->name, alias->collection);
+  }
   RETURN_IF_ERROR(
       operations::DeleteCollection(MutationOf(context, request, reply)));
   Log(Level::kInfo, "deleted the collection",
@@ -153,12 +186,16 @@ absl::Status DescribeCollection(Context& context, const store::Head& head,
   const auto pinned =
       context.catalog.Pin(head.name, {.writes = {head.uid, head.version}});
   if (pinned.ok()) return Describe(*pinned, description);
+  RETURN_IF_ERROR(DescribeHead(head, description));
   description.set_problem(std::string(pinned.status().message()));
-  return DescribeHead(head, description);
+  return absl::OkStatus();
 }
 
 std::vector<Method> CollectionMethods() {
-  return {{"CreateCollection", Role::kAdmin, Lane::kWrite, CreateCollection},
+  Method create("CreateCollection", Role::kAdmin, Lane::kWrite,
+                CreateCollection);
+  create.follows_aliases = false;
+  return {create,
           {"GetCollection", Role::kRead, Lane::kMemory, GetCollection},
           {"ListCollections", Role::kRead, Lane::kRead, ListCollections},
           {"UpdateCollection", Role::kAdmin, Lane::kWrite, UpdateCollection},

@@ -18,6 +18,36 @@ absl::StatusOr<Pinned> PinLatest(Context& context,
   return context.catalog.Pin(collection, {.writes = kEndOfTime});
 }
 
+absl::StatusOr<Filter> ParseFilter(const View& view, std::string_view text) {
+  return view.snapshot->stats().items == 0
+             ? Filter::Parse(text)
+             : Filter::Parse(text, *view.head.fields);
+}
+
+absl::Status CheckSingleValued(const View& view, const std::string& field,
+                               const char* user) {
+  if (view.snapshot->stats().items == 0) return absl::OkStatus();
+  const Fields& fields = *view.head.fields;
+  const auto found = fields.find(field);
+  if (found == fields.end()) return NoSuchField(fields, field, user);
+  if (!found->second.HasAny(kListTypes)) return absl::OkStatus();
+  return InvalidArgument(
+      "%s names the field \"%.200s\", which holds %s. Choose one that has a "
+      "single value for each item.",
+      user, field, found->second.ToString());
+}
+
+absl::StatusOr<size_t> CheckRange(const char* name, int value, int most) {
+  if (value >= 1 && value <= most) return value;
+  return InvalidArgument("%s is %d, but must be from 1 to %d", name, value,
+                         most);
+}
+
+int64_t RowsToList(const Context& context, int64_t size) {
+  return context.grants.RoleOnAll() ? size + 1
+                                    : std::numeric_limits<int64_t>::max();
+}
+
 operations::Mutation MutationOf(Context& context, std::string_view collection,
                                 std::string_view request_id, Message& reply) {
   // The write is durable whatever happens here, and its token lets a reader
@@ -34,6 +64,8 @@ operations::Mutation MutationOf(Context& context, std::string_view collection,
   return {.store = context.runtime.store,
           .method = context.method,
           .collection = collection,
+          .named = context.target.alias() ? context.target.alias()->name
+                                          : collection,
           .request_id = request_id,
           .reply = reply,
           .stop = [&context] { return context.call.Check(); },

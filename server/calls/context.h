@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "server/api.h"
 #include "server/calls/request_arena.h"
+#include "server/calls/target.h"
 #include "server/engine/catalog.h"
 #include "server/engine/runtime.h"
 #include "server/store/operations/mutation.h"
@@ -23,7 +24,9 @@ struct Context {
   Catalog& catalog;
   Call& call;
   std::string_view method;
-  Role role;
+  const Grants& grants;
+  Role role;  // On the request's collection.
+  const Target& target;
   Workers workers;      // They stop when the call does.
   RequestArena& arena;  // Holds the request and the reply.
 };
@@ -47,6 +50,15 @@ absl::StatusOr<Pinned> Pin(Context& context, const Request& request) {
 
 // A view that has every write acknowledged so far, by any server.
 absl::StatusOr<Pinned> PinLatest(Context& context, std::string_view collection);
+
+// Each holds its input against the collection's fields, unless it has no items.
+// `user` is the member of the request that names the field.
+absl::StatusOr<Filter> ParseFilter(const View& view, std::string_view text);
+absl::Status CheckSingleValued(const View& view, const std::string& field,
+                               const char* user);
+
+// InvalidArgument unless `value` is from 1 to `most`.
+absl::StatusOr<size_t> CheckRange(const char* name, int value, int most);
 
 inline std::string ConsistencyToken(const store::Head& head) {
   return Token{head.uid, head.version}.ToString();
@@ -92,6 +104,10 @@ inline absl::StatusOr<MemoryBudget::Reservation> ReserveScratch(
 // `requested`, or 100 for 0. InvalidArgument above `most`.
 absl::StatusOr<int64_t> PageSize(uint32_t requested, uint32_t most,
                                  const char* field = "page_size");
+
+// How many rows to read for a page of `size` names, and to know if more follow.
+// A key that is limited to some collections sees only some of them.
+int64_t RowsToList(const Context& context, int64_t size);
 
 // A page token that holds a number; `first` if it is empty.
 absl::StatusOr<int64_t> ParsePageToken(const std::string& token, int64_t first);

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "index/filter/table.h"
 #include "server/calls/method.h"
 #include "server/engine/admission.h"
+#include "server/store/metadata.h"
+#include "server/store/operations/updates.h"
 #include "server/store/records.h"
 #include "server/store/validation.h"
 
@@ -16,7 +19,7 @@ absl::Status UpsertItems(Context& context,
   // `pinned` is null for a collection that cannot be loaded.
   const auto upsert = [&](const store::Schema& schema,
                           const Pinned* pinned) -> absl::Status {
-    ASSIGN_OR_RETURN(const ItemBatch batch,
+    ASSIGN_OR_RETURN(ItemBatch batch,
                      ItemBatch::Check(schema, request.items()));
     const operations::Mutation mutation = MutationOf(context, request, reply);
     absl::StatusOr<ItemRoom::Share> room = ItemRoom::Share();
@@ -27,7 +30,8 @@ absl::Status UpsertItems(Context& context,
     if (!room.ok())
       return mutation.WasMade().value_or(false) ? absl::OkStatus()
                                                 : room.status();
-    return operations::UpsertItems(mutation, schema, batch.rows, reply);
+    return operations::UpsertItems(mutation, schema, request, std::move(batch),
+                                   reply);
   };
   const auto known = context.catalog.Pin(request.collection(), {});
   if (absl::IsDataLoss(known.status())) {
@@ -94,20 +98,29 @@ absl::Status GetItems(Context& context, const v1::GetItemsRequest& request,
   return absl::OkStatus();
 }
 
-// Every item lacks a field whose name is mistyped.
-absl::Status CheckMissingFieldsExist(const Filter& filter, const Shard& shard) {
-  for (const std::string& field : filter.FieldsMatchedWhenMissing()) {
-    ASSIGN_OR_RETURN(const Filter having, Filter::Has(field));
-    ASSIGN_OR_RETURN(const size_t count, shard.Count(having));
-    if (count > 0) continue;
-    return FailedPrecondition(
-        "no item has the field \"%s\", so IS NULL is true of them all; nothing "
-        "was deleted. Check the name, including its letter case, or leave that "
-        "test out.",
-        field);
+// The items that a change by filter is for, as of every acknowledged write.
+struct Chosen {
+  static absl::StatusOr<Chosen> By(Context& context,
+                                   std::string_view collection,
+                                   std::string_view text) {
+    Chosen chosen;
+    ASSIGN_OR_RETURN(chosen.pinned, PinLatest(context, collection));
+    ASSIGN_OR_RETURN(chosen.filter, ParseFilter(*chosen.pinned.view, text));
+    const Snapshot& snapshot = *chosen.pinned.view->snapshot;
+    ASSIGN_OR_RETURN(const size_t count, snapshot.Count(chosen.filter));
+    // Each id is listed, viewed and then made into a row of the store.
+    constexpr size_t kBytesPerId = 192;
+    ASSIGN_OR_RETURN(chosen.memory,
+                     ReserveScratch(context, count * kBytesPerId));
+    ASSIGN_OR_RETURN(chosen.ids, snapshot.List(chosen.filter, "", count));
+    return chosen;
   }
-  return absl::OkStatus();
-}
+
+  Pinned pinned;
+  Filter filter;
+  std::vector<std::string> ids;
+  MemoryBudget::Reservation memory;
+};
 
 absl::Status DeleteItems(Context& context,
                          const v1::DeleteItemsRequest& request,
@@ -119,31 +132,77 @@ absl::Status DeleteItems(Context& context,
         "collection.");
   }
   std::vector<std::string_view> ids(request.ids().begin(), request.ids().end());
-  Pinned matched;
-  std::vector<std::string> listed;
-  MemoryBudget::Reservation memory;
+  Chosen chosen;
   if (ids.empty()) {
-    ASSIGN_OR_RETURN(matched, PinLatest(context, request.collection()));
-    const Snapshot& snapshot = *matched.view->snapshot;
-    ASSIGN_OR_RETURN(const size_t count, snapshot.Count(filter));
-    if (count > 0) RETURN_IF_ERROR(CheckMissingFieldsExist(filter, snapshot));
-    // Each id is listed, viewed and then made into a row of the store.
-    constexpr size_t kBytesPerId = 192;
-    ASSIGN_OR_RETURN(memory, ReserveScratch(context, count * kBytesPerId));
-    ASSIGN_OR_RETURN(listed, snapshot.List(filter, "", count));
-    ids.assign(listed.begin(), listed.end());
+    ASSIGN_OR_RETURN(
+        chosen, Chosen::By(context, request.collection(), request.filter()));
+    ids.assign(chosen.ids.begin(), chosen.ids.end());
   }
+  const View* const view = chosen.pinned.view.get();
   return operations::DeleteItems(MutationOf(context, request, reply), ids,
-                                 request.allow_missing() || matched.view,
-                                 matched.view ? &matched.view->head : nullptr,
+                                 request.allow_missing() || view != nullptr,
+                                 view != nullptr ? &view->head : nullptr,
                                  reply);
+}
+
+// What the request adds to the index's columns, at most.
+size_t NewColumnBytes(const v1::UpdateItemsRequest& request, size_t count) {
+  const auto bytes_of = [](const ValueMap& values) {
+    return Columns::BytesFor(MetadataOf(values));
+  };
+  size_t bytes = count * bytes_of(request.set());
+  for (const v1::ItemUpdate& update : request.updates())
+    bytes += bytes_of(update.set());
+  return bytes;
+}
+
+absl::Status UpdateItems(Context& context,
+                         const v1::UpdateItemsRequest& request,
+                         v1::UpdateItemsResponse& reply) {
+  ASSIGN_OR_RETURN(const Filter filter, Filter::Parse(request.filter()));
+  if (!request.ids().empty() + !request.updates().empty() +
+          !filter.matches_all() !=
+      1) {
+    return InvalidArgument(
+        "give one of ids, a filter and updates. To update every item, use the "
+        "filter `id IS NOT NULL`.");
+  }
+  Chosen chosen;
+  if (filter.matches_all()) {
+    ASSIGN_OR_RETURN(chosen.pinned,
+                     context.catalog.Pin(request.collection(), {}));
+  } else {
+    ASSIGN_OR_RETURN(
+        chosen, Chosen::By(context, request.collection(), request.filter()));
+  }
+  const operations::Mutation mutation = MutationOf(context, request, reply);
+  const size_t count =
+      request.ids_size() + request.updates_size() + chosen.ids.size();
+  const auto room =
+      AdmitUpdates(context.runtime, *chosen.pinned.view, count,
+                   NewColumnBytes(request, count), context.workers);
+  if (!room.ok())
+    return mutation.WasMade().value_or(false) ? absl::OkStatus()
+                                              : room.status();
+
+  const auto still_matches =
+      [&](const store::ItemRow& row) -> absl::StatusOr<bool> {
+    ASSIGN_OR_RETURN(const Metadata metadata, DecodeMetadata(row.metadata));
+    return Satisfies(chosen.filter, std::string(row.id), metadata);
+  };
+  // Segments that merges replace meanwhile should not be kept alive.
+  const store::Head head = std::exchange(chosen.pinned, {}).view->head;
+  const operations::Matched matched = {head, chosen.ids, still_matches};
+  return operations::UpdateItems(
+      mutation, request, filter.matches_all() ? nullptr : &matched, reply);
 }
 
 absl::Status ListItems(Context& context, const v1::ListItemsRequest& request,
                        v1::ListItemsResponse& reply) {
   ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size(), 10'000));
-  ASSIGN_OR_RETURN(const Filter filter, Filter::Parse(request.filter()));
   ASSIGN_OR_RETURN(const Pinned pinned, Pin(context, request));
+  ASSIGN_OR_RETURN(const Filter filter,
+                   ParseFilter(*pinned.view, request.filter()));
   ASSIGN_OR_RETURN(
       const std::vector<std::string> listed,
       pinned.view->snapshot->List(filter, request.page_token(), size + 1));
@@ -159,8 +218,9 @@ absl::Status ListItems(Context& context, const v1::ListItemsRequest& request,
 
 absl::Status CountItems(Context& context, const v1::CountItemsRequest& request,
                         v1::CountItemsResponse& reply) {
-  ASSIGN_OR_RETURN(const Filter filter, Filter::Parse(request.filter()));
   ASSIGN_OR_RETURN(const Pinned pinned, Pin(context, request));
+  ASSIGN_OR_RETURN(const Filter filter,
+                   ParseFilter(*pinned.view, request.filter()));
   ASSIGN_OR_RETURN(const size_t count, pinned.view->snapshot->Count(filter));
   reply.set_count(count);
   return absl::OkStatus();
@@ -170,6 +230,7 @@ absl::Status CountItems(Context& context, const v1::CountItemsRequest& request,
 
 std::vector<Method> ItemMethods() {
   return {{"UpsertItems", Role::kWrite, Lane::kWrite, UpsertItems},
+          {"UpdateItems", Role::kWrite, Lane::kWrite, UpdateItems},
           {"GetItems", Role::kRead, Lane::kRead, GetItems},
           {"DeleteItems", Role::kWrite, Lane::kWrite, DeleteItems},
           {"ListItems", Role::kRead, Lane::kRead, ListItems},

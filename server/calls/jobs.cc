@@ -60,6 +60,7 @@ absl::Status WatchJob(Context& context, const v1::WatchJobRequest& request,
     RETURN_IF_ERROR(Decode(row.status, job));
     if (row.ended) {
       RETURN_IF_ERROR(AwaitModel(context, job));
+      context.target.Present(job);
       return context.call.Write(job);
     }
     if (const auto now = std::chrono::steady_clock::now();

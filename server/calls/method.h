@@ -31,6 +31,7 @@ Lane LaneFor(const Catalog& catalog, const Message& message) {
     if (request.include_metadata() || request.include_vectors())
       return Lane::kRead;
   }
+  if constexpr (requires { request.label_field(); }) return Lane::kRead;
   if constexpr (requires { request.consistency_token(); }) {
     const absl::StatusOr<Tokens> tokens = TokensOf(request);
     if (tokens.ok() && catalog.TryPin(request.collection(), *tokens))
@@ -50,6 +51,7 @@ struct Method {
         lane(lane),
         request_prototype(&Request::default_instance()),
         reply_prototype(&Reply::default_instance()),
+        target_fields(*request_prototype),
         handle([handler](Context& context, const Message& request,
                          Message& reply) {
           return handler(context, static_cast<const Request&>(request),
@@ -62,8 +64,12 @@ struct Method {
   Lane lane;
   const Message* request_prototype;
   const Message* reply_prototype;
+  TargetFields target_fields;
   std::function<absl::Status(Context&, const Message&, Message&)> handle;
   Lane (*lane_for)(const Catalog&, const Message&);
+
+  // If not, the name in the request is taken as it is.
+  bool follows_aliases = true;
 
   // If set, tells whether a request of Lane::kMemory takes less time than
   // handing it to another thread is worth, and waits for nothing.
@@ -71,8 +77,11 @@ struct Method {
 };
 
 std::vector<Method> CollectionMethods();
+std::vector<Method> AliasMethods();
 std::vector<Method> ItemMethods();
-std::vector<Method> QueryMethods();
+std::vector<Method> SearchMethods();
+std::vector<Method> ClassifyMethods();
+std::vector<Method> ComparisonMethods();
 std::vector<Method> JudgementMethods();
 std::vector<Method> JobMethods();
 std::vector<Method> ModelMethods();

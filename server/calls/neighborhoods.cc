@@ -50,7 +50,8 @@ absl::StatusOr<SurroundedResults> SearchWithNeighborhoods(
     const SearchOptions& options, const Workers& workers) {
   SurroundedResults results;
   if (!snapshot.model().calibration().uses_neighborhood() ||
-      !options.filter.matches_all() || std::isfinite(options.max_distance)) {
+      !options.filter.matches_all() || !options.excluded.empty() ||
+      !options.group_by.empty() || std::isfinite(options.max_distance)) {
     ASSIGN_OR_RETURN(results.neighbors,
                      snapshot.Search(queries, options, workers));
     ASSIGN_OR_RETURN(results.neighborhoods,

@@ -20,8 +20,8 @@ struct SurroundedResults {
   std::vector<Neighborhood> neighborhoods;
 };
 
-// Snapshot::Search and FindNeighborhoods. One search serves both, unless it has
-// a filter or a cut-off.
+// Snapshot::Search and FindNeighborhoods. One search serves both, unless its
+// options leave any of the nearest items out.
 absl::StatusOr<SurroundedResults> SearchWithNeighborhoods(
     const Snapshot& snapshot, std::span<const Query> queries,
     const SearchOptions& options, const Workers& workers);

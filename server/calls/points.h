@@ -21,6 +21,10 @@ class EmbeddedPoints {
   // Checks the point, and looks it up if it is an id.
   absl::Status Add(const v1::Point& point, const Place& place);
 
+  absl::Status AddAll(
+      const google::protobuf::RepeatedPtrField<v1::Point>& points,
+      const char* list);
+
   // Adds the ends of each pair in turn.
   template <typename Pairs>
   absl::Status AddPairs(const Pairs& pairs) {
@@ -36,6 +40,12 @@ class EmbeddedPoints {
   // point that is an item excludes itself.
   absl::StatusOr<std::span<const Query>> Embed(Context& context);
 
+  // After Embed, for points that end with so many `like` and then `unlike`
+  // examples: each of the others combined with those, or if there are no
+  // others, the examples alone.
+  absl::StatusOr<std::span<const Query>> CombineWithExamples(size_t like,
+                                                             size_t unlike);
+
  private:
   const store::Schema& schema_;
   const Snapshot& snapshot_;
@@ -43,6 +53,7 @@ class EmbeddedPoints {
   std::vector<const float*> raw_;
   MemoryBudget::Reservation memory_;
   std::unique_ptr<float[]> embedded_;
+  std::vector<float> combined_;
 };
 
 }  // namespace nearbound

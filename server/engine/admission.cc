@@ -56,6 +56,20 @@ absl::StatusOr<Growth> GrowthOf(std::span<const store::ItemRow> rows,
   return growth;
 }
 
+absl::StatusOr<ItemRoom::Share> Reserve(Runtime& runtime, Growth growth,
+                                        const Workers& workers) {
+  ItemRoom& room = runtime.item_room;
+  ASSIGN_OR_RETURN(ItemRoom::Share share,
+                   room.ReserveLasting(growth.lasting, kWork));
+  absl::Status status;
+  RETURN_IF_ERROR(Await(runtime, kLongestWaitForRoom, workers, [&] {
+    status = room.ReserveRows(growth.rows, share, kWork);
+    return status.ok();
+  }));
+  RETURN_IF_ERROR(status);
+  return share;
+}
+
 }  // namespace
 
 absl::StatusOr<ItemRoom::Share> AdmitItems(Runtime& runtime,
@@ -67,21 +81,26 @@ absl::StatusOr<ItemRoom::Share> AdmitItems(Runtime& runtime,
     const IndexStats stats = view ? view->snapshot->stats() : IndexStats();
     return stats.unindexed_items <= std::max(kMaxBacklog, stats.items / 2);
   }));
-  ItemRoom& room = runtime.item_room;
   Growth growth;
   // Without an index, the write may be what cures the collection.
   if (const auto view = live.Pin()) {
     ASSIGN_OR_RETURN(growth, GrowthOf(rows, *view->snapshot));
   }
-  ASSIGN_OR_RETURN(ItemRoom::Share share,
-                   room.ReserveLasting(growth.lasting, kWork));
-  absl::Status status;
-  RETURN_IF_ERROR(Await(runtime, kLongestWaitForRoom, workers, [&] {
-    status = room.ReserveRows(growth.rows, share, kWork);
-    return status.ok();
-  }));
-  RETURN_IF_ERROR(status);
-  return share;
+  return Reserve(runtime, growth, workers);
+}
+
+absl::StatusOr<ItemRoom::Share> AdmitUpdates(Runtime& runtime, const View& view,
+                                             size_t count, size_t new_bytes,
+                                             const Workers& workers) {
+  // A patch holds all of an item's fields, and those that it had are freed
+  // later.
+  const IndexStats& stats = view.snapshot->stats();
+  const size_t old_bytes = std::min(count, stats.items) * stats.column_bytes /
+                           std::max<size_t>(stats.items, 1);
+  return Reserve(
+      runtime,
+      {old_bytes + new_bytes, new_bytes - std::min(new_bytes, old_bytes)},
+      workers);
 }
 
 }  // namespace nearbound

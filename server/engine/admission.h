@@ -15,4 +15,9 @@ absl::StatusOr<ItemRoom::Share> AdmitItems(Runtime& runtime,
                                            std::span<const store::ItemRow> rows,
                                            const Workers& workers);
 
+// The same for updates of `count` items that bring `new_bytes` of values.
+absl::StatusOr<ItemRoom::Share> AdmitUpdates(Runtime& runtime, const View& view,
+                                             size_t count, size_t new_bytes,
+                                             const Workers& workers);
+
 }  // namespace nearbound

@@ -25,6 +25,11 @@ std::shared_ptr<Collection> Catalog::Find(std::string_view name) const {
   return found == collections_.end() ? nullptr : found->second.collection;
 }
 
+bool Catalog::Has(std::string_view name, int64_t least_uid) const {
+  const auto collection = Find(name);
+  return collection != nullptr && collection->schema().uid >= least_uid;
+}
+
 std::optional<Pinned> Catalog::TryPin(std::string_view name,
                                       const Tokens& tokens) const {
   Pinned pinned = {Find(name)};
@@ -141,7 +146,7 @@ absl::Status Catalog::Refresh() {
     const std::string& name = collection->schema().name;
     if (!names.contains(name)) Reconcile(name, nullptr, read_at);
   }
-  return absl::OkStatus();
+  return aliases_.Refresh();
 }
 
 absl::Status Catalog::CatchUp(Collection& collection) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "server/engine/aliases.h"
 #include "server/engine/collection.h"
 #include "server/engine/runtime.h"
 #include "server/engine/token.h"
@@ -30,6 +31,11 @@ class Catalog {
   explicit Catalog(Runtime& runtime);
   ~Catalog();
 
+  Aliases& aliases() { return aliases_; }
+
+  // Whether memory has a collection of that name, with `least_uid` or above.
+  bool Has(std::string_view name, int64_t least_uid) const;
+
   // From memory alone: nothing if that does not satisfy `tokens`.
   std::optional<Pinned> TryPin(std::string_view name,
                                const Tokens& tokens) const;
@@ -45,8 +51,8 @@ class Catalog {
 
   std::vector<std::shared_ptr<Collection>> All() const;
 
-  // Adds and drops collections to match the store, and has the Scheduler catch
-  // up those that are behind.
+  // Adds and drops collections and aliases to match the store, and has the
+  // Scheduler catch up those that are behind.
   absl::Status Refresh();
 
   // The same for one that another server may have written.
@@ -70,6 +76,7 @@ class Catalog {
                  uint64_t read_at);
 
   Runtime& runtime_;
+  Aliases aliases_{runtime_.store};
   mutable Mutex mutex_;
   std::map<std::string, Entry, std::less<>> collections_
       ABSL_GUARDED_BY(mutex_);

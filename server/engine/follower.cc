@@ -28,7 +28,10 @@ class Batch {
 
   const absl::Status& status() const { return status_; }
   const Changes& changes() const { return changes_; }
-  size_t size() const { return changes_.ids.size() + changes_.deleted.size(); }
+  size_t size() const {
+    return changes_.ids.size() + changes_.deleted.size() +
+           changes_.updated.size();
+  }
 
   // ResourceExhausted unless what it holds was there to be had for `purpose`.
   absl::Status CheckMemory(MemoryBudget::Purpose purpose) {
@@ -54,6 +57,12 @@ class Batch {
   absl::Status Collect(const store::ItemRow& row) {
     if (row.deleted()) {
       changes_.deleted.emplace_back(row.id);
+      return absl::OkStatus();
+    }
+    if (row.updated) {
+      changes_.updated.emplace_back(row.id);
+      ASSIGN_OR_RETURN(changes_.updated_metadata.emplace_back(),
+                       DecodeMetadata(row.metadata));
       return absl::OkStatus();
     }
     if (row.vector.size() != dimension_ * sizeof(float)) {
@@ -129,7 +138,10 @@ absl::StatusOr<std::shared_ptr<Follower>> Follower::Resume(
       runtime,
       store::ItemCursor::Resume(schema, position.version, position.stamp),
       model.hash, *std::move(index), environment));
-  RETURN_IF_ERROR(follower->ReadTail(checkpoint.tail_ids, workers));
+  RETURN_IF_ERROR(
+      follower->Reread(checkpoint.tail_ids, store::Vectors::kInclude, workers));
+  RETURN_IF_ERROR(
+      follower->Reread(checkpoint.updated_ids, store::Vectors::kOmit, workers));
   const absl::Status status =
       follower->CatchUp(workers, MemoryBudget::Purpose::kBackground);
   if (absl::IsAborted(status)) return give_up(status);
@@ -140,19 +152,20 @@ absl::StatusOr<std::shared_ptr<Follower>> Follower::Resume(
 }
 
 // The items may have changed since the checkpoint. Catching up covers that.
-absl::Status Follower::ReadTail(std::span<const std::string> ids,
-                                const Workers& workers) {
+absl::Status Follower::Reread(std::span<const std::string> ids,
+                              store::Vectors vectors, const Workers& workers) {
   const std::vector<std::string_view> views(ids.begin(), ids.end());
   for (std::span<const std::string_view> rest = views; !rest.empty();) {
     Batch batch(runtime_.memory, schema_.dimension);
     size_t read = rest.size();
-    const absl::Status status = store::VisitItems(
-        runtime_.store, schema_.uid, rest, store::Vectors::kInclude, workers,
-        [&](size_t i, const store::ItemRow& row) {
-          if (batch.Add(row)) return absl::OkStatus();
-          read = i + 1;
-          return absl::OutOfRangeError("the batch is full");
-        });
+    const absl::Status status =
+        store::VisitItems(runtime_.store, schema_.uid, rest, vectors, workers,
+                          [&](size_t i, store::ItemRow row) {
+                            row.updated = vectors == store::Vectors::kOmit;
+                            if (batch.Add(row)) return absl::OkStatus();
+                            read = i + 1;
+                            return absl::OutOfRangeError("the batch is full");
+                          });
     if (!absl::IsOutOfRange(status)) RETURN_IF_ERROR(status);
     RETURN_IF_ERROR(batch.status());
     RETURN_IF_ERROR(index_->Apply(batch.changes(), workers));
@@ -189,7 +202,8 @@ absl::Status Follower::CatchUp(const Workers& workers,
     RETURN_IF_ERROR(batch.status());
     const Changes& changes = batch.changes();
     // Deletions pass, as they are the cure.
-    if (!changes.ids.empty()) RETURN_IF_ERROR(batch.CheckMemory(purpose));
+    if (batch.size() > changes.deleted.size())
+      RETURN_IF_ERROR(batch.CheckMemory(purpose));
     if (batch.size() > 0) {
       {
         const MutexLock lock(mutex_);
@@ -199,8 +213,9 @@ absl::Status Follower::CatchUp(const Workers& workers,
       if (cache != nullptr) {
         cache->Forget(changes.ids);
         cache->Forget(changes.deleted);
+        cache->Forget(changes.updated);
       }
-      changes_ += batch.size();
+      changes_ += changes.ids.size() + changes.deleted.size();
     }
     cursor_ = std::move(next);
   } while (!cursor_.whole());

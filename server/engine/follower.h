@@ -43,7 +43,7 @@ class Follower {
   int64_t model_hash() const { return model_hash_; }
   Index& index() const { return *index_; }
 
-  // The items that have changed since the caller last reset it.
+  // The items written or deleted since the caller last reset it.
   std::atomic<size_t>& changes() { return changes_; }
 
   // Nothing while the index has only part of a write.
@@ -60,8 +60,9 @@ class Follower {
   Follower(Runtime& runtime, store::ItemCursor cursor, int64_t model_hash,
            std::unique_ptr<Index> index, IndexEnvironment environment);
 
-  absl::Status ReadTail(std::span<const std::string> ids,
-                        const Workers& workers);
+  // Applies the items as they now are, or without vectors as updates.
+  absl::Status Reread(std::span<const std::string> ids, store::Vectors vectors,
+                      const Workers& workers);
 
   Runtime& runtime_;
   const store::Schema schema_;

@@ -43,7 +43,8 @@ Reply ConsoleFile(std::string_view path) {
 }
 
 // Whether the sender may see or change data at all.
-absl::Status Admit(const Router& router, MHD_Connection* connection) {
+absl::StatusOr<std::shared_ptr<const Grants>> Admit(
+    const Router& router, MHD_Connection* connection) {
   RETURN_IF_ERROR(CheckOrigin(connection));
   // A rebound name has no key and fails the certificate check. Beyond loopback,
   // programs do use host names, and unlike browsers they send no Origin.
@@ -51,10 +52,8 @@ absl::Status Admit(const Router& router, MHD_Connection* connection) {
       (router.loopback || !Header(connection, "Origin").empty())) {
     RETURN_IF_ERROR(CheckHost(connection));
   }
-  return router.api
-      .Authenticate(Header(connection, "Authorization"),
-                    [&] { return PeerOf(connection); })
-      .status();
+  return router.api.Authenticate(Header(connection, "Authorization"),
+                                 [&] { return PeerOf(connection); });
 }
 
 absl::StatusOr<const google::protobuf::MethodDescriptor*> FindMethod(
@@ -84,10 +83,11 @@ absl::StatusOr<Router::Route> FindRoute(const Router& router,
       if (reads || file.http_status != MHD_HTTP_OK) return file;
     }
     if (!reads) return WrongVerb(path, "GET, HEAD");
-    RETURN_IF_ERROR(Admit(router, connection));
+    ASSIGN_OR_RETURN(const auto grants, Admit(router, connection));
+    RETURN_IF_ERROR(grants->Check("/metrics", Role::kRead, ""));
     return Reply{MHD_HTTP_OK, kMetricsType, router.api.RenderMetrics()};
   }
-  RETURN_IF_ERROR(Admit(router, connection));
+  RETURN_IF_ERROR(Admit(router, connection).status());
   ASSIGN_OR_RETURN(const auto* method,
                    FindMethod(router.api, path.substr(kApiPrefix.size())));
   if (verb != "POST") return WrongVerb(path, "POST");

@@ -4,43 +4,57 @@
 #include <random>
 
 #include "base/status.h"
+#include "server/store/aliases.h"
+#include "server/store/fields.h"
+#include "server/store/records.h"
 
 namespace nearbound::store {
 namespace {
 
+static_assert(static_cast<int>(BaseMetric::kCosine) == 1 &&
+                  static_cast<int>(BaseMetric::kDot) == 2,
+              "the numbers are stored");
+
 constexpr int64_t kDraftLifeMillis = 10 * 60 * 1000;
 
-#define HEAD_COLUMNS                                                          \
-  " uid, name, dimension, metric, create_time, version, stamp, horizon, "     \
-  "auto_training, auto_training_paused, activation, live_model, live_hash, "  \
-  "live_trained_items, previous_model, previous_hash, next_model, last_job, " \
-  "judgements, new_judgements "
+#define HEAD_COLUMNS                                                         \
+  " uid, name, dimension, metric, create_time, version, stamp, horizon, "    \
+  "auto_training, auto_training_paused, activation, live_model, live_hash, " \
+  "trained_items, previous_model, previous_hash, next_model, last_job, "     \
+  "judgements, new_judgements, last_update, fields, vector_columns "
 
 absl::StatusOr<std::vector<Head>> QueryHeads(Connection& db, const char* sql,
                                              Parameters parameters) {
   std::vector<Head> heads;
+  v1::Collection holder;
+  absl::Status decoded;
   RETURN_IF_ERROR(db.Query(sql, parameters, [&](const Row& row) {
-    heads.push_back(
-        {{row.Int(0), std::string(row.Bytes(1)), row.Int(2),
-          row.Int(3) == 1 ? BaseMetric::kCosine : BaseMetric::kEuclidean,
-          row.Int(4)},
-         row.Int(5),
-         row.Int(6),
-         row.Int(7),
-         std::string(row.Bytes(8)),
-         row.Int(9),
-         row.Int(10),
-         row.Int(11),
-         row.Int(12),
-         row.Int(13),
-         row.Int(14),
-         row.Int(15),
-         row.Int(16),
-         row.Int(17),
-         row.Int(18),
-         row.Int(19)});
+    decoded.Update(Decode(row.Bytes(21), holder));
+    auto fields = std::make_shared<Fields>();
+    AddFields(holder.fields(), *fields);
+    heads.push_back({{row.Int(0), std::string(row.Bytes(1)), row.Int(2),
+                      static_cast<BaseMetric>(row.Int(3)), row.Int(4)},
+                     row.Int(5),
+                     row.Int(6),
+                     row.Int(7),
+                     std::string(row.Bytes(8)),
+                     row.Int(9),
+                     row.Int(10),
+                     row.Int(11),
+                     row.Int(12),
+                     row.Int(13),
+                     row.Int(14),
+                     row.Int(15),
+                     row.Int(16),
+                     row.Int(17),
+                     row.Int(18),
+                     row.Int(19),
+                     row.Int(20),
+                     std::move(fields),
+                     std::string(row.Bytes(22))});
     return true;
   }));
+  RETURN_IF_ERROR(decoded);
   return heads;
 }
 
@@ -69,14 +83,15 @@ absl::Status SaveVersion(Connection& db, const Head& head) {
   return db.Execute(
       "UPDATE collections SET version = $2, stamp = $3, auto_training = $4, "
       "auto_training_paused = $5, activation = $6, live_model = $7, "
-      "live_hash = $8, live_trained_items = $9, previous_model = $10, "
+      "live_hash = $8, trained_items = $9, previous_model = $10, "
       "previous_hash = $11, next_model = $12, last_job = $13, "
-      "judgements = $14, new_judgements = $15 WHERE uid = $1",
+      "judgements = $14, new_judgements = $15, last_update = $16 WHERE uid = "
+      "$1",
       {head.uid, head.version, head.stamp, head.auto_training,
        head.auto_training_paused, head.activation, head.live_model,
        head.live_hash, head.live_trained_items, head.previous_model,
        head.previous_hash, head.next_model, head.last_job, head.judgements,
-       head.new_judgements});
+       head.new_judgements, head.last_update});
 }
 
 }  // namespace
@@ -138,6 +153,22 @@ absl::StatusOr<Head> WriteVersion(Connection& db, std::string_view name,
   return head;
 }
 
+absl::Status SaveFields(Connection& db, Head& head, Fields fields) {
+  if (fields == *head.fields) return absl::OkStatus();
+  v1::Collection holder;
+  DescribeFields(fields, *holder.mutable_fields());
+  head.fields = std::make_shared<Fields>(std::move(fields));
+  return db.Execute("UPDATE collections SET fields = $2 WHERE uid = $1",
+                    {head.uid, holder.SerializeAsString()});
+}
+
+absl::Status SaveVectorColumns(Connection& db, Head& head,
+                               std::string encoded) {
+  head.vector_columns = std::move(encoded);
+  return db.Execute("UPDATE collections SET vector_columns = $2 WHERE uid = $1",
+                    {head.uid, head.vector_columns});
+}
+
 absl::StatusOr<bool> HasVersion(Connection& db, int64_t uid, int64_t version,
                                 int64_t stamp) {
   ASSIGN_OR_RETURN(
@@ -147,22 +178,26 @@ absl::StatusOr<bool> HasVersion(Connection& db, int64_t uid, int64_t version,
   return stored == stamp;
 }
 
-absl::StatusOr<Head> DraftCollection(Connection& db, Schema schema) {
-  ASSIGN_OR_RETURN(schema.create_time, db.Now());
+absl::StatusOr<int64_t> NewUid(Connection& db) {
+  ASSIGN_OR_RETURN(const int64_t now, db.Now());
   // The clock keeps uids unique even if the database is restored to an earlier
   // point, and the counter even if the clock is set back.
   ASSIGN_OR_RETURN(const auto uid,
                    db.QueryInt("UPDATE meta SET last_uid = CASE WHEN last_uid "
                                "< $1 THEN $1 ELSE last_uid + 1 END "
                                "RETURNING last_uid",
-                               {schema.create_time * 1000}));
-  schema.uid = uid.value_or(0);
+                               {now * 1000}));
+  return uid.value_or(0);
+}
+
+absl::StatusOr<Head> DraftCollection(Connection& db, Schema schema) {
+  ASSIGN_OR_RETURN(schema.create_time, db.Now());
+  ASSIGN_OR_RETURN(schema.uid, NewUid(db));
   RETURN_IF_ERROR(db.Execute(
       "INSERT INTO collections (uid, dimension, metric, create_time, "
       "expire_time) VALUES ($1, $2, $3, $4, $5)",
-      {schema.uid, schema.dimension,
-       int64_t{schema.metric == BaseMetric::kCosine}, schema.create_time,
-       schema.create_time + kDraftLifeMillis}));
+      {schema.uid, schema.dimension, static_cast<int64_t>(schema.metric),
+       schema.create_time, schema.create_time + kDraftLifeMillis}));
   return Head{std::move(schema)};
 }
 
@@ -178,6 +213,15 @@ absl::Status KeepDraft(Connection& db, int64_t uid) {
 }
 
 absl::Status CheckNameIsFree(Connection& db, std::string_view name) {
+  ASSIGN_OR_RETURN(const std::optional<Alias> alias, FindAlias(db, name));
+  if (!alias) return CheckNoCollectionHas(db, name);
+  return Error(absl::StatusCode::kAlreadyExists,
+               "\"%s\" is an alias. Choose another name, or delete the alias "
+               "first.",
+               name);
+}
+
+absl::Status CheckNoCollectionHas(Connection& db, std::string_view name) {
   const absl::Status found = FindCollection(db, name).status();
   if (!found.ok()) return absl::IsNotFound(found) ? absl::OkStatus() : found;
   return Error(absl::StatusCode::kAlreadyExists,

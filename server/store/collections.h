@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/fields.h"
 #include "metric/model.h"
 #include "server/store/connection.h"
 
@@ -26,7 +28,8 @@ struct Head : Schema {
   // Random, so that a version written again after the database was restored to
   // an earlier point is not mistaken for the one that was lost.
   int64_t stamp = 0;
-  int64_t horizon = 0;  // The newest version with a forgotten deletion.
+  int64_t horizon =
+      0;  // The newest version with a forgotten deletion or update.
 
   std::string auto_training;  // An encoded v1::AutoTraining.
   int64_t auto_training_paused = 0;
@@ -42,6 +45,10 @@ struct Head : Schema {
   int64_t last_job = 0;
   int64_t judgements = 0;
   int64_t new_judgements = 0;
+
+  int64_t last_update = 0;  // The newest version that updated an item.
+  std::shared_ptr<const Fields> fields = std::make_shared<Fields>();
+  std::string vector_columns;  // An encoded v1::Collection with only those.
 };
 
 absl::Status NoSuchCollection(std::string_view name);
@@ -79,6 +86,10 @@ class VersionBatch {
 absl::StatusOr<Head> WriteVersion(Connection& db, std::string_view name,
                                   int64_t uid, HeadChange change);
 
+// Part of a write. They are saved apart from the head, as they seldom change.
+absl::Status SaveFields(Connection& db, Head& head, Fields fields);
+absl::Status SaveVectorColumns(Connection& db, Head& head, std::string encoded);
+
 // Whether `version` is remembered and has `stamp`.
 absl::StatusOr<bool> HasVersion(Connection& db, int64_t uid, int64_t version,
                                 int64_t stamp);
@@ -89,7 +100,13 @@ absl::StatusOr<bool> HasVersion(Connection& db, int64_t uid, int64_t version,
 absl::StatusOr<Head> DraftCollection(Connection& db, Schema schema);
 absl::Status KeepDraft(Connection& db, int64_t uid);
 absl::Status PublishCollection(Connection& db, Head& head);
+
+// Of collections and aliases, and of collections alone.
 absl::Status CheckNameIsFree(Connection& db, std::string_view name);
+absl::Status CheckNoCollectionHas(Connection& db, std::string_view name);
+
+// Greater than every earlier one. Until the commit, rivals for a name wait.
+absl::StatusOr<int64_t> NewUid(Connection& db);
 
 // Hides a collection at once, and leaves its rows to the sweep.
 absl::Status DropCollection(Connection& db, int64_t uid);

@@ -72,7 +72,7 @@ class Connection {
   virtual absl::Status RollbackToSavepoint() = 0;
 
   // Has WaitForWrite name `collection`, on every server, once this write has
-  // committed.
+  // committed. An empty name stands for all, and for the aliases.
   virtual void Announce(std::string_view collection) = 0;
 
   // Runs data-definition statements, in which BLOB is the type of bytes.

@@ -28,6 +28,15 @@ int64_t HashVector(std::string_view vector) {
 
 absl::Status WriteItems(Connection& db, const Head& head,
                         std::span<const ItemRow> rows) {
+  if (head.last_update > 0) {
+    RETURN_IF_ERROR(
+        db.ChangeMany("DELETE FROM updates WHERE uid = $1 AND id = $2",
+                      rows.size(),
+                      [&](size_t i, auto& bound) {
+                        bound = {head.uid, rows[i].id};
+                      })
+            .status());
+  }
   // A tombstone in the item's own place would keep its page from being freed.
   std::vector<std::string_view> deleted;
   for (const ItemRow& row : rows) {
@@ -61,16 +70,49 @@ absl::Status WriteItems(Connection& db, const Head& head,
       .status();
 }
 
+absl::Status WriteUpdates(Connection& db, Head& head,
+                          std::span<const ItemRow> rows, int64_t earlier) {
+  if (rows.empty()) return absl::OkStatus();
+  head.last_update = head.version;
+  return db
+      .ChangeMany(
+          "INSERT INTO updates VALUES ($1, $2, $3, $4, $5) "
+          "ON CONFLICT (uid, id) DO UPDATE SET version = $3, "
+          "place = $4, metadata = $5",
+          rows.size(),
+          [&](size_t i, auto& bound) {
+            bound = {head.uid, rows[i].id, head.version,
+                     earlier + static_cast<int64_t>(i), rows[i].metadata};
+          })
+      .status();
+}
+
+absl::Status OverwriteMetadata(Connection& db, int64_t uid,
+                               std::span<const ItemRow> rows) {
+  return db
+      .ChangeMany(
+          "UPDATE items SET metadata = $3 "
+          "WHERE uid = $1 AND id = $2 AND deleted = 0",
+          rows.size(),
+          [&](size_t i, auto& bound) {
+            bound = {uid, rows[i].id, rows[i].metadata};
+          })
+      .status();
+}
+
+#define CURRENT_ITEM                                                     \
+  " coalesce(u.metadata, i.metadata), vector_hash, coalesce(u.version, " \
+  "i.version) "                                                          \
+  "FROM items i LEFT JOIN updates u ON u.uid = $1 AND u.id = $2 "        \
+  "WHERE i.uid = $1 AND i.id = $2 AND deleted = 0"
+
 absl::Status ReadItems(Connection& db, int64_t uid,
                        std::span<const std::string_view> ids, Vectors vectors,
                        absl::FunctionRef<void(size_t, const ItemRow&)> visit) {
   absl::Status intact;
   const auto ran = db.Run(
-      vectors == Vectors::kInclude
-          ? "SELECT vector, metadata, vector_hash, version FROM items "
-            "WHERE uid = $1 AND id = $2 AND deleted = 0"
-          : "SELECT NULL, metadata, vector_hash, version FROM items "
-            "WHERE uid = $1 AND id = $2 AND deleted = 0",
+      vectors == Vectors::kInclude ? "SELECT vector," CURRENT_ITEM
+                                   : "SELECT NULL," CURRENT_ITEM,
       ids.size(),
       [&](size_t i, auto& bound) {
         bound = {uid, ids[i]};
@@ -102,6 +144,27 @@ absl::Status VisitItems(
                        });
     }));
     RETURN_IF_ERROR(visited);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status VisitAllMetadata(Connection& db, int64_t uid,
+                              absl::FunctionRef<void(std::string_view)> visit) {
+  constexpr int64_t kPageRows = 256;
+  int64_t version = 0;
+  int64_t place = -1;
+  for (int64_t unread = 0; unread == 0;) {
+    unread = kPageRows;
+    RETURN_IF_ERROR(db.Query(
+        "SELECT metadata, version, place FROM items WHERE uid = $1 AND "
+        "(version, place) > ($2, $3) ORDER BY version, place LIMIT $4",
+        {uid, version, place, unread}, [&](const Row& row) {
+          --unread;
+          visit(row.Bytes(0));
+          version = row.Int(1);
+          place = row.Int(2);
+          return true;
+        }));
   }
   return absl::OkStatus();
 }
@@ -156,6 +219,7 @@ absl::Status ItemCursor::Next(Connection& db, Visitor visit) {
   RETURN_IF_ERROR(CheckHistory(db, head));
   Chunk chunk(visit);
   RETURN_IF_ERROR(ReadDeletions(db, head.version, chunk));
+  RETURN_IF_ERROR(ReadUpdates(db, head, chunk));
   RETURN_IF_ERROR(ReadLiveItems(db, head.version, chunk));
   whole_ = !chunk.full();
   head_ = std::move(head);
@@ -173,9 +237,10 @@ absl::Status ItemCursor::CheckHistory(Connection& db, const Head& head) const {
                    head_.version, head.name);
     }
   }
-  if (head.horizon < deletions_.version) return absl::OkStatus();
+  if (head.horizon < std::min(deletions_.version, updates_.version))
+    return absl::OkStatus();
   return Error(absl::StatusCode::kAborted,
-               "reading collection \"%s\" fell further behind its deletions "
+               "reading collection \"%s\" fell further behind its changes "
                "than --retention allows",
                head.name);
 }
@@ -206,13 +271,37 @@ absl::Status ItemCursor::ReadDeletions(Connection& db, int64_t version,
   return absl::OkStatus();
 }
 
+absl::Status ItemCursor::ReadUpdates(Connection& db, const Head& head,
+                                     Chunk& chunk) {
+  while (!chunk.full() && updates_.version <= head.last_update) {
+    int64_t unread = chunk.page_rows();
+    RETURN_IF_ERROR(db.Query(
+        "SELECT id, metadata, version, place FROM updates WHERE uid = $1 AND "
+        "(version, place) > ($2, $3) ORDER BY version, place LIMIT $4",
+        {head_.uid, updates_.version, updates_.place, unread},
+        [&](const Row& row) {
+          --unread;
+          updates_ = {row.Int(2), row.Int(3)};
+          return chunk.Add({.id = row.Bytes(0),
+                            .metadata = row.Bytes(1),
+                            .version = updates_.version,
+                            .updated = true});
+        }));
+    if (!chunk.full() && unread > 0) updates_ = {head.last_update + 1};
+  }
+  if (updates_.version > head.last_update) updates_ = {head.version + 1};
+  return absl::OkStatus();
+}
+
 absl::Status ItemCursor::ReadLiveItems(Connection& db, int64_t version,
                                        Chunk& chunk) {
   while (!chunk.full() && live_.version <= version) {
     int64_t unread = chunk.page_rows();
     absl::Status intact;
     RETURN_IF_ERROR(db.Query(
-        "SELECT id, vector, metadata, vector_hash, version, place FROM items "
+        "SELECT id, vector, coalesce((SELECT metadata FROM updates u "
+        "WHERE u.uid = $1 AND u.id = items.id), metadata), vector_hash, "
+        "version, place FROM items "
         "WHERE uid = $1 AND (version, place) > ($2, $3) AND deleted = 0 "
         "ORDER BY version, place LIMIT $4",
         {head_.uid, live_.version, live_.place, unread}, [&](const Row& row) {

@@ -19,8 +19,9 @@ struct ItemRow {
   // Set only when reading.
   int64_t vector_hash = 0;
   int64_t version = 0;
+  bool updated = false;  // From a cursor: only the metadata is new, and given.
 
-  bool deleted() const { return vector.empty(); }
+  bool deleted() const { return vector.empty() && !updated; }
 };
 
 int64_t HashVector(std::string_view vector);
@@ -28,6 +29,15 @@ int64_t HashVector(std::string_view vector);
 // Adds, replaces or deletes each, as part of head.version.
 absl::Status WriteItems(Connection& db, const Head& head,
                         std::span<const ItemRow> rows);
+
+// Replaces the metadata of items that exist, as part of head.version, which has
+// updated `earlier` others.
+absl::Status WriteUpdates(Connection& db, Head& head,
+                          std::span<const ItemRow> rows, int64_t earlier);
+
+// The same for a draft, which nobody follows. Unknown ids are ignored.
+absl::Status OverwriteMetadata(Connection& db, int64_t uid,
+                               std::span<const ItemRow> rows);
 
 enum class Vectors { kOmit, kInclude };
 
@@ -43,6 +53,10 @@ absl::Status VisitItems(
     Vectors vectors, const Workers& workers,
     absl::FunctionRef<absl::Status(size_t, const ItemRow&)> visit);
 
+// As first written, without updates.
+absl::Status VisitAllMetadata(Connection& db, int64_t uid,
+                              absl::FunctionRef<void(std::string_view)> visit);
+
 // Reads the whole key index.
 absl::StatusOr<int64_t> CountItems(Connection& db, int64_t uid);
 
@@ -50,16 +64,18 @@ absl::StatusOr<int64_t> CountItems(Connection& db, int64_t uid);
 // `whole`, applying all the rows seen so far, in order, gives exactly the items
 // of head().version; in between it may give part of a write.
 //
-// New deletions come ahead of all other rows. So a read may take any time, as
-// long as each call of Next follows the last within the retention.
+// New deletions and then new updates come ahead of all other rows. So a read
+// may take any time, as long as each call of Next follows the last within the
+// retention. An update may be of an item that has yet to be seen.
 class ItemCursor {
  public:
   // Returns false to end the chunk after this row.
   using Visitor = absl::FunctionRef<bool(const ItemRow&)>;
 
-  // Starts before the first item, and after the deletions up to `head`.
+  // Starts before the first item, and after the deletions and updates up to
+  // `head`.
   explicit ItemCursor(const Head& head)
-      : head_(head), deletions_{head.version + 1} {}
+      : head_(head), deletions_{head.version + 1}, updates_(deletions_) {}
 
   // Goes on after a version at which a cursor was whole. Until the first Next,
   // it is not whole and its head() holds only these arguments.
@@ -69,10 +85,10 @@ class ItemCursor {
   const Head& head() const { return head_; }
   bool whole() const { return whole_; }
 
-  // Visits the next few megabytes; no id occurs twice in them. After an error,
-  // go on from a copy made before the call.
+  // Visits the next few megabytes; no id occurs twice in them, but for an item
+  // after its update. After an error, go on from a copy made before the call.
   //
-  // Aborted: deletions that this cursor has not seen are forgotten, or the
+  // Aborted: changes that this cursor has not seen are forgotten, or the
   //   database has gone back in time. Start again.
   // NotFound: the collection was deleted.
   // DataLoss: a vector is damaged.
@@ -90,10 +106,12 @@ class ItemCursor {
   absl::Status CheckHistory(Connection& db, const Head& head) const;
   // Each goes on to the end of `version`, or until the chunk is full.
   absl::Status ReadDeletions(Connection& db, int64_t version, Chunk& chunk);
+  absl::Status ReadUpdates(Connection& db, const Head& head, Chunk& chunk);
   absl::Status ReadLiveItems(Connection& db, int64_t version, Chunk& chunk);
 
   Head head_;
   Position deletions_;
+  Position updates_;
   Position live_;
   bool whole_ = false;
 };

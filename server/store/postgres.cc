@@ -427,7 +427,7 @@ class PostgresDatabase final : public Database {
       names.insert(absl::HexStringToBytes(notification->extra));
       PQfreemem(notification);
     }
-    const bool unnamed = names.erase("") > 0;  // As release 0.1 sends them.
+    const bool unnamed = names.erase("") > 0;
     return {true, unnamed, {names.begin(), names.end()}};
   }
 

@@ -1,10 +1,12 @@
 #include "server/store/records.h"
 
 #include <charconv>
+#include <cmath>
 #include <cstring>
 
 #include "absl/time/time.h"
 #include "base/status.h"
+#include "base/timestamp.h"
 #include "server/store/metadata.h"
 
 namespace nearbound {
@@ -21,6 +23,11 @@ MetadataValue FromProto(const v1::Value& value) {
     case v1::Value::kListValue:
       return std::vector<std::string>(value.list_value().values().begin(),
                                       value.list_value().values().end());
+    case v1::Value::kIntListValue:
+      return std::vector<int64_t>(value.int_list_value().values().begin(),
+                                  value.int_list_value().values().end());
+    case v1::Value::kTimestampValue:
+      return ParseTimestamp(value.timestamp_value()).value_or(absl::Time());
     default:
       return value.string_value();
   }
@@ -56,23 +63,26 @@ absl::Status Decode(std::string_view bytes,
                std::string(message.GetTypeName()));
 }
 
-std::string EncodeMetadata(const v1::Item& item) {
-  if (item.metadata().empty()) return "";
+std::string EncodeMetadata(const ValueMap& values) {
+  if (values.empty()) return "";
   v1::Item holder;
-  *holder.mutable_metadata() = item.metadata();
+  *holder.mutable_metadata() = values;
   return holder.SerializeAsString();
 }
 
-absl::StatusOr<Metadata> DecodeMetadata(std::string_view bytes) {
+Metadata MetadataOf(const ValueMap& values) {
   Metadata metadata;
-  if (bytes.empty()) return metadata;
+  metadata.reserve(values.size());
+  for (const auto& [name, value] : values)
+    metadata.emplace_back(name, FromProto(value));
+  return metadata;
+}
+
+absl::StatusOr<Metadata> DecodeMetadata(std::string_view bytes) {
+  if (bytes.empty()) return Metadata();
   v1::Item holder;
   RETURN_IF_ERROR(Decode(bytes, holder));
-  metadata.reserve(holder.metadata().size());
-  for (const auto& [name, value] : holder.metadata()) {
-    metadata.emplace_back(name, FromProto(value));
-  }
-  return metadata;
+  return MetadataOf(holder.metadata());
 }
 
 absl::Status DecodeItem(const store::ItemRow& row, v1::Item& item) {
@@ -88,7 +98,10 @@ absl::StatusOr<std::optional<std::string>> DecodeLabel(
   RETURN_IF_ERROR(Decode(metadata, holder));
   const auto found = holder.metadata().find(field);
   if (found == holder.metadata().end()) return std::nullopt;
-  const v1::Value& value = found->second;
+  return LabelOf(found->second);
+}
+
+std::optional<std::string> LabelOf(const v1::Value& value) {
   switch (value.kind_case()) {
     case v1::Value::kStringValue:
       return value.string_value();
@@ -96,7 +109,13 @@ absl::StatusOr<std::optional<std::string>> DecodeLabel(
       return std::to_string(value.int_value());
     case v1::Value::kBoolValue:
       return value.bool_value() ? "true" : "false";
+    case v1::Value::kTimestampValue:
+      return value.timestamp_value();
     case v1::Value::kDoubleValue: {
+      if (const double real = value.double_value();
+          std::abs(real) < 0x1p63 && real == std::trunc(real)) {
+        return std::to_string(static_cast<int64_t>(real));
+      }
       char text[32];
       return std::string(
           text, std::to_chars(text, std::end(text), value.double_value()).ptr);

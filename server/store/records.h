@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/hash.h"
+#include "base/metadata.h"
 #include "nearbound/v1/items.pb.h"
 #include "server/store/items.h"
 
@@ -28,10 +29,15 @@ void CopyVector(std::string_view bytes,
 absl::Status Decode(std::string_view bytes,
                     google::protobuf::MessageLite& message);
 
-std::string EncodeMetadata(const v1::Item& item);
+using ValueMap = google::protobuf::Map<std::string, v1::Value>;
+
+Metadata MetadataOf(const ValueMap& values);
+std::string EncodeMetadata(const ValueMap& values);
 absl::Status DecodeItem(const store::ItemRow& row, v1::Item& item);
 
-// The text of a field that is used as a class label. A list is no label.
+// The text of a value that is used as a class label, which is the same for
+// equal numbers. A list is no label.
+std::optional<std::string> LabelOf(const v1::Value& value);
 absl::StatusOr<std::optional<std::string>> DecodeLabel(
     std::string_view metadata, const std::string& field);
 

@@ -1,7 +1,11 @@
 #include "server/store/schema.h"
 
+#include <limits>
+
 #include "base/status.h"
+#include "server/store/fields.h"
 #include "server/store/jobs.h"
+#include "server/store/records.h"
 
 namespace nearbound::store {
 namespace {
@@ -113,7 +117,51 @@ CREATE TABLE graphs (
   create_time BIGINT NOT NULL,
   data BLOB NOT NULL,
   PRIMARY KEY (uid, model_hash, part));
+)",
+                                            R"(
+-- Each is a Collection, with only that member.
+ALTER TABLE collections ADD COLUMN fields BLOB;
+ALTER TABLE collections ADD COLUMN vector_columns BLOB;
+ALTER TABLE collections ADD COLUMN last_update BIGINT NOT NULL DEFAULT 0;
+
+-- A server of format 1 that still runs would miss updates and new fields. This
+-- makes its reads and writes fail instead.
+ALTER TABLE collections RENAME COLUMN live_trained_items TO trained_items;
+
+-- Overrules an item's metadata without rewriting its vector, until the horizon
+-- passes it and it is folded into the item.
+CREATE TABLE updates (
+  uid BIGINT NOT NULL,
+  id BLOB NOT NULL,
+  version BIGINT NOT NULL,
+  place BIGINT NOT NULL,
+  metadata BLOB NOT NULL,  -- As in items
+  PRIMARY KEY (uid, id));
+CREATE INDEX updates_by_version ON updates (uid, version, place);
+
+CREATE TABLE aliases (
+  name BLOB PRIMARY KEY,
+  uid BIGINT NOT NULL,
+  collection_uid BIGINT NOT NULL);
 )"};
+
+// Format 1 did not remember fields.
+absl::Status LearnStoredFields(Connection& db) {
+  ASSIGN_OR_RETURN(
+      std::vector<Head> heads,
+      ListCollections(db, "", std::numeric_limits<int64_t>::max()));
+  for (Head& head : heads) {
+    Fields fields;
+    v1::Item holder;
+    RETURN_IF_ERROR(VisitAllMetadata(db, head.uid, [&](std::string_view bytes) {
+      // Loading the collection will report damage, and must not be kept from
+      // it.
+      if (Decode(bytes, holder).ok()) LearnFields(holder.metadata(), fields);
+    }));
+    RETURN_IF_ERROR(SaveFields(db, head, std::move(fields)));
+  }
+  return absl::OkStatus();
+}
 
 // 0 for an empty store. FailedPrecondition if it is later than `latest`.
 absl::StatusOr<int64_t> ReadFormat(Connection& db, int64_t latest) {
@@ -145,6 +193,7 @@ absl::Status Migrate(Connection& db,
   for (const std::string_view migration : migrations.subspan(format)) {
     RETURN_IF_ERROR(db.Define(migration));
   }
+  if (format == 1) RETURN_IF_ERROR(LearnStoredFields(db));
   return db.Execute("UPDATE meta SET format = $1", {latest});
 }
 

@@ -70,6 +70,35 @@ absl::Status Drain(Store& store, const Workers& workers, const char* sql,
   });
 }
 
+// Also locks out writers, who might touch the rows that are about to go.
+absl::Status RaiseHorizon(Connection& db, int64_t uid, int64_t horizon) {
+  return db.Execute(
+      "UPDATE collections SET horizon = CASE WHEN horizon < $2 THEN $2 "
+      "ELSE horizon END WHERE uid = $1",
+      {uid, horizon});
+}
+
+#define OLDEST_UPDATES                                                    \
+  " WHERE uid = $1 AND id IN (SELECT id FROM updates WHERE uid = $1 AND " \
+  "version <= $2 ORDER BY version, place LIMIT $3)"
+
+// Writes updates up to `version` into their items, which erases the old values.
+absl::StatusOr<int64_t> FoldUpdates(Connection& db, int64_t uid,
+                                    int64_t version, int64_t limit) {
+  ASSIGN_OR_RETURN(const auto horizon,
+                   db.QueryInt("SELECT max(version) FROM updates "
+                               "WHERE uid = $1 AND version <= $2",
+                               {uid, version}));
+  if (horizon.value_or(0) == 0) return 0;
+  RETURN_IF_ERROR(RaiseHorizon(db, uid, *horizon));
+  RETURN_IF_ERROR(
+      db.Execute("UPDATE items SET metadata = (SELECT metadata FROM updates u "
+                 "WHERE u.uid = $1 AND u.id = items.id)" OLDEST_UPDATES,
+                 {uid, *horizon, limit}));
+  return db.Change("DELETE FROM updates" OLDEST_UPDATES,
+                   {uid, *horizon, limit});
+}
+
 absl::Status TrimHistory(Store& store, int64_t uid, int64_t before,
                          const Workers& workers) {
   // The last old version stays: whoever has seen only that one is up to date
@@ -83,6 +112,9 @@ absl::Status TrimHistory(Store& store, int64_t uid, int64_t before,
         {uid, before});
   }));
   if (!last_old) return absl::OkStatus();
+  RETURN_IF_ERROR(Drain(store, workers, [&](Connection& db, int64_t limit) {
+    return FoldUpdates(db, uid, *last_old, limit);
+  }));
   RETURN_IF_ERROR(Drain(
       store, workers,
       [&](Connection& db, int64_t limit) -> absl::StatusOr<int64_t> {
@@ -92,11 +124,7 @@ absl::Status TrimHistory(Store& store, int64_t uid, int64_t before,
                         "deleted = 1 AND version <= $2",
                         {uid, *last_old}));
         if (horizon.value_or(0) == 0) return 0;
-        // Also locks out writers, who might bring one of the ids back.
-        RETURN_IF_ERROR(db.Execute(
-            "UPDATE collections SET horizon = CASE WHEN horizon < $2 THEN $2 "
-            "ELSE horizon END WHERE uid = $1",
-            {uid, *horizon}));
+        RETURN_IF_ERROR(RaiseHorizon(db, uid, *horizon));
         return db.Change(
             "DELETE FROM items WHERE uid = $1 AND id IN (SELECT id FROM items "
             "WHERE uid = $1 AND deleted = 1 AND version <= $2 LIMIT $3)",
@@ -117,6 +145,8 @@ absl::Status Purge(Store& store, int64_t uid, const Workers& workers) {
         "(SELECT id FROM jobs WHERE uid = $1 LIMIT $2)",
         "DELETE FROM items WHERE uid = $1 AND id IN (SELECT id FROM items "
         "WHERE uid = $1 ORDER BY version, place LIMIT $2)",
+        "DELETE FROM updates WHERE uid = $1 AND id IN "
+        "(SELECT id FROM updates WHERE uid = $1 LIMIT $2)",
         "DELETE FROM judgements WHERE uid = $1 AND id IN "
         "(SELECT id FROM judgements WHERE uid = $1 LIMIT $2)",
         "DELETE FROM query_vectors WHERE uid = $1 AND hash IN "

@@ -9,10 +9,11 @@
 
 namespace nearbound::store {
 
-// Deletes what nobody needs: request ids, versions and tombstones older than
-// `retention_millis`, the rows of dropped collections, and unused graphs. With
-// SQLite it then gives their space back and erases them from the log. It works
-// in short transactions, and any number of servers may run it at once.
+// Deletes what nobody needs: request ids, versions, tombstones and updates
+// older than `retention_millis`, the rows of dropped collections, and unused
+// graphs. With SQLite it then gives their space back and erases them from the
+// log. It works in short transactions, and any number of servers may run it at
+// once.
 absl::Status Sweep(Store& store, GraphCache& graphs, int64_t retention_millis,
                    const Workers& workers);
 

@@ -4,26 +4,41 @@
 #include <cmath>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "base/status.h"
-#include "server/store/records.h"
+#include "base/timestamp.h"
 
 namespace nearbound {
 namespace {
 
 constexpr size_t kMaxNameBytes = 128;
-constexpr size_t kMaxIdBytes = 256;
 constexpr size_t kMaxMetadataBytes = 64 << 10;
 
-absl::Status CheckMetadata(const v1::Item& item, size_t encoded_bytes,
-                           const Place& place) {
-  if (encoded_bytes > kMaxMetadataBytes) {
-    return InvalidArgument(
-        "%s has %d bytes of metadata, but the limit is 64 KiB. Keep large "
-        "content elsewhere, and store a reference to it.",
-        place.ToString(), encoded_bytes);
-  }
-  for (const auto& [name, value] : item.metadata()) {
+BaseMetric FromProto(v1::BaseMetric metric) {
+  if (metric == v1::DOT) return BaseMetric::kDot;
+  return metric == v1::COSINE ? BaseMetric::kCosine : BaseMetric::kEuclidean;
+}
+
+}  // namespace
+
+std::string Place::ToString() const {
+  std::string text =
+      index == kWhole ? list : absl::StrFormat("%s[%d]%s", list, index, member);
+  if (!id.empty()) absl::StrAppendFormat(&text, " (id \"%s\")", id);
+  return text;
+}
+
+absl::Status CheckMetadataSize(std::string_view encoded, const Place& place) {
+  if (encoded.size() <= kMaxMetadataBytes) return absl::OkStatus();
+  return InvalidArgument(
+      "%s has %d bytes of metadata, but the limit is 64 KiB. Keep large "
+      "content elsewhere, and store a reference to it.",
+      place.ToString(), encoded.size());
+}
+
+absl::Status CheckValues(const ValueMap& values, const Place& place) {
+  for (const auto& [name, value] : values) {
     if (name.empty()) {
       return InvalidArgument("%s has a metadata field without a name",
                              place.ToString());
@@ -35,39 +50,72 @@ absl::Status CheckMetadata(const v1::Item& item, size_t encoded_bytes,
           "\"%.200s\". Leave the field out instead.",
           place.ToString(), name);
     }
+    if (value.kind_case() == v1::Value::kTimestampValue &&
+        !ParseTimestamp(value.timestamp_value())) {
+      return InvalidArgument(
+          "%s has the timestamp \"%.60s\" in the field \"%.200s\". Write it as "
+          "2024-03-01 or 2024-03-01T12:00:00Z.",
+          place.ToString(), value.timestamp_value(), name);
+    }
   }
   return absl::OkStatus();
 }
 
-}  // namespace
+absl::Status AdmitVectorColumns(
+    store::Connection& db, store::Head& head,
+    const google::protobuf::RepeatedPtrField<std::string>& names) {
+  if (names.empty()) return absl::OkStatus();
+  const absl::flat_hash_set<std::string_view> distinct(names.begin(),
+                                                       names.end());
+  if (names.size() != head.dimension || distinct.size() != names.size() ||
+      std::ranges::any_of(names, [](const std::string& name) {
+        return name.empty() || name.size() > kMaxNameBytes;
+      })) {
+    return InvalidArgument(
+        "vector_columns must be %d different names, one for each dimension, of "
+        "1 to %d bytes",
+        head.dimension, kMaxNameBytes);
+  }
+  v1::Collection holder;
+  if (head.vector_columns.empty()) {
+    *holder.mutable_vector_columns() = names;
+    return store::SaveVectorColumns(db, head, holder.SerializeAsString());
+  }
+  RETURN_IF_ERROR(Decode(head.vector_columns, holder));
+  const auto [given, known] =
+      std::ranges::mismatch(names, holder.vector_columns());
+  if (given == names.end()) return absl::OkStatus();
+  return FailedPrecondition(
+      "vector_columns[%d] is \"%s\", but collection \"%s\" has \"%s\" there. "
+      "Send the columns that its description lists, in that order.",
+      given - names.begin(), *given, head.name, *known);
+}
 
-std::string Place::ToString() const {
-  std::string text = absl::StrFormat("%s[%d]%s", list, index, member);
-  if (!id.empty()) absl::StrAppendFormat(&text, " (id \"%s\")", id);
-  return text;
+absl::Status CheckName(const std::string& name) {
+  if (!name.empty() && name.size() <= kMaxNameBytes &&
+      std::ranges::none_of(name, absl::ascii_iscntrl)) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(
+      "the name of a collection or an alias must have from 1 to %d bytes, and "
+      "no control characters",
+      kMaxNameBytes);
 }
 
 absl::StatusOr<store::Schema> CheckSchema(const std::string& name,
                                           uint32_t dimension,
                                           v1::BaseMetric metric) {
-  if (name.empty() || name.size() > kMaxNameBytes ||
-      std::ranges::any_of(name, absl::ascii_iscntrl)) {
-    return InvalidArgument(
-        "a collection's name must have from 1 to %d bytes, and no control "
-        "characters",
-        kMaxNameBytes);
-  }
+  RETURN_IF_ERROR(CheckName(name));
   if (dimension < 1 || dimension > kMaxDimension) {
     return InvalidArgument("the dimension is %d, but must be from 1 to %d",
                            dimension, kMaxDimension);
   }
   if (!v1::BaseMetric_IsValid(metric)) {
-    return InvalidArgument("metric is %d; choose EUCLIDEAN or COSINE", metric);
+    return InvalidArgument("metric is %d; choose EUCLIDEAN, COSINE or DOT",
+                           metric);
   }
-  return store::Schema{.name = name,
-                       .dimension = dimension,
-                       .metric = metric == v1::COSINE ? BaseMetric::kCosine
-                                                      : BaseMetric::kEuclidean};
+  return store::Schema{
+      .name = name, .dimension = dimension, .metric = FromProto(metric)};
 }
 
 absl::Status CheckId(std::string_view id, const Place& place) {
@@ -159,8 +207,9 @@ absl::StatusOr<ItemBatch> ItemBatch::Check(
         schema, {item.vector().data(), static_cast<size_t>(item.vector_size())},
         place));
     const std::string& metadata =
-        batch.metadata.emplace_back(EncodeMetadata(item));
-    RETURN_IF_ERROR(CheckMetadata(item, metadata.size(), place));
+        batch.metadata.emplace_back(EncodeMetadata(item.metadata()));
+    RETURN_IF_ERROR(CheckMetadataSize(metadata, place));
+    RETURN_IF_ERROR(CheckValues(item.metadata(), place));
     batch.rows.push_back({item.id(), VectorBytes(item.vector()), metadata});
   }
   return batch;

@@ -13,11 +13,16 @@
 #include "nearbound/v1/items.pb.h"
 #include "server/store/collections.h"
 #include "server/store/items.h"
+#include "server/store/records.h"
 
 namespace nearbound {
 
+inline constexpr size_t kMaxIdBytes = 256;
+
 // A place in a request, such as `pairs[3].a`. Cheap until it is printed.
 struct Place {
+  static constexpr size_t kWhole = SIZE_MAX;  // For what is not in a list.
+
   std::string ToString() const;
 
   const char* list;
@@ -26,12 +31,23 @@ struct Place {
   std::string_view id = {};  // Of the item there, if it is one.
 };
 
+// Of a new collection or alias.
+absl::Status CheckName(const std::string& name);
+
 // The schema of a new collection, without its uid and time.
 absl::StatusOr<store::Schema> CheckSchema(const std::string& name,
                                           uint32_t dimension,
                                           v1::BaseMetric metric);
 
 absl::Status CheckId(std::string_view id, const Place& place);
+
+absl::Status CheckValues(const ValueMap& values, const Place& place);
+absl::Status CheckMetadataSize(std::string_view encoded, const Place& place);
+
+// Remembers the names, if they are the first. Part of a write.
+absl::Status AdmitVectorColumns(
+    store::Connection& db, store::Head& head,
+    const google::protobuf::RepeatedPtrField<std::string>& names);
 
 absl::Status CheckVector(const store::Schema& schema,
                          std::span<const float> vector, const Place& place);
@@ -57,6 +73,7 @@ struct ItemBatch {
 };
 
 inline v1::BaseMetric ToProto(BaseMetric metric) {
+  if (metric == BaseMetric::kDot) return v1::DOT;
   return metric == BaseMetric::kCosine ? v1::COSINE : v1::EUCLIDEAN;
 }
 

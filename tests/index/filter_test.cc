@@ -5,6 +5,7 @@
 #include <random>
 
 #include "absl/strings/str_join.h"
+#include "base/timestamp.h"
 #include "tests/index/twin.h"
 
 namespace nearbound {
@@ -20,7 +21,8 @@ class FilterTest : public testing::Test {
   }
 
   std::string Matches(const std::string& text) {
-    const auto filter = Filter::Parse(text);
+    const auto filter =
+        fields_ ? Filter::Parse(text, *fields_) : Filter::Parse(text);
     if (!filter.ok()) return filter.status().ToString();
     const auto snapshot = twin_.index().Pin();
     const auto ids = snapshot->List(*filter, "", 1 << 20).value();
@@ -29,6 +31,7 @@ class FilterTest : public testing::Test {
   }
 
   Twin twin_{Euclidean(1)};
+  std::optional<Fields> fields_;
 };
 
 TEST_F(FilterTest, ReadsLikeSql) {
@@ -104,6 +107,76 @@ TEST_F(FilterTest, TellsLongStringsApart) {
   EXPECT_EQ(Matches("s > '" + stem + "'"), "b c");
   EXPECT_THAT(Matches("s > '" + stem + "1'"),
               testing::HasSubstr("limited to 64 bytes"));
+}
+
+TEST_F(FilterTest, ComparesTimesAsTimesAndTextAsText) {
+  Add("a", {{"at", *ParseTimestamp("2024-03-01T23:30:00-05:00")}});
+  Add("b", {{"at", *ParseTimestamp("2024-03-02")}});
+  Add("c", {{"at", *ParseTimestamp("1969-12-31 23:59:59.5")}});
+  Add("d", {{"at", "2024-03-01T23:30:00-05:00"s}});
+  EXPECT_EQ(Matches("at >= '2024-03-02T00:00:00Z'"), "a b");
+  EXPECT_EQ(Matches("at = '2024-03-02 05:30+01'"), "a");
+  EXPECT_EQ(Matches("at != '2024-03-02'"), "a c d");
+  EXPECT_EQ(Matches("at BETWEEN '1969-12-31T23:59:59.25' AND '1970-01-01'"),
+            "c");
+}
+
+TEST_F(FilterTest, LooksInListsOfIntegers) {
+  Add("a", {{"sizes", std::vector<int64_t>{38, -1}}});
+  Add("b", {{"sizes", std::vector<int64_t>{}}});
+  Add("c", {{"sizes", List{"38"}}});
+  Add("d", {});
+  EXPECT_EQ(Matches("38 IN sizes"), "a");
+  EXPECT_EQ(Matches("-1 NOT IN sizes"), "b c");
+  EXPECT_EQ(Matches("'38' IN sizes"), "c");
+}
+
+TEST_F(FilterTest, FiltersOnIdsUnlessAFieldHasThatName) {
+  const std::string stem(70, 'x');
+  for (const std::string& id : {"a"s, "b"s, "é"s, stem + "1", stem + "2"})
+    Add(id, {{"id", "b"s}});
+  fields_.emplace();
+  EXPECT_EQ(Matches("id IN ('a', 'b', 'c')"), "a b");
+  EXPECT_EQ(Matches("id = '" + stem + "2'"), stem + "2");
+  EXPECT_EQ(Matches("id != 'a' AND id < 'c'"), "b");
+  EXPECT_EQ(Matches("id > 'y'"), "é");
+  EXPECT_EQ(Matches("id BETWEEN 'b' AND 'a' OR id IS NULL"), "");
+  EXPECT_EQ(Matches("id = 'a'"), "a");
+  fields_ = {{"id", {FieldType::kText}}};
+  EXPECT_EQ(Matches("id = 'a'"), "");
+}
+
+TEST(FilterParseTest, UnknownFieldsAndWrongTypesAreRefusedWithTheCure) {
+  using enum FieldType;
+  const Fields fields = {{"price", {kDouble}},        {"label", {kInteger}},
+                         {"code", {kText}},           {"tags", {kTextList}},
+                         {"at", {kTimestamp}},        {"new", {kBool}},
+                         {"size", {kText, kInteger}}, {"empty", {}}};
+  const std::pair<std::string, std::string> cases[] = {
+      {"Price IS NULL", "Did you mean \"price\"?"},
+      {"price < 1 OR NOT lable = 'x'", "Did you mean \"label\"?"},
+      {"ID = 'a'", "Did you mean \"id\"?"},
+      {"colour = 'red'", R"(It has "at", "code")"},
+      {"label = '3'", "Write 3 without quotes"},
+      {"label IN (1, 'x')", "holds integers"},
+      {"code = 7", "Write '7' in quotes"},
+      {"id = 7", "Write '7' in quotes"},
+      {"tags = 'red'", "write 'red' IN tags"},
+      {"3 IN tags", "Write '3' in quotes"},
+      {"at > '01/02/2024'", "such as '2024-03-01'"},
+      {"at > 2024", "such as '2024-03-01'"},
+      {"new = 1", "TRUE or FALSE"},
+      {"size = TRUE", "holds text and integers"},
+  };
+  for (const auto& [text, message] : cases) {
+    EXPECT_TRUE(FailsWith(Filter::Parse(text, fields),
+                          absl::StatusCode::kInvalidArgument, message))
+        << text;
+  }
+  EXPECT_OK(Filter::Parse(
+      "price = 1 AND label < 1.5 AND size IN (5, 'L') AND 'x' IN code AND "
+      "code > '2024-03-01' AND 1 IN empty AND tags IS NULL",
+      fields));
 }
 
 TEST(FilterParseTest, ErrorsGiveThePositionAndWhatWasExpected) {
@@ -216,6 +289,13 @@ TEST_F(FilterTest, RandomFiltersAgreeWithTheirDefinitionThroughChurn) {
     twin_.Apply(changes);
     twin_.Apply(
         {.deleted = Numbered(std::vector<float>(30), 1, random() % 3000).ids});
+    Changes update = {
+        .updated =
+            Numbered(std::vector<float>(1 + random() % 500), 1, random() % 3000)
+                .ids};
+    for (size_t i = 0; i < update.updated.size(); ++i)
+      update.updated_metadata.push_back(RandomMetadata(random));
+    twin_.Apply(update);
     if (round % 6 == 5) twin_.Settle();
     for (int trial = 0; trial < 8; ++trial) {
       const Condition condition = RandomCondition(random, trial % 4);

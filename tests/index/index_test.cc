@@ -121,14 +121,18 @@ TEST(IndexTest, WritesDuringMaintenanceAreKept) {
       if (++checks < 4) {
         twin.Apply(tagged(2990 + seed, 20));
         twin.Apply(Deletion(2980 + 2 * seed, 5));
+        const Changes update = tagged(40 * seed, 400 / checks);
+        twin.Apply(
+            {.updated = update.ids, .updated_metadata = update.metadata});
       }
       return absl::OkStatus();
     })));
     EXPECT_EQ(twin.Search(Queries(1), {.k = 9999}),
               twin.Expected(Queries(1), {.k = 9999}));
-    EXPECT_GE(
-        twin.Recall(Queries(20), {.filter = ParseOrDie("odd = true")}, odd),
-        0.98);
+    const Filter filter = ParseOrDie("odd = true");
+    EXPECT_EQ(twin.Search(Queries(1), {9999, filter}),
+              twin.Expected(Queries(1), {9999, filter}, odd));
+    EXPECT_GE(twin.Recall(Queries(20), {.filter = filter}, odd), 0.98);
   }
 }
 
@@ -153,6 +157,18 @@ TEST(IndexTest, SurvivorsOfChurnStayReachableAndDeadRowsGo) {
 }
 
 // Each stop check stands for a piece of work.
+TEST(IndexTest, AnUpdateMakesNoRowsAndNoWork) {
+  Twin twin(Euclidean(kD));
+  twin.Apply(Items(0, 3000, 1));
+  twin.Settle();
+  twin.Apply(
+      {.updated = Deletion(0, 1000).deleted,
+       .updated_metadata = std::vector<Metadata>(1000, {{"new", true}})});
+  EXPECT_EQ(twin.index().Pin()->Count(ParseOrDie("new = TRUE")).value(), 1000);
+  EXPECT_EQ(twin.stats().dead_rows, 0);
+  EXPECT_FALSE(twin.index().NeedsMaintenance(Index::Pace::kThorough));
+}
+
 TEST(IndexTest, ChangingOnlyMetadataNeedsNoLinking) {
   Twin twin(Euclidean(kD));
   const auto work_to_merge = [&](const Changes& changes) {
@@ -277,7 +293,10 @@ TEST(IndexTest, RandomOperationsAgreeWithABruteForceTwin) {
           changes.metadata.push_back(
               {{"n", static_cast<int64_t>(random() % 100)}});
         }
-        twin.Apply(changes);
+        twin.Apply(operation < 6
+                       ? changes
+                       : Changes{.updated = changes.ids,
+                                 .updated_metadata = changes.metadata});
       } else if (operation < 12) {
         twin.Apply(Deletion(random() % 4000, count));
       } else if (operation < 17) {

@@ -69,7 +69,7 @@ TEST_F(RankedSearchTest, FiltersKeepCountAndRecallAtEverySelectivity) {
       };
       for (const size_t k : {10, 50}) {
         EXPECT_GE(twin().Recall(Points(20, 3, 0.4), {k, filter}, matches), 0.98)
-            << filter.text() << ", k " << k;
+            << filter.key() << ", k " << k;
       }
     }
   }

@@ -151,6 +151,23 @@ TEST_F(SegmentTest, OneDeletedItemIsErasedWhenItsTimeHasCome) {
     EXPECT_FALSE(FolderHolds(secret));
 }
 
+TEST_F(SegmentTest, AValueThatWasUpdatedIsErasedWhenItsTimeHasCome) {
+  Changes changes = Items(0, 3000, 1);
+  changes.metadata.resize(3000);
+  changes.metadata[5] = {{"note", std::string("secret text")}};
+  twin_.Apply(changes);
+  twin_.Settle();
+  twin_.Apply({.updated = {"5"}, .updated_metadata = {{{"note", true}}}});
+  twin_.WriteCheckpoint();
+  ASSERT_OK(twin_.Reopen());
+  EXPECT_TRUE(FolderHolds("secret text"));
+  clock_.Advance(minutes(11));
+  twin_.Settle();
+  twin_.WriteCheckpoint();
+  EXPECT_FALSE(FolderHolds("secret text"));
+  EXPECT_EQ(twin_.index().Pin()->Count(ParseOrDie("note = TRUE")).value(), 1);
+}
+
 TEST_F(SegmentTest, ALargeSegmentIsLeftAloneUntilWritesPause) {
   twin_.Apply(Items(0, 20000, 1));
   twin_.Settle();

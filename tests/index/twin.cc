@@ -40,6 +40,10 @@ Twin::Twin(std::shared_ptr<const Model> model, Workers workers,
 
 void Twin::Apply(const Changes& changes) {
   ASSERT_OK(index_->Apply(changes, workers_));
+  for (size_t i = 0; i < changes.updated.size(); ++i) {
+    if (const auto item = items_.find(changes.updated[i]); item != items_.end())
+      item->second.metadata = changes.updated_metadata[i];
+  }
   const size_t d = model_->input_dimension();
   for (size_t i = 0; i < changes.ids.size(); ++i) {
     const std::span raw(&changes.vectors[i * d], d);
@@ -94,7 +98,10 @@ absl::Status Twin::Reopen() {
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(index_, Index::Open(*checkpoint, model_, environment_));
-  return index_->Apply(Upserts(checkpoint->tail_ids), workers_);
+  Changes changes = Upserts(checkpoint->tail_ids);
+  changes.updated = checkpoint->updated_ids;
+  changes.updated_metadata = Upserts(changes.updated).metadata;
+  return index_->Apply(changes, workers_);
 }
 
 Results Twin::Search(std::span<const float> raw, const SearchOptions& options,

@@ -276,6 +276,7 @@ TEST_F(StoreTest, OfSimultaneousRetriesOneMakesTheChangeAndAllGetItsReply) {
       const operations::Mutation mutation = {
           .store = *store_,
           .collection = "c",
+          .named = "c",
           .request_id = "id",
           .reply = reply,
           .stop = absl::OkStatus,

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from nearbound import AlreadyExistsError, FailedPreconditionError, InvalidArgumentError, NotFoundError
+from nearbound import AlreadyExistsError, InvalidArgumentError, NotFoundError
 from nearbound.messages import Value
 
 from tests.server.helpers import call, contents, fails, point, searchable_ids
@@ -136,12 +136,3 @@ def test_a_failed_request_may_be_sent_again_under_its_id(collection):
         call(collection, "DeleteItems", ids=["a"], request_id="same")
     collection.upsert(["a"], [ONES])
     assert call(collection, "DeleteItems", ids=["a"], request_id="same").deleted_count == 1
-
-
-def test_a_mistyped_field_cannot_delete_everything(collection, data):
-    collection.upsert(["a", "b", "c"], data.vectors[:3], [{"price": 1}, {"price": 2}, {}])
-    for filter in "Price IS NULL", "NOT (price = 7 OR Price IS NOT NULL)", "price = 1 OR Price IS NULL":
-        with fails(FailedPreconditionError, '"Price"', "nothing was deleted"):
-            collection.delete(filter=filter)
-    assert collection.delete(filter="Price IS NOT NULL OR Price != 1") == 0
-    assert collection.delete(filter="price IS NULL") == 1 and collection.count() == 2

@@ -1,47 +1,88 @@
 #include "server/store/operations/collections.h"
 
 #include "base/status.h"
+#include "server/store/aliases.h"
+#include "server/store/fields.h"
 #include "server/store/job_records.h"
 #include "server/store/model_records.h"
-#include "server/store/records.h"
+#include "server/store/validation.h"
 
 namespace nearbound::operations {
 
 absl::Status CreateCollection(const Mutation& mutation,
                               const store::Schema& schema,
-                              const v1::AutoTraining& auto_training) {
-  return mutation.Create(
+                              const v1::CreateCollectionRequest& request) {
+  Fields fields;
+  RETURN_IF_ERROR(DeclareFields(request.fields(), fields));
+  return mutation.Write(
       [&](store::Connection& db, store::Head& head) -> absl::Status {
         ASSIGN_OR_RETURN(head, store::DraftCollection(db, schema));
-        head.auto_training = auto_training.SerializeAsString();
+        head.auto_training = request.auto_training().SerializeAsString();
+        RETURN_IF_ERROR(store::SaveFields(db, head, fields));
+        RETURN_IF_ERROR(AdmitVectorColumns(db, head, request.vector_columns()));
         RETURN_IF_ERROR(AddBaseModel(db, head));
         return store::PublishCollection(db, head);
       });
 }
 
-absl::Status UpdateAutoTraining(
-    const Mutation& mutation,
+absl::Status UpdateCollection(
+    const Mutation& mutation, const v1::UpdateCollectionRequest& request,
+    const store::Head* unused_at,
     absl::FunctionRef<absl::Status(const store::Schema&, v1::AutoTraining&)>
-        update) {
-  return mutation.WriteVersion(
-      [&](store::Connection&, store::Head& head) -> absl::Status {
-        v1::AutoTraining setting;
-        RETURN_IF_ERROR(Decode(head.auto_training, setting));
-        RETURN_IF_ERROR(update(head, setting));
-        head.auto_training = setting.SerializeAsString();
-        head.auto_training_paused = 0;
-        return absl::OkStatus();
-      });
+        update_training) {
+  const bool only_fields =
+      !request.has_auto_training() && request.auto_training_fields().empty() &&
+      request.fields_size() + request.forget_fields_size() > 0;
+  const auto update = [&](store::Connection& db,
+                          store::Head& head) -> absl::Status {
+    if (unused_at != nullptr && head.version != unused_at->version + 1) {
+      return absl::AbortedError(
+          "the collection was written while its fields were being checked. "
+          "Pause the writes, and try again.");
+    }
+    Fields fields = *head.fields;
+    for (const std::string& name : request.forget_fields()) fields.erase(name);
+    RETURN_IF_ERROR(DeclareFields(request.fields(), fields));
+    RETURN_IF_ERROR(store::SaveFields(db, head, std::move(fields)));
+    if (only_fields) return absl::OkStatus();
+    v1::AutoTraining setting;
+    RETURN_IF_ERROR(Decode(head.auto_training, setting));
+    RETURN_IF_ERROR(update_training(head, setting));
+    head.auto_training = setting.SerializeAsString();
+    head.auto_training_paused = 0;
+    return absl::OkStatus();
+  };
+  return mutation.WriteVersion(update, {},
+                               unused_at != nullptr ? unused_at->uid : 0);
 }
 
 absl::Status DeleteCollection(const Mutation& mutation) {
   return mutation.WriteVersion(
       [&](store::Connection& db, store::Head& head) -> absl::Status {
+        RETURN_IF_ERROR(store::CheckHasNoAlias(db, head));
         RETURN_IF_ERROR(
             CancelUnfinishedJobs(db, head.uid, "the collection was deleted"));
         return store::DropCollection(db, head.uid);
       },
       {.access = store::Access::kDelete});
+}
+
+absl::Status SetAlias(
+    const Mutation& mutation, const std::string& name,
+    absl::FunctionRef<void(const store::Alias&, int64_t)> describe) {
+  RETURN_IF_ERROR(CheckName(name));
+  return mutation.WriteVersion([&](store::Connection& db,
+                                   store::Head& head) -> absl::Status {
+    ASSIGN_OR_RETURN(const store::Alias alias, store::SetAlias(db, name, head));
+    describe(alias, head.version);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status DeleteAlias(const Mutation& mutation, std::string_view name) {
+  return mutation.Write([&](store::Connection& db, store::Head&) {
+    return store::DeleteAlias(db, name);
+  });
 }
 
 }  // namespace nearbound::operations

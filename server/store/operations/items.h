@@ -5,13 +5,14 @@
 #include "nearbound/v1/items.pb.h"
 #include "server/store/items.h"
 #include "server/store/operations/mutation.h"
+#include "server/store/validation.h"
 
 namespace nearbound::operations {
 
-// `rows` must have been checked against `schema`. NotFound if the collection
-// was deleted, or created anew, since.
+// `batch` is the request's items, checked against `schema`. NotFound if the
+// collection was deleted, or created anew, since.
 absl::Status UpsertItems(const Mutation& mutation, const store::Schema& schema,
-                         std::span<const store::ItemRow> rows,
+                         const v1::UpsertItemsRequest& request, ItemBatch batch,
                          v1::UpsertItemsResponse& reply);
 
 // Without `allow_missing`, NotFound names the first id that does not exist. If

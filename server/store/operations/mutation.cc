@@ -16,7 +16,7 @@ absl::StatusOr<std::string> KeyOf(const Mutation& mutation) {
                            mutation.request_id.size(), kMaxRequestIdBytes);
   }
   if (mutation.request_id.empty()) return "";
-  return absl::StrFormat("%s\n%.200s\n%s", mutation.method, mutation.collection,
+  return absl::StrFormat("%s\n%.200s\n%s", mutation.method, mutation.named,
                          mutation.request_id);
 }
 
@@ -72,7 +72,7 @@ absl::Status Mutation::WriteVersion(Change change,
                    });
 }
 
-absl::Status Mutation::Create(Change change) const {
+absl::Status Mutation::Write(Change change) const {
   return WriteOnce(*this, {},
                    [&](store::Connection& db,
                        store::VersionBatch&) -> absl::StatusOr<store::Head> {

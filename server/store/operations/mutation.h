@@ -29,12 +29,14 @@ struct Mutation {
                             const store::WriteOptions& options = {},
                             int64_t uid = 0) const;
 
-  // The same for a `change` that must fill in the head of a new collection.
-  absl::Status Create(Change change) const;
+  // The same for a `change` to no collection that exists. If it makes one, it
+  // must fill in the head.
+  absl::Status Write(Change change) const;
 
   store::Store& store;
   std::string_view method;
   std::string_view collection;
+  std::string_view named;       // As the request had it, which may be an alias.
   std::string_view request_id;  // Empty if no retry will come.
   google::protobuf::MessageLite& reply;
 
