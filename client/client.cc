@@ -33,6 +33,13 @@ std::string MethodOf(const Message& request) {
 size_t BytesOf(const Message& row) { return row.ByteSizeLong(); }
 size_t BytesOf(const std::string& row) { return row.size(); }
 
+// The server parses about a million ids and values in a request, however short
+// they are.
+size_t BytesOf(const v1::ItemUpdate& row) {
+  constexpr size_t kEntryBytes = 64;
+  return std::max(row.ByteSizeLong(), kEntryBytes * (1 + row.set().size()));
+}
+
 // Where the part that starts at `begin` must end to fit in a request whose
 // other fields take `bytes`.
 template <typename Row>

@@ -69,6 +69,12 @@ TEST_F(ClientTest, SplitsASearchWhoseReplyIsTooLarge) {
   for (int row = 0; row < 100; ++row) {
     request.add_queries()->set_id(std::to_string(row));
   }
+  request.add_like()->set_id("1");
+  request.add_exclude("2");
+  request.set_group_by("label");
+  request.set_k(1);
+  request.set_group_size(10);
+  request.set_offset(1);
   const auto whole = client().Search(request);
   request.set_max_reply_bytes(2000);
   const auto split = client().Search(request);
@@ -100,8 +106,83 @@ TEST_F(ClientTest, SplitsOnlyAnUpsertPastTheLimitAndSaysWhatWasWritten) {
                 absl::StrFormat("the first %d rows were written", Count())));
 
   request.mutable_items(1099)->mutable_vector()->RemoveLast();
-  EXPECT_EQ(client().UpsertItems(std::move(request))->upserted_count(), 1100);
+  request.clear_request_id();
+  const int written = Count();
+  const auto reply = client().UpsertItems(std::move(request));
+  ASSERT_OK(reply);
+  EXPECT_EQ(reply->upserted_count(), 1100);
+  EXPECT_EQ(reply->replaced_count(), written);
+  EXPECT_EQ(reply->added_count(), 1100 - written);
   EXPECT_EQ(Count(), 1100);
+}
+
+TEST_F(ClientTest, SearchesByExamplesAlone) {
+  ASSERT_OK(client().UpsertItems(RandomItems(20)));
+  auto request = For<v1::SearchRequest>();
+  request.add_like()->set_id("1");
+  const auto reply = client().Search(request);
+  ASSERT_OK(reply);
+  ASSERT_EQ(reply->results_size(), 1);
+  EXPECT_EQ(reply->results(0).neighbors_size(), 10);
+}
+
+TEST_F(ClientTest, SplitsAClassificationWhoseReplyIsTooLarge) {
+  ASSERT_OK(client().UpsertItems(RandomItems(100)));
+  auto request = For<v1::ClassifyRequest>();
+  request.set_label_field("label");
+  for (int row = 0; row < 100; ++row) {
+    request.add_queries()->set_id(std::to_string(row));
+  }
+  const auto whole = client().Classify(request);
+  request.set_max_reply_bytes(500);
+  const auto split = client().Classify(request);
+  ASSERT_OK(whole);
+  ASSERT_OK(split);
+  EXPECT_GT(whole->ByteSizeLong(), 2 * 500);
+  EXPECT_EQ(split->DebugString(), whole->DebugString());
+}
+
+TEST_F(ClientTest, SplitsOnlyAnUpdatePastTheLimit) {
+  ASSERT_OK(client().UpsertItems(RandomItems(1100)));
+  auto by_ids = For<v1::UpdateItemsRequest>();
+  (*by_ids.mutable_set())["label"].set_bool_value(true);
+  for (const char* id : {"1", "2", "absent"}) by_ids.add_ids(id);
+  EXPECT_EQ(client().UpdateItems(by_ids).status().code(),
+            StatusCode::kNotFound);
+  by_ids.set_allow_missing(true);
+  EXPECT_EQ(client().UpdateItems(by_ids)->updated_count(), 2);
+
+  auto each = For<v1::UpdateItemsRequest>();
+  each.add_unset("label");
+  for (int row = 0; row < 1100; ++row) {
+    v1::ItemUpdate& update = *each.add_updates();
+    update.set_id(std::to_string(row));
+    (*update.mutable_set())["text"].set_string_value(std::string(64'000, 'x'));
+  }
+  const auto reply = client().UpdateItems(std::move(each));
+  ASSERT_OK(reply);
+  EXPECT_EQ(reply->updated_count(), 1100);
+  auto count = For<v1::CountItemsRequest>();
+  count.set_filter("label IS NULL");
+  EXPECT_EQ(client().CountItems(count)->count(), 1100);
+}
+
+TEST_F(ClientTest, SetsListsAndDeletesAliases) {
+  ASSERT_OK(client().UpsertItems(RandomItems(3)));
+  auto set = For<v1::SetAliasRequest>();
+  for (const char* alias : {"live", "next"}) {
+    set.set_alias(alias);
+    ASSERT_OK(client().SetAlias(set));
+  }
+  EXPECT_EQ(client().CountItems(For<v1::CountItemsRequest>("live"))->count(),
+            3);
+  v1::ListAliasesRequest list;
+  list.set_page_size(1);
+  EXPECT_EQ(client().ListAliases(list)->aliases_size(), 2);
+  v1::DeleteAliasRequest remove;
+  remove.set_alias("live");
+  ASSERT_OK(client().DeleteAlias(remove));
+  EXPECT_EQ(client().ListAliases()->aliases(0).name(), "next");
 }
 
 TEST_F(ClientTest, FollowsPages) {
