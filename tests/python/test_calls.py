@@ -29,7 +29,7 @@ def trained(server, data):
 
 def test_every_call_has_a_method():
     source = "".join(path.read_text() for path in (ROOT / "client/python/nearbound").glob("*.py"))
-    assert set(re.findall(r'(?:call|pages)\("(\w+)"', source)) == set(SERVICE.methods_by_name)
+    assert set(re.findall(r'(?:call|pages|ask)\("(\w+)"', source)) == set(SERVICE.methods_by_name)
 
 
 def test_items_come_back_as_they_went_in(collection, data):
@@ -112,7 +112,7 @@ def test_short_results_are_padded(collection, data):
     assert (found.ids.tolist(), found.counts.tolist()) == ([["b", None, None]], [1])
     assert np.isinf(found.distances[0, 1:]).all()
     assert len(found.to_frame()) == 1
-    assert collection.search(ids="a", filter="x = 1", include_vectors=True, include_metadata=True).to_frame().empty
+    assert collection.search(ids="a", exclude="b", include_vectors=True, include_metadata=True).to_frame().empty
 
 
 def test_collections_are_created_listed_and_configured(client, collection, data):
@@ -152,7 +152,7 @@ def test_training_improves_search(trained, data):
     assert data.precision(after.ids) > data.precision(before.ids) + 0.3
     assert after.probabilities.shape == after.ids.shape
 
-    scores = collection.models.evaluate(label_field="label", queries=data.queries, labels=data.query_labels,
+    scores = collection.models.evaluate(label_field="label", queries=data.queries, labels=data.query_labels * 1.0,
                                         pairs=data.pairs)
     assert scores.precision_at_k == pytest.approx(data.precision(after.ids), abs=0.01)
     assert scores.similar_pair_count == sum(data.pairs["similar"])

@@ -73,6 +73,16 @@ def test_each_collection_sends_its_greatest_tokens_until_it_is_deleted(peer, cli
         ("b", ""), ("b", "n"), ("b", "n"), ("", ""), ("", "")]
 
 
+def test_the_token_of_a_switch_is_kept_under_the_alias(peer, client):
+    peer.script = {"SetAlias": [{"consistency_token": "s"}], "DeleteAlias": [{}], "CountItems": [{}]}
+    live = client.set_alias("live", "items")
+    live.count()
+    client.collection("items").count()
+    client.delete_alias("live")
+    live.count()
+    assert [request.consistency_token for request in peer.requests["CountItems"]] == ["s", "", ""]
+
+
 def test_call_can_send_a_request_exactly_as_given(peer, client):
     peer.script = {"UpsertItems": [UNAVAILABLE, {"consistency_token": "b"}], "CountItems": [{}]}
     request = messages.UpsertItemsRequest(collection="items")

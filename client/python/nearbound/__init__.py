@@ -8,12 +8,12 @@ from nearbound.errors import (
     NotFoundError, OutOfRangeError, PermissionDeniedError, ResourceExhaustedError, TrainingError,
     UnauthenticatedError, UnavailableError)
 from nearbound.report import Report, Training
-from nearbound.results import Comparisons, Embeddings, Items, Neighbors, Suggestions
+from nearbound.results import Classifications, Comparisons, Embeddings, Items, Neighbors, Suggestions, Upserted
 from nearbound.settings import Tls
 
 __all__ = [
-    "AlreadyExistsError", "Client", "Collection", "Comparisons", "DeadlineExceededError", "Embeddings",
-    "FailedPreconditionError", "InvalidArgumentError", "Items", "NearboundError", "Neighbors", "NotFoundError",
-    "OutOfRangeError", "PermissionDeniedError", "Report", "ResourceExhaustedError", "Suggestions", "Tls", "Training",
-    "TrainingError", "UnauthenticatedError", "UnavailableError", "messages",
+    "AlreadyExistsError", "Classifications", "Client", "Collection", "Comparisons", "DeadlineExceededError",
+    "Embeddings", "FailedPreconditionError", "InvalidArgumentError", "Items", "NearboundError", "Neighbors",
+    "NotFoundError", "OutOfRangeError", "PermissionDeniedError", "Report", "ResourceExhaustedError", "Suggestions",
+    "Tls", "Training", "TrainingError", "UnauthenticatedError", "UnavailableError", "Upserted", "messages",
 ]

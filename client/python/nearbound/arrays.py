@@ -8,17 +8,16 @@ import numpy as np
 from google.protobuf import empty_pb2, unknown_fields
 from numpy.typing import NDArray
 
-from nearbound import messages
 from nearbound.errors import InvalidArgumentError
 
 Floats = NDArray[np.float32]
 Matrix = NDArray[Any]
 
 INTEGERS = (int, np.integer)
+MAX_ID_BYTES = 256
 
 _WIRE_FLOAT = np.dtype("<f4")
 _MAX_MAGNITUDE = 1e15
-_MAX_ID_BYTES = 256
 _VALUES_CHECKED_AT_ONCE = 1 << 20
 _YES_OR_NO = {"true": True, "yes": True, "1": True, "1.0": True, "false": False, "no": False, "0": False, "0.0": False}
 
@@ -65,8 +64,8 @@ def as_ids(ids: Any, name: str) -> list[str]:
         if isinstance(value, bool) or not isinstance(value, (str, INTEGERS)):
             raise InvalidArgumentError(f"{name}[{row}] is {value!r}; an id must be a string or an integer")
         text = str(value)
-        if not 1 <= (size := len(text.encode(errors="replace"))) <= _MAX_ID_BYTES:
-            raise InvalidArgumentError(f"{name}[{row}] takes {size} bytes; an id must take 1 to {_MAX_ID_BYTES}")
+        if not 1 <= (size := len(text.encode(errors="replace"))) <= MAX_ID_BYTES:
+            raise InvalidArgumentError(f"{name}[{row}] takes {size} bytes; an id must take 1 to {MAX_ID_BYTES}")
         texts.append(text)
     return texts
 
@@ -79,6 +78,13 @@ def as_labels(labels: Any, name: str) -> list[bool]:
     except KeyError:
         row = next(row for row, value in enumerate(values) if str(value).strip().lower() not in _YES_OR_NO)
         raise InvalidArgumentError(f"{name}[{row}] is {values[row]!r}; use true/false, yes/no or 1/0") from None
+
+
+def check_distinct(ids: list[str]) -> None:
+    first_rows: dict[str, int] = {}
+    for row, id in enumerate(ids):
+        if (first := first_rows.setdefault(id, row)) != row:
+            raise InvalidArgumentError(f"rows {first} and {row} share the id {id!r}; nothing was sent. Drop one.")
 
 
 def check_same_length(**columns: Any) -> None:
@@ -116,36 +122,3 @@ def get_floats(rows: Sequence[Any], field_number: int) -> Floats:
     missing = np.full(width, np.nan, _WIRE_FLOAT).tobytes()
     data = bytearray().join(row or missing for row in packed)
     return np.frombuffer(data, _WIRE_FLOAT).reshape(len(rows), width)
-
-
-class Points:
-    """Stored items or inline vectors, to be written into Point messages."""
-
-    def __init__(self, rows: list[str] | Matrix) -> None:
-        self._rows = rows
-        # An upper bound on one encoded Point.
-        self.row_bytes = 16 + (_MAX_ID_BYTES if isinstance(rows, list) else 4 * rows.shape[1])
-
-    @staticmethod
-    def of(values: Any, name: str) -> "Points":
-        """Reads a flat sequence as ids, and a sequence of sequences as vectors."""
-        if not hasattr(values, "__len__") and isinstance(values, Iterable):
-            values = list(values)
-        nested = getattr(values, "ndim", 1) > 1 or (
-            isinstance(values, Iterable) and np.ndim(next(iter(values), 0)) > 0)
-        return Points(as_matrix(values, name) if nested else as_ids(values, name))
-
-    @staticmethod
-    def either(vectors: Any, ids: Any) -> "Points":
-        if (vectors is None) == (ids is None):
-            raise InvalidArgumentError("give either vectors or ids=")
-        return Points(as_matrix(vectors, "vectors") if ids is None else as_ids(ids, "ids"))
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def write(self, row: int, point: messages.Point) -> None:
-        if isinstance(self._rows, list):
-            point.id = self._rows[row]
-        else:
-            set_floats(point.vector, messages.Vector.VALUES_FIELD_NUMBER, self._rows[row])

@@ -13,6 +13,8 @@ Reply = TypeVar("Reply")
 # Large enough to hide a call's fixed cost, small enough to keep the progress bar and a retry prompt.
 BATCH_BYTES = 8 << 20
 BATCH_ROWS = 10_000
+# For a change that should be applied whole if it can: about the most that the server takes in one request.
+WHOLE_REQUEST = (63 << 20, 1_000_000)
 
 _UNCERTAIN = ("UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED")
 
@@ -23,11 +25,12 @@ def progress_bar(connection: Connection, title: str, total: float | None, **styl
     return tqdm(desc=title, total=total, delay=0.5, leave=False, **style)
 
 
-def split(row_bytes: Iterable[int]) -> Iterator[range]:
-    """Groups consecutive rows of the given sizes into batches."""
+def split(row_bytes: Iterable[int], limits: tuple[int, int] | None = None) -> Iterator[range]:
+    """Groups consecutive rows of the given sizes into batches, within `limits` on their bytes and rows."""
+    max_bytes, max_rows = limits or (BATCH_BYTES, BATCH_ROWS)
     start = stop = size = 0
     for more in row_bytes:
-        if stop > start and (size + more > BATCH_BYTES or stop - start == BATCH_ROWS):
+        if stop > start and (size + more > max_bytes or stop - start == max_rows):
             yield range(start, stop)
             start, size = stop, 0
         stop += 1
@@ -41,11 +44,12 @@ def _name_batch(error: errors.NearboundError, rows: range, outcome: str = "") ->
                   f"{error}{outcome}",)
 
 
-def write(connection: Connection, title: str, row_bytes: list[int], send: Callable[[range], Reply]) -> list[Reply]:
+def write(connection: Connection, title: str, row_bytes: list[int], send: Callable[[range], Reply],
+          limits: tuple[int, int] | None = None) -> list[Reply]:
     """Sends each batch in order. An error says which rows are stored."""
     replies = []
     with progress_bar(connection, title, len(row_bytes), unit=" rows") as bar:
-        for rows in split(row_bytes):
+        for rows in split(row_bytes, limits):
             try:
                 replies.append(send(rows))
             except errors.NearboundError as error:

@@ -1,9 +1,9 @@
 """The entry point: a connection, and the calls that are not about one collection's contents."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from nearbound import batches, messages, options
+from nearbound import batches, messages, metadata, options
 from nearbound.collection import Collection
 from nearbound.connection import Connection
 from nearbound.errors import AlreadyExistsError
@@ -33,16 +33,24 @@ class Client(Connection):
         return f"nearbound.Client({self.server!r})"
 
     def collection(self, name: str) -> Collection:
-        """Makes no call, so an unknown name fails at its first use."""
+        """Takes a collection's name or an alias. Makes no call, so an unknown name fails at its first use."""
         return Collection(self, name)
 
     def create_collection(self, name: str, dimension: int, *, metric: str = "euclidean",
+                          fields: Mapping[str, str] | None = None, vector_columns: Iterable[str] = (),
                           exist_ok: bool = False) -> Collection:
-        """`metric` is "euclidean" or "cosine". `exist_ok` accepts a collection with the same dimension and metric."""
+        """`metric` is "euclidean", "cosine" or "dot". `fields` is as in `Collection.declare_fields`.
+
+        `vector_columns` names each dimension, for frames to be matched against. `exist_ok` accepts a collection with
+        the same dimension and metric, and with no other vector columns.
+        """
         number = options.enum_number(messages.BaseMetric.DESCRIPTOR, metric, "metric")
+        columns = metadata.as_names(vector_columns)
         collection = self.collection(name)
         try:
-            self.call("CreateCollection", {"collection": name, "dimension": dimension, "metric": number})
+            self.call("CreateCollection", {"collection": name, "dimension": dimension, "metric": number,
+                                           "fields": options.field_declarations(fields or {}),
+                                           "vector_columns": columns})
         except AlreadyExistsError:
             if not exist_ok:
                 raise
@@ -51,6 +59,11 @@ class Client(Connection):
                 raise AlreadyExistsError(
                     f"collection {name!r} exists with dimension {found.dimension} and the "
                     f"{messages.BaseMetric.Name(found.metric).lower()} metric; choose another name") from None
+            if columns and found.vector_columns and columns != found.vector_columns[:]:
+                raise AlreadyExistsError(f"collection {name!r} exists with the vector columns "
+                                         f"{found.vector_columns[:20]}; choose another name") from None
+            if fields:
+                collection.declare_fields(fields)
         return collection
 
     def list_collections(self) -> list[messages.Collection]:
@@ -59,6 +72,19 @@ class Client(Connection):
     def delete_collection(self, name: str) -> None:
         """Its items, judgements, models and jobs go with it, for good."""
         self.call("DeleteCollection", {"collection": name})
+
+    def set_alias(self, alias: str, collection: str | Collection) -> Collection:
+        """Creates the alias or switches it at once, and returns a handle that follows it."""
+        self.call("SetAlias", {"alias": alias, "collection": getattr(collection, "name", collection)})
+        return self.collection(alias)
+
+    def list_aliases(self) -> dict[str, str]:
+        """Each alias, and the name of its collection."""
+        return {alias.name: alias.collection for page in self.pages("ListAliases", {}) for alias in page.aliases}
+
+    def delete_alias(self, alias: str) -> None:
+        """Its collection stays."""
+        self.call("DeleteAlias", {"alias": alias})
 
     def restore(self, path: FilePath, name: str = "") -> Collection:
         """Creates a collection from a backup, under `name` or the name that the backup holds. It is not retried."""

@@ -17,7 +17,7 @@ SERVICE = nearbound_pb2.DESCRIPTOR.services_by_name["Nearbound"]
 
 _TOKENS = ("consistency_token", "model_token")
 # After these, the name stands for another collection or for none.
-_RENAMING_CALLS = ("CreateCollection", "DeleteCollection", "Restore")
+_RENAMING_CALLS = ("CreateCollection", "DeleteCollection", "DeleteAlias", "Restore")
 
 
 class Backoff:
@@ -94,7 +94,7 @@ class Connection:
                 backoff.wait_or_raise(self._translate(error))
                 continue
             if tokens:
-                self._remember(method, getattr(request, "collection", ""), reply)
+                self._remember(method, _name_in(request), reply)
             return reply
 
     def pages(self, method: str, request: Any) -> Iterator[Any]:
@@ -146,7 +146,7 @@ class Connection:
         added = {"request_id": uuid.uuid4().hex} if retry else {}
         if tokens:
             with self._lock:
-                collection = getattr(request, "collection", "")
+                collection = _name_in(request)
                 added |= {name: self._tokens.get((collection, name), "") for name in _TOKENS}
         unset = {name: value for name, value in added.items() if getattr(request, name, None) == ""}
         # Joined encodings parse as one merged message, which spares copying a large request.
@@ -171,6 +171,11 @@ class Connection:
         if code == grpc.StatusCode.UNAVAILABLE:
             text = f"the server at {self.server} is unavailable: {text}"
         return errors.from_status(code, text)
+
+
+def _name_in(request: Any) -> str:
+    """The name that a request's tokens are kept under."""
+    return str(getattr(request, "alias", "") or getattr(request, "collection", ""))
 
 
 def _request_type(method: str) -> Any:

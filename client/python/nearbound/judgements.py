@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from nearbound import arrays, batches, frames, messages, options
-from nearbound.arrays import Points
+from nearbound.points import Points
 from nearbound.results import Suggestions
 from nearbound.scope import Scope
 
@@ -12,10 +12,10 @@ from nearbound.scope import Scope
 class Pairs:
     """Labelled pairs, checked and ready to be written into Pair messages."""
 
-    def __init__(self, a: Any, b: Any = None, similar: Any = None) -> None:
+    def __init__(self, scope: Scope, a: Any, b: Any = None, similar: Any = None) -> None:
         if b is None:
             a, b, similar = frames.columns(a, "a", "b", "similar")
-        self._a, self._b = Points.of(a, "a"), Points.of(b, "b")
+        self._a, self._b = Points.of(scope, a, "a"), Points.of(scope, b, "b")
         self._similar = arrays.as_labels(similar, "similar")
         if not hasattr(similar, "__len__"):
             self._similar *= len(self._a)
@@ -41,7 +41,7 @@ class Judgements(Scope):
     def add_pairs(self, a: Any, b: Any = None, similar: Any = None, *, source: str = "uploaded",
                   model_version: int | None = None) -> messages.AddJudgementsResponse:
         """Takes three sequences, or one frame with the columns a, b and similar. One bool labels every pair."""
-        pairs = Pairs(a, b, similar)
+        pairs = Pairs(self, a, b, similar)
         return self._add([pairs.row_bytes] * len(pairs), lambda row, judgement: pairs.write(row, judgement.pair),
                          source, model_version)
 
@@ -50,7 +50,7 @@ class Judgements(Scope):
         """Takes three sequences, or one frame with the columns anchor, nearer and farther."""
         names = ("anchor", "nearer", "farther")
         columns = frames.columns(anchor, *names) if nearer is None else [anchor, nearer, farther]
-        ends = {name: Points.of(column, name) for name, column in zip(names, columns)}
+        ends = {name: Points.of(self, column, name) for name, column in zip(names, columns)}
         arrays.check_same_length(**ends)
 
         def write(row: int, judgement: messages.Judgement) -> None:
@@ -71,7 +71,7 @@ class Judgements(Scope):
 
     def delete_pairs(self, a: Any, b: Any) -> int:
         """Withdraws the judgements on these pairs, whatever their labels. If one has none, none is deleted."""
-        pairs = Pairs(a, b, True)
+        pairs = Pairs(self, a, b, True)
         request = messages.DeleteJudgementsRequest(collection=self.name)
         for row in range(len(pairs)):
             pairs.write(row, request.judgements.add().pair)

@@ -7,15 +7,17 @@ from typing import Any, cast
 import numpy as np
 
 from nearbound import arrays, messages
-from nearbound.arrays import Points
 from nearbound.errors import FailedPreconditionError, InvalidArgumentError
 from nearbound.judgements import Pairs
+from nearbound.points import Points
 from nearbound.report import Report
 from nearbound.scope import Scope
 from nearbound.settings import FilePath
 
 
 def _label_text(label: Any) -> str:
+    if isinstance(label, (float, np.floating)) and float(label).is_integer():
+        return str(int(label))
     return str(label).lower() if isinstance(label, (bool, np.bool_)) else str(label)
 
 
@@ -40,12 +42,12 @@ class Models(Scope):
         if (queries is None) != (labels is None):
             raise InvalidArgumentError("give queries and labels together")
         if queries is not None:
-            points = Points.of(queries, "queries")
+            points = Points.of(self, queries, "queries")
             arrays.check_same_length(queries=points, labels=labels)
             for row, label in enumerate(labels):
                 points.write(row, request.queries.add(label=_label_text(label)).point)
         if pairs is not None:
-            checked = Pairs(*pairs) if isinstance(pairs, tuple) else Pairs(pairs)
+            checked = Pairs(self, *pairs) if isinstance(pairs, tuple) else Pairs(self, pairs)
             for row in range(len(checked)):
                 checked.write(row, request.pairs.add())
         return cast(messages.Evaluation, self._connection.call("EvaluateModel", request).evaluation)

@@ -16,6 +16,15 @@ def enum_number(enum: Any, word: str, name: str) -> int:
     return int(numbers[key])
 
 
+def field_declarations(fields: Mapping[str, str]) -> list[messages.Field]:
+    """Takes each field's type by its name."""
+    declared = []
+    for name, word in fields.items():
+        number: Any = enum_number(messages.Field.Type.DESCRIPTOR, word, f"the type of the field {name!r}")
+        declared.append(messages.Field(name=name, types=[number]))
+    return declared
+
+
 def training_options(options: messages.TrainingOptions | Mapping[str, Any] | None) -> messages.TrainingOptions:
     if isinstance(options, messages.TrainingOptions):
         return options

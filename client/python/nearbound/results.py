@@ -43,6 +43,19 @@ def _frame(columns: dict[str, Any], records: Sequence[Metadata] = ()) -> Any:
     return pandas.DataFrame(columns)
 
 
+class Upserted(int):
+    """How many items were written, of which `added` were new and `replaced` had an id that existed."""
+
+    added: int
+    replaced: int
+
+    @staticmethod
+    def of(count: int, replaced: int) -> "Upserted":
+        upserted = Upserted(count)
+        upserted.added, upserted.replaced = count - replaced, replaced
+        return upserted
+
+
 @dataclass(frozen=True, eq=False)
 class Items:
     """`vectors` has a row for each id, or is None if they were not asked for."""
@@ -71,6 +84,9 @@ class Neighbors:
     Query i has `counts[i]` neighbors; the rest of its row holds the id None, an infinite distance and probability 0.
     `probabilities` is None unless the model is calibrated, and `metadata` and `vectors` unless asked for.
     `details_missing` says that the store was out of reach, so that some metadata is empty and some vectors are NaN.
+
+    A grouped search has k * group_size columns and lists group after group. `groups` then holds the place of each
+    neighbor's group, from 0, and -1 in the rest of a row.
     """
 
     model_version: int | None
@@ -81,14 +97,16 @@ class Neighbors:
     metadata: Objects | None
     vectors: Floats | None
     details_missing: bool
+    groups: NDArray[np.int64] | None = None
 
     @staticmethod
-    def of(replies: Sequence[messages.SearchResponse], k: int, with_metadata: bool, with_vectors: bool) -> "Neighbors":
+    def of(replies: Sequence[messages.SearchResponse], width: int, with_metadata: bool, with_vectors: bool,
+           grouped: bool) -> "Neighbors":
         results = [result for reply in replies for result in reply.results]
         lists = [result.neighbors[:] for result in results]
         found = list(chain.from_iterable(lists))
         counts = np.fromiter(map(len, lists), np.int64, len(lists))
-        filled = np.arange(k) < counts[:, None]
+        filled = np.arange(width) < counts[:, None]
 
         def pad(values: NDArray[Any], filler: Any) -> NDArray[Any]:
             padded = np.full(filled.shape + values.shape[1:], filler, values.dtype)
@@ -105,7 +123,8 @@ class Neighbors:
             metadata=pad(_objects([metadata.read(row.metadata) for row in found]), None) if with_metadata else None,
             vectors=(pad(arrays.get_floats(found, messages.Neighbor.VECTOR_FIELD_NUMBER), np.nan)
                      if with_vectors else None),
-            details_missing=any(reply.details_missing for reply in replies))
+            details_missing=any(reply.details_missing for reply in replies),
+            groups=pad(_column(found, "group", np.int64), -1) if grouped else None)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -114,10 +133,42 @@ class Neighbors:
         """A row for each neighbor, with its query's position and its rank, both from 0."""
         at = np.nonzero(np.arange(self.ids.shape[1]) < self.counts[:, None])
         return _frame({
-            "query": at[0], "rank": at[1], "id": self.ids[at], "distance": self.distances[at],
+            "query": at[0], "group": None if self.groups is None else self.groups[at], "rank": at[1],
+            "id": self.ids[at], "distance": self.distances[at],
             "probability": None if self.probabilities is None else self.probabilities[at],
             "vector": None if self.vectors is None else list(self.vectors[at]),
         }, () if self.metadata is None else self.metadata[at].tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Classifications:
+    """A label for each query, and its share of the votes. They are None and 0 where no item could vote.
+
+    `others` has, for each query, the other labels that got votes and their shares, strongest first.
+    """
+
+    model_version: int | None
+    labels: Objects
+    confidences: Floats
+    others: list[list[tuple[metadata.Value, float]]]
+
+    @staticmethod
+    def of(replies: Sequence[messages.ClassifyResponse]) -> "Classifications":
+        rows = [row for reply in replies for row in reply.results]
+        return Classifications(
+            model_version=rows[0].model_version if rows else None,
+            labels=_objects([metadata.read_value(row.label) if row.HasField("label") else None for row in rows]),
+            confidences=_column(rows, "confidence", np.float32),
+            others=[[(metadata.read_value(other.label), other.confidence) for other in row.others] for row in rows])
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def to_frame(self) -> Any:
+        """The columns label and confidence, with a row for each query."""
+        import pandas
+
+        return _frame({"label": pandas.array(self.labels), "confidence": self.confidences})
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,5 +17,9 @@ class Scope:
     def _call(self, method: str, **fields: Any) -> Any:
         return self._connection.call(method, {"collection": self.name, **fields})
 
+    def _vector_columns(self) -> list[str]:
+        """Asked anew each time, as the name may have come to mean another collection."""
+        return list(self._call("GetCollection").vector_columns)
+
     def _pages(self, method: str, **fields: Any) -> Iterator[Any]:
         return self._connection.pages(method, {"collection": self.name, **fields})

@@ -1,0 +1,68 @@
+"""Reads users' ids and vectors as one collection's points."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from nearbound import arrays, frames, messages
+from nearbound.arrays import Matrix
+from nearbound.errors import InvalidArgumentError
+from nearbound.scope import Scope
+
+
+def _query_matrix(scope: Scope, vectors: Any, name: str) -> Matrix:
+    """Of named columns, takes those that made the collection's vectors, in that order."""
+    if frames.column_names(vectors) and (wanted := scope._vector_columns()):
+        vectors = frames.select(vectors, wanted, name)
+    return arrays.as_matrix(vectors, name)
+
+
+class Points:
+    """Stored items or inline vectors, to be written into Point messages."""
+
+    def __init__(self, rows: list[str] | Matrix) -> None:
+        self._rows = rows
+        # An upper bound on one encoded Point.
+        self.row_bytes = 16 + (arrays.MAX_ID_BYTES if isinstance(rows, list) else 4 * rows.shape[1])
+
+    @staticmethod
+    def of(scope: Scope, values: Any, name: str) -> "Points":
+        """Reads a flat sequence as ids, and a sequence of sequences as vectors."""
+        if not hasattr(values, "__len__") and isinstance(values, Iterable):
+            values = list(values)
+        nested = getattr(values, "ndim", 1) > 1 or (
+            isinstance(values, Iterable) and np.ndim(next(iter(values), 0)) > 0)
+        return Points(_query_matrix(scope, values, name) if nested else arrays.as_ids(values, name))
+
+    @staticmethod
+    def either(scope: Scope, vectors: Any, ids: Any) -> "Points":
+        if (vectors is None) == (ids is None):
+            raise InvalidArgumentError("give either vectors or ids=")
+        return Points(_query_matrix(scope, vectors, "vectors") if ids is None else arrays.as_ids(ids, "ids"))
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def write(self, row: int, point: messages.Point) -> None:
+        if isinstance(self._rows, list):
+            point.id = self._rows[row]
+        else:
+            arrays.set_floats(point.vector, messages.Vector.VALUES_FIELD_NUMBER, self._rows[row])
+
+
+def examples(scope: Scope, values: Any, name: str) -> list[messages.Point]:
+    """Takes what `Points.of` does, or a list that mixes ids and vectors."""
+    if isinstance(values, (list, tuple, np.ndarray)) and any(isinstance(each, (float, np.floating)) for each in values):
+        raise InvalidArgumentError(f"{name} holds floats, which are no ids; write one vector as {name}=[vector]")
+    if isinstance(values, (list, tuple)):
+        groups = [Points(_query_matrix(scope, value, name) if np.ndim(value) else arrays.as_ids(value, name))
+                  for value in values]
+    else:
+        groups = [Points.of(scope, values, name)]
+    points = []
+    for group in groups:
+        for row in range(len(group)):
+            points.append(messages.Point())
+            group.write(row, points[-1])
+    return points
