@@ -9,8 +9,8 @@ string(REGEX MATCH "message TrainingOptions {[^}]*}" training_options "${trainin
 file(CONFIGURE OUTPUT training_options.inc CONTENT "R\"source(@training_options@)source\"\n" @ONLY)
 
 nearbound_library(nearbound_cli
-  SOURCES bench.cc collections.cc command.cc demo.cc fashion_mnist.cc fields.cc file_options.cc follow.cc
-          import.cc items.cc judgements.cc models.cc parser.cc queries.cc reports.cc serve.cc session.cc
+  SOURCES aliases.cc bench.cc collections.cc command.cc demo.cc fashion_mnist.cc fields.cc file_options.cc follow.cc
+          import.cc items.cc judgements.cc models.cc parser.cc points.cc queries.cc reports.cc search.cc serve.cc session.cc
           signals.cc terminal.cc training.cc upload.cc
   PUBLIC nearbound_base nearbound_client
   PRIVATE CLI11::CLI11 nearbound_files nearbound_server)

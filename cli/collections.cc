@@ -1,5 +1,7 @@
 // `nearbound describe`, `collections`, `backup`, `restore` and `health`.
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "cli/commands.h"
 #include "cli/fields.h"
 #include "cli/files/input_file.h"
@@ -38,12 +40,49 @@ AutoTrainingOptions BindAutoTraining(Command& command,
       BindTrainingOptions(command, *setting.mutable_options())};
 }
 
+void BindDeclarations(Command& command,
+                      google::protobuf::RepeatedPtrField<v1::Field>& fields) {
+  const auto& types = *v1::Field::Type_descriptor();
+  const auto declare = [&](const std::string& text) -> absl::Status {
+    RETURN_IF_ERROR(CheckText(text));
+    const size_t colon = text.rfind(':');
+    if (colon == std::string::npos) {
+      return InvalidArgument(
+          "\"%s\" has no type; write NAME:TYPE, as in price:double", text);
+    }
+    ASSIGN_OR_RETURN(const int type, ParseWord(text.substr(colon + 1), types));
+    v1::Field& field = *fields.Add();
+    field.set_name(text.substr(0, colon));
+    field.add_types(static_cast<v1::Field::Type>(type));
+    return absl::OkStatus();
+  };
+  command
+      .AddOption("--field",
+                 "Declare a field; may be repeated. The types are " +
+                     absl::StrJoin(WordsOf(types), ", "),
+                 declare)
+      .Takes("NAME:TYPE")
+      .repeated = true;
+}
+
 void AddCreate(Command& command, Session& session) {
   auto& request = AddRequest<v1::CreateCollectionRequest>(command);
   BindField(command, "--dimension", request, "The length of its vectors")
       .Required();
   BindField(command, "--metric", request,
             "How it compares vectors until trained (euclidean)");
+  BindDeclarations(command, *request.mutable_fields());
+  const auto name_columns = [&request](const std::string& text) {
+    for (const absl::string_view name : absl::StrSplit(text, ',')) {
+      request.add_vector_columns(std::string(name));
+    }
+    return CheckText(text);
+  };
+  command
+      .AddOption("--vector-columns",
+                 "The name of each dimension's column in tables, such as x,y",
+                 name_columns)
+      .Takes("NAMES");
   const auto given =
       BindAutoTraining(command, *request.mutable_auto_training());
   session.Runs(command, [&, given]() -> absl::Status {
@@ -61,6 +100,10 @@ void AddCreate(Command& command, Session& session) {
 
 void AddUpdate(Command& command, Session& session) {
   auto& request = AddRequest<v1::UpdateCollectionRequest>(command);
+  BindDeclarations(command, *request.mutable_fields());
+  BindField(command, "--forget-field", request,
+            "Forget a field that no item has; may be repeated", "forget_fields")
+      .Takes("NAME");
   const auto given =
       BindAutoTraining(command, *request.mutable_auto_training());
   auto& unpin = command.Keep<bool>();
@@ -161,8 +204,9 @@ absl::Status Health(const Session& session) {
 }  // namespace
 
 void AddCollectionCommands(Command& program, Session& session) {
-  AddDescribe(program.AddCommand("describe", "Show a collection's state"),
-              session);
+  AddDescribe(
+      program.AddCommand("describe", "Show a collection's state and fields"),
+      session);
   Command& collections =
       program.AddCommand("collections", "The server's collections");
   session.Runs(collections.AddCommand("list", "List collections"), [&] {
@@ -171,7 +215,7 @@ void AddCollectionCommands(Command& program, Session& session) {
   AddCreate(collections.AddCommand("create", "Create an empty collection"),
             session);
   AddUpdate(collections.AddCommand("update",
-                                   "Set automatic training, or end its pause"),
+                                   "Declare fields, or set automatic training"),
             session);
   AddDelete(collections.AddCommand(
                 "delete", "Delete a collection and all it holds, for good"),

@@ -10,12 +10,14 @@ class Session;
 void AddServeCommand(Command& program);
 void AddDemoCommand(Command& program);
 void AddImportCommand(Command& program, Session& session);
+void AddSearchCommand(Command& program, Session& session);
 void AddQueryCommands(Command& program, Session& session);
 void AddItemCommands(Command& program, Session& session);
 void AddJudgementCommands(Command& program, Session& session);
 void AddTrainingCommands(Command& program, Session& session);
 void AddModelCommands(Command& program, Session& session);
 void AddCollectionCommands(Command& program, Session& session);
+void AddAliasCommands(Command& program, Session& session);
 void AddBenchCommand(Command& program, Session& session);
 
 }  // namespace nearbound

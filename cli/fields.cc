@@ -29,15 +29,6 @@ std::string Dashed(const std::string& name) {
   return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", "-"}});
 }
 
-// The words of an enumeration's values, without the unspecified first one.
-std::vector<std::string> WordsOf(const Field& field) {
-  std::vector<std::string> words;
-  for (int i = 1; i < field.enum_type()->value_count(); ++i) {
-    words.push_back(WordFor(*field.enum_type()->value(i)));
-  }
-  return words;
-}
-
 template <typename Parsed, typename Stored>
 absl::Status Store(Message& message, const Field& field,
                    const std::string& text,
@@ -68,10 +59,8 @@ absl::Status SetField(Message& message, const Field& field,
     case Field::CPPTYPE_DOUBLE:
       return Store<double>(message, field, text, &Reflection::SetDouble);
     case Field::CPPTYPE_ENUM: {
-      ASSIGN_OR_RETURN(const size_t position,
-                       ParseChoice(Dashed(text), WordsOf(field)));
-      reflection.SetEnum(&message, &field,
-                         field.enum_type()->value(position + 1));
+      ASSIGN_OR_RETURN(const int number, ParseWord(text, *field.enum_type()));
+      reflection.SetEnumValue(&message, &field, number);
       return absl::OkStatus();
     }
     default:
@@ -131,6 +120,21 @@ std::string WordFor(const google::protobuf::EnumValueDescriptor& value) {
   return std::string(absl::StripPrefix(word, prefix));
 }
 
+std::vector<std::string> WordsOf(const google::protobuf::EnumDescriptor& type) {
+  std::vector<std::string> words;
+  for (int i = 1; i < type.value_count(); ++i) {
+    words.push_back(WordFor(*type.value(i)));
+  }
+  return words;
+}
+
+absl::StatusOr<int> ParseWord(const std::string& text,
+                              const google::protobuf::EnumDescriptor& type) {
+  ASSIGN_OR_RETURN(const size_t position,
+                   ParseChoice(Dashed(text), WordsOf(type)));
+  return type.value(position + 1)->number();
+}
+
 Option& BindField(Command& command, const std::string& name, Message& message,
                   std::string help, std::string field_name) {
   if (field_name.empty()) {
@@ -149,7 +153,7 @@ Option& BindField(Command& command, const std::string& name, Message& message,
     case Field::CPPTYPE_BOOL:
       return option.Takes("");
     case Field::CPPTYPE_ENUM:
-      return option.Takes(absl::StrJoin(WordsOf(field), "|"));
+      return option.Takes(absl::StrJoin(WordsOf(*field.enum_type()), "|"));
     default:
       return option.Takes("N");
   }

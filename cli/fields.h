@@ -8,6 +8,7 @@
 #include "cli/command.h"
 
 namespace google::protobuf {
+class EnumDescriptor;
 class EnumValueDescriptor;
 class Message;
 }  // namespace google::protobuf
@@ -43,6 +44,13 @@ std::string AsOptions(const google::protobuf::Message& options);
 
 // An enumeration's value as options take it: "n-pair" for LOSS_N_PAIR.
 std::string WordFor(const google::protobuf::EnumValueDescriptor& value);
+
+// The words of an enumeration's values, without the unspecified first one.
+std::vector<std::string> WordsOf(const google::protobuf::EnumDescriptor& type);
+
+// The number of the value that has this word, or an error that lists them.
+absl::StatusOr<int> ParseWord(const std::string& text,
+                              const google::protobuf::EnumDescriptor& type);
 
 // Text for a request, which must be UTF-8.
 absl::Status CheckText(const std::string& text);

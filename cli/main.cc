@@ -23,12 +23,14 @@ int Run(int argc, const char* const* argv) {
   AddServeCommand(program);
   AddDemoCommand(program);
   AddImportCommand(program, session);
+  AddSearchCommand(program, session);
   AddQueryCommands(program, session);
   AddJudgementCommands(program, session);
   AddTrainingCommands(program, session);
   AddModelCommands(program, session);
   AddItemCommands(program, session);
   AddCollectionCommands(program, session);
+  AddAliasCommands(program, session);
   AddBenchCommand(program, session);
 
   const absl::StatusOr<Command*> command =

@@ -1,15 +1,14 @@
-// `nearbound search`, `compare` and `embed`.
-
-#include <cstdio>
-#include <future>
+// `nearbound classify`, `compare` and `embed`.
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "cli/fields.h"
 #include "cli/file_options.h"
-#include "cli/files/cells.h"
 #include "cli/files/item_writer.h"
+#include "cli/files/json_lines.h"
 #include "cli/files/judgement_file.h"
+#include "cli/points.h"
 #include "cli/reports.h"
 #include "cli/session.h"
 #include "cli/terminal.h"
@@ -17,161 +16,56 @@
 namespace nearbound {
 namespace {
 
-using Points = google::protobuf::RepeatedPtrField<v1::Point>;
+std::string LabelText(const v1::Value& label) {
+  return label.has_string_value() ? label.string_value() : ToJsonText(label);
+}
 
-constexpr int kBatchPoints = 1000;
-
-// Points from the command line, or else the file that holds them.
-struct PointOptions {
-  ItemFileOptions file;
-  Points given;
-};
-
-struct PointBatch {
-  std::vector<std::string> names;  // Ids, or positions from 0.
-  Points points;
-};
-
-void BindPoints(Command& command, PointOptions& options) {
-  command
-      .Bind("--file", options.file.path,
-            "Vectors as .npy, CSV, TSV or JSON Lines; - is standard input")
-      .Takes("FILE");
-  const auto add_id = [&options](const std::string& text) {
-    options.given.Add()->set_id(text);
-    return CheckText(text);
+void PrintLabels(const std::vector<std::string>& queries,
+                 const v1::ClassifyResponse& reply) {
+  const auto append_candidate = [](std::string* text, const auto& other) {
+    absl::StrAppendFormat(text, "%s (%.3f)", LabelText(other.label()),
+                          other.confidence());
   };
-  command.AddOption("--id", "A stored item; may be repeated", add_id)
-      .Takes("ID")
-      .repeated = true;
-  const auto add_vector = [&options](const std::string& text) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::vector<double> values, ParseVector(text));
-    return SetVector(values,
-                     *options.given.Add()->mutable_vector()->mutable_values());
-  };
-  command.AddOption("--vector", "A vector; may be repeated", add_vector)
-      .Takes("1,2,3")
-      .repeated = true;
-}
-
-// Passes on the points in batches, which `visit` may empty.
-absl::Status ForEachBatch(
-    const Session& session, const std::string& collection,
-    const PointOptions& options, int batch_size,
-    const std::function<absl::Status(PointBatch&)>& visit) {
-  const auto is_id = [](const v1::Point& point) { return point.has_id(); };
-  const int ways = static_cast<int>(!options.file.path.empty()) +
-                   static_cast<int>(std::ranges::any_of(options.given, is_id)) +
-                   static_cast<int>(!std::ranges::all_of(options.given, is_id));
-  if (ways != 1) {
-    return InvalidArgument("give exactly one of --file, --id and --vector");
-  }
-  PointBatch batch = {.points = options.given};
-  for (const v1::Point& point : options.given) {
-    batch.names.push_back(point.has_id() ? point.id()
-                                         : std::to_string(batch.names.size()));
-  }
-  if (!batch.names.empty()) return visit(batch);
-
-  ASSIGN_OR_RETURN(const v1::Collection state, session.Describe(collection));
-  ASSIGN_OR_RETURN(ItemFile file, OpenItems(options.file, RulesOf(state)));
-  ProgressBar bar;
-  v1::Item item;
-  for (int64_t row = 1; row <= file.size(); ++row) {
-    RETURN_IF_ERROR(file.Next(item).status());
-    batch.names.push_back(item.id());
-    *batch.points.Add() = TakePoint(item);
-    if (row % batch_size != 0 && row < file.size()) continue;
-    RETURN_IF_ERROR(visit(batch));
-    batch = {};
-    // On a terminal the results themselves show the progress.
-    if (!OutputIsTerminal()) bar.Show(options.file.path, row, file.size());
-  }
-  return absl::OkStatus();
-}
-
-std::string ProbabilityText(bool known, float probability) {
-  return known ? absl::StrFormat("%.3f", probability) : "";
-}
-
-void PrintNeighbors(const std::vector<std::string>& queries,
-                    const v1::SearchResponse& reply) {
-  Table table = {{"QUERY", "MODEL", "RANK", "ID", "DISTANCE", "PROBABILITY",
-                  "METADATA", "VECTOR"}};
+  Table table = {{"QUERY", "MODEL", "LABEL", "CONFIDENCE", "OTHERS"}};
   for (int query = 0; query < reply.results_size(); ++query) {
-    const v1::SearchResult& result = reply.results(query);
-    int rank = 0;
-    for (const v1::Neighbor& neighbor : result.neighbors()) {
-      table.push_back({queries[query], std::to_string(result.model_version()),
-                       std::to_string(++rank), neighbor.id(),
-                       absl::StrCat(neighbor.distance()),
-                       ProbabilityText(neighbor.has_match_probability(),
-                                       neighbor.match_probability()),
-                       MetadataText(neighbor.metadata()),
-                       VectorText(neighbor.vector())});
-    }
+    const v1::Classification& result = reply.results(query);
+    table.push_back({queries[query], std::to_string(result.model_version()),
+                     result.has_label() ? LabelText(result.label()) : "",
+                     ProbabilityText(true, result.confidence()),
+                     absl::StrJoin(result.others(), ", ", append_candidate)});
   }
-  PrintFilledColumns(std::move(table), "No items match.");
+  PrintFilledColumns(std::move(table), "");
 }
 
-absl::Status PrintResults(bool json, const std::vector<std::string>& queries,
-                          const v1::SearchResponse& reply) {
-  if (reply.details_missing()) {
-    PrintNote(
-        "The store is unreachable, so some metadata or vectors are missing.");
-  }
-  if (!json) {
-    PrintNeighbors(queries, reply);
-    return absl::OkStatus();
-  }
-  for (const v1::SearchResult& result : reply.results()) {
-    RETURN_IF_ERROR(Session::PrintJson(result));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Search(const Session& session, const v1::SearchRequest& settings,
-                    const PointOptions& points) {
-  constexpr int kBatchNeighbors = 100'000;
-  const int batch_size =
-      std::clamp(kBatchNeighbors / std::max(settings.k(), 1), 1, kBatchPoints);
-  // One batch is printed while the next is searched.
-  std::future<absl::Status> printed;
-  const auto finish_printing = [&] {
-    return printed.valid() ? printed.get() : absl::OkStatus();
-  };
-  const auto search = [&](PointBatch& batch) -> absl::Status {
-    v1::SearchRequest request = settings;
+absl::Status Classify(const Session& session,
+                      const v1::ClassifyRequest& settings,
+                      const PointOptions& points) {
+  const auto classify = [&](PointBatch& batch) -> absl::Status {
+    v1::ClassifyRequest request = settings;
     *request.mutable_queries() = std::move(batch.points);
-    ASSIGN_OR_RETURN(v1::SearchResponse reply,
-                     session.client().Search(std::move(request)));
-    RETURN_IF_ERROR(finish_printing());
-    printed = std::async(std::launch::async, PrintResults, session.json(),
-                         std::move(batch.names), std::move(reply));
+    ASSIGN_OR_RETURN(const v1::ClassifyResponse reply,
+                     session.client().Classify(std::move(request)));
+    if (session.json()) return Session::PrintEachAsJson(reply.results());
+    PrintLabels(batch.names, reply);
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(
-      ForEachBatch(session, settings.collection(), points, batch_size, search));
-  return finish_printing();
+  return ForEachBatch(session, settings.collection(), points, kBatchPoints,
+                      classify);
 }
 
-void AddSearch(Command& command, Session& session) {
-  auto& request = AddRequest<v1::SearchRequest>(command);
+void AddClassify(Command& command, Session& session) {
+  auto& request = AddRequest<v1::ClassifyRequest>(command);
   auto& points = command.Keep<PointOptions>();
+  BindField(command, "--label-field", request,
+            "The metadata field that holds the labels")
+      .Takes("NAME")
+      .Required();
   BindPoints(command, points);
-  BindSearchSettings(command, request);
-  BindField(command, "--min-probability", request,
-            "Leave out neighbors less likely than this to be similar");
-  BindField(command, "--max-distance", request,
-            "Leave out farther neighbors; needs --model-version");
-  BindField(command, "--model-version", request,
-            "Fail unless this model is live");
-  BindField(command, "--preview-model-version", request,
-            "Search under this model instead of the live one");
-  BindField(command, "--include-metadata", request, "Show neighbors' metadata");
-  BindField(command, "--include-vectors", request, "Show neighbors' vectors");
+  BindField(command, "-k", request, "How many neighbors vote (10)");
+  BindField(command, "--filter", request, "Only items that match may vote");
+  BindField(command, "--exact", request, "Miss no true neighbor");
   BindLayout(command, points.file);
-  session.Runs(command, [&] { return Search(session, request, points); });
+  session.Runs(command, [&] { return Classify(session, request, points); });
 }
 
 struct CompareOptions {
@@ -287,7 +181,9 @@ void AddEmbed(Command& command, Session& session) {
 }  // namespace
 
 void AddQueryCommands(Command& program, Session& session) {
-  AddSearch(program.AddCommand("search", "Find the nearest items"), session);
+  AddClassify(
+      program.AddCommand("classify", "Label queries by their neighbors' votes"),
+      session);
   AddCompare(program.AddCommand("compare", "Measure the distance within pairs"),
              session);
   AddEmbed(program.AddCommand("embed", "Map vectors into the learned space"),

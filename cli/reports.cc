@@ -31,6 +31,28 @@ std::string AutoTrainingText(const v1::Collection& collection) {
                 collection.auto_training_paused() ? " (paused)" : "");
 }
 
+std::string VectorColumnsText(const v1::Collection& collection) {
+  constexpr int kShown = 12;
+  const auto& names = collection.vector_columns();
+  if (names.size() <= kShown) return absl::StrJoin(names, ", ");
+  return StrCat(absl::StrJoin(names.begin(), names.begin() + kShown - 2, ", "),
+                ", ..., ", *names.rbegin());
+}
+
+void PrintFields(const v1::Collection& collection) {
+  const auto append_type = [](std::string* text, int type) {
+    *text += Word(static_cast<v1::Field::Type>(type));
+  };
+  Table table = {{"FIELD", "TYPE"}};
+  for (const v1::Field& field : collection.fields()) {
+    table.push_back(
+        {field.name(), field.types().empty()
+                           ? "(only empty lists so far)"
+                           : absl::StrJoin(field.types(), ", ", append_type)});
+  }
+  PrintTable(std::move(table));
+}
+
 std::string MeasureName(v1::Measure measure) {
   switch (measure) {
     case v1::MEASURE_NDCG:
@@ -165,6 +187,10 @@ std::string MetadataText(
   return absl::StrJoin(sorted, " ", absl::PairFormatter("="));
 }
 
+std::string ProbabilityText(bool known, float probability) {
+  return known ? absl::StrFormat("%.3f", probability) : "";
+}
+
 void PrintCollection(const v1::Collection& collection) {
   Table table = {
       {"Name", collection.name()},
@@ -185,10 +211,17 @@ void PrintCollection(const v1::Collection& collection) {
                         : "1 (every item is scanned)"},
       {"Memory", StrFormat("%.1f MB", collection.memory_bytes() / 1e6)},
       {"Created", collection.create_time()}};
+  if (!collection.vector_columns().empty()) {
+    table.push_back({"Vector columns", VectorColumnsText(collection)});
+  }
   if (!collection.problem().empty()) {
     table.push_back({"Problem", collection.problem()});
   }
   PrintTable(std::move(table));
+  if (!collection.fields().empty()) {
+    PrintLine("");
+    PrintFields(collection);
+  }
 }
 
 void PrintCollections(const v1::ListCollectionsResponse& reply) {

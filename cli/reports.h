@@ -20,6 +20,9 @@ std::string Word(Enum value) {
 std::string MetadataText(
     const google::protobuf::Map<std::string, v1::Value>& metadata);
 
+// Empty unless it is `known`.
+std::string ProbabilityText(bool known, float probability);
+
 void PrintCollection(const v1::Collection& collection);
 void PrintCollections(const v1::ListCollectionsResponse& reply);
 void PrintJob(const v1::Job& job);

@@ -40,6 +40,11 @@ class Session {
 
   // One line, with the proto's field names and with zero values.
   static absl::Status PrintJson(const google::protobuf::Message& message);
+  template <typename Messages>
+  static absl::Status PrintEachAsJson(const Messages& messages) {
+    for (const auto& message : messages) RETURN_IF_ERROR(PrintJson(message));
+    return absl::OkStatus();
+  }
 
  private:
   absl::Status Connect();

@@ -66,6 +66,63 @@ def test_search_agrees_with_numpy(server, loaded, data):
         [[str(row % 1000)] for row in range(2500)]
 
 
+@pytest.fixture
+def line(client, name):
+    """The name of a collection whose item i lies at i on a line, and has the brand a, a, a, b, b, b and so on."""
+    client.create_collection(name, 1).upsert(range(12), np.arange(12)[:, None], {"brand": list("aaabbbcccddd")})
+    return name
+
+
+def test_search_takes_examples_exclusions_offsets_and_groups(server, line):
+    def search(*arguments, **options):
+        return " ".join(*neighbor_ids(server.cli_json("search", line, *arguments, **options)))
+
+    assert search("--like", 2, "--like", 6, "-k", 1) == "4"
+    assert search("--vector", 8, "--like", 2, "--unlike", 3, "-k", 1) == "7"
+    assert search("--id", 0, "--exclude", 1, "--exclude", 3, "--offset", 1, "-k", 2) == "4 5"
+    assert search("--vector", 0, "--group-by", "brand", "--group-size", 2, "-k", 2) == "0 1 3 4"
+    table = server.cli("search", line, "--vector", 0, "--group-by", "brand", "--offset", 1, "-k", 1).stdout
+    assert dict(zip(*map(str.split, table.splitlines()))).items() >= {"GROUP": "2", "ID": "3"}.items()
+
+    Path("seen.txt").write_bytes(b"\xef\xbb\xbf0\r\n\r\n2")
+    Path("seen.csv").write_text("user,id\nann,0\nann,2\n")
+    for file in "seen.txt", "seen.csv", "-":
+        assert search("--vector", 0, "--exclude-file", file, "--exclude", 1, "-k", 1, input="0\n2\n") == "3"
+
+
+def test_a_table_to_exclude_needs_its_ids(refusal, line):
+    Path("seen.csv").write_text("user,item\nann,0\n")
+    assert re.search("--exclude-file: .*column", refusal("search", line, "--vector", 0, "--exclude-file", "seen.csv"))
+
+
+def test_classify_prints_the_votes_for_each_query(server, line):
+    np.save("queries.npy", [[2.4], [11]])
+    arguments = ["classify", line, "--label-field", "brand", "--file", "queries.npy", "-k", 2]
+    near, far = server.cli_json(*arguments)
+    assert (near["label"], near["confidence"], near["others"][0]["label"]) == ("a", pytest.approx(2 / 3), "b")
+    assert (far["label"], far["others"]) == ("d", [])
+    assert server.cli(*arguments).stdout.splitlines()[1].split() == ["0", "0", "a", "0.667", "b", "(0.333)"]
+
+
+def test_an_alias_names_its_collection_until_it_is_deleted(server, refusal, line):
+    server.cli("aliases", "set", "cli-live", line)
+    assert server.cli("count", "cli-live").stdout == "12\n"
+    assert ["cli-live", line] in map(str.split, server.cli("aliases", "list").stdout.splitlines())
+    server.cli("aliases", "delete", "cli-live")
+    assert "NOT_FOUND" in refusal("count", "cli-live")
+
+
+def test_fields_are_declared_described_and_forgotten(server, refusal, name):
+    server.cli("collections", "create", name, "--dimension", 2, "--metric", "dot", "--vector-columns", "x,y",
+               "--field", "dc:date:timestamp", "--field", "sizes:text")
+    server.cli("collections", "update", name, "--forget-field", "sizes", "--field", "sizes:integer-list")
+    rows = [re.split("  +", row) for row in server.cli("describe", name).stdout.splitlines()]
+    assert ["Metric", "dot"] in rows and ["Vector columns", "x, y"] in rows
+    assert rows[-2:] == [["dc:date", "timestamp"], ["sizes", "integer-list"]]
+    assert "NAME:TYPE" in refusal("collections", "update", name, "--field", "price")
+    assert "text, integer, double" in refusal("collections", "update", name, "--field", "price:float")
+
+
 def test_plain_results_have_the_form_that_protobuf_gives(server, scripted):
     # An id that needs escaping sends its result through protobuf's printer.
     results = [{"neighbors": [{"id": "a", "distance": 0.25, "match_probability": 0}, {"id": last}]} for last in 'b"']
@@ -83,6 +140,8 @@ def test_mistakes_get_a_clear_error(server, refusal, loaded):
         (["search", loaded, "--vector", "1,2"], "16"),
         (["search", loaded, "--vector", "1,nan"], "NaN"),
         (["search", loaded, "--id", 1, "--vector", "1,2"], "exactly one of"),
+        (["search", loaded, "--unlike", 1], "or --like"),
+        (["classify", loaded, "--id", 1], "--label-field"),
         (["search", loaded, "--id", 1, "-k", 0], "INVALID_ARGUMENT"),
         (["search", loaded, "--id", 1, "-k", "1.5"], "whole number"),
         (["search", loaded, "--id", b"\xff".decode(errors="surrogateescape")], "UTF-8"),
