@@ -63,6 +63,25 @@ def test_metadata_is_flattened_and_read_as_javascript_writes_it(http, collection
         [{"large": 1e19, "larger": -1e20, "size.unit.name": "cm", "size.width": 2}])
 
 
+def test_times_and_lists_of_integers_get_their_types(http, collection, data):
+    collection.declare_fields({"code": "text"})
+    metadata = {"at": "2024-03-01T23:30:00-05:00", "code": "2024-03-01 23:30", "day": "2024-03-01",
+                "sizes": [2**63 - 1, -1]}
+    http.call("UpsertItems", collection=collection.name,
+              items=[{"id": "a", "vector": data.vectors[0].tolist(), "metadata": metadata}])
+    item, = http.call("GetItems", collection=collection.name, ids=["a"])["items"]
+    assert item["metadata"] == metadata | {"at": "2024-03-02T04:30:00Z"}
+    assert collection.fields() == {"at": ["timestamp"], "code": ["text"], "day": ["timestamp"],
+                                   "sizes": ["integer_list"]}
+
+
+def test_a_null_in_an_update_removes_its_field(http, collection, data):
+    collection.upsert(["a", "b"], data.vectors[:2], {"price": [1, 2], "size.width": [3, 4], "tag": ["x", "y"]})
+    http.call("UpdateItems", collection=collection.name, set={"tag": None, "size": {"width": 5}},
+              updates=[{"id": "a", "set": {"price": None}}, {"id": "b", "set": {"price": 7}}])
+    assert collection.items().metadata == [{"size.width": 5}, {"price": 7, "size.width": 5}]
+
+
 def test_every_vector_is_a_plain_list(http, collection, data):
     vector = list(range(data.dimension))
     assert http.call("Embed", collection=collection.name, points=[{"vector": vector}])["embeddings"] == [vector]

@@ -1,6 +1,7 @@
 """The console in headless Chromium, against a real server."""
 
 import base64
+import datetime
 
 from selenium.webdriver import Keys
 
@@ -130,6 +131,20 @@ def test_users_text_stays_text_and_only_inline_pictures_load(console, start_serv
     wait_until(lambda: console.read("main img", "naturalWidth") == [9])
     assert console.read("main b") == []
     console.screenshot("text")
+
+
+def test_every_kind_of_value_is_shown_exactly(console, start_server):
+    server = start_server()
+    fields = {"big": 2**63 - 1, "digits": 'a ":9007199254740993\\', "no": False, "price": 0.1234567890123456,
+              "small": -2**53 - 1, "tags": ["a", "b"], "when": datetime.date(2024, 3, 1), "wide": [2**53 + 1, 2]}
+    server.client.create_collection("kinds", 2, metric="dot").upsert(["a", "b"], [[0, 1], [1, 3]], [fields, {}])
+    console.open(server, "kinds")
+    console.expect(".item bdi")
+    assert console.read(".item bdi") == [
+        "9223372036854775807", fields["digits"], "false", "0.1234567890123456", "-9007199254740993", "a, b",
+        "2024-03-01", "9007199254740993, 2"]
+    console.click(".item a")
+    console.expect(".score [title='Negative dot product']", "-3.00")
 
 
 def test_vectors_are_drawn_in_grey_on_request(console, start_server):

@@ -102,10 +102,9 @@ function supervision(collection) {
  * @param {Page} page
  * @param {() => Promise<void>} onStarted
  */
-async function trainForm(page, onStarted) {
-  const {items} = await call(
-    'ListItems', {collection: page.name, page_size: 20, omit_vectors: true}, page.signal);
-  const names = new Set(items.flatMap((item) => Object.keys(item.metadata)).sort());
+function trainForm(page, onStarted) {
+  const names = page.collection.fields
+    .filter(({types}) => types.some((type) => !type.endsWith('_LIST'))).map(({name}) => name);
   const labelField = h('input', {id: 'label-field', list: 'field-names', placeholder: 'None'});
   const force = h('input', {id: 'force', type: 'checkbox'});
   const summary = h('div', {}, supervision(page.collection));
@@ -117,7 +116,7 @@ async function trainForm(page, onStarted) {
   return panel('Train a model', null, h('form', 'stack',
     summary,
     field('Also use a metadata field as class labels', labelField),
-    h('datalist', {id: 'field-names'}, [...names].map((value) => h('option', {value}))),
+    h('datalist', {id: 'field-names'}, names.map((value) => h('option', {value}))),
     h('label', 'check', force, 'Go live whatever the evidence'),
     actionButton({id: 'train', class: 'primary', type: 'submit'}, start, 'Start training')));
 }
@@ -141,6 +140,7 @@ export async function trainView(page) {
       followed = 0;  // The next update takes it up again.
     });
   };
-  const [form] = await Promise.all([trainForm(page, update), update()]);
+  const form = trainForm(page, update);
+  await update();
   return h('div', 'with-aside', h('div', 'stack', keepFresh(update, page.signal), current, past), form);
 }
