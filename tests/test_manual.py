@@ -35,13 +35,21 @@ def test_the_numpy_reader_embeds_as_the_server_does(client, data, tmp_path, monk
     np.testing.assert_allclose(names["embed"](data.vectors), collection.embed(data.vectors).vectors, atol=1e-4)
 
 
+def test_the_declarations_of_fields_work(start_server):
+    server = start_server()
+    run_against(server, *examples("docs/fields.md", "sh"))
+    assert server.client.collection("shop").fields() == {"size": ["text", "integer"]}
+
+
 def test_the_filters_and_the_json_line_are_accepted(server, client, tmp_path):
     (tmp_path / "items.jsonl").write_text(*examples("docs/files.md", "json"))
     server.cli("import", "manual-filters", tmp_path / "items.jsonl")
     collection = client.collection("manual-filters")
     collection.upsert(["sale"], [[1, 2]], [{"brand": "acme", "price": 12, "tags": ["sale"]}])
-    assert collection.items(*examples("docs/search.md", "sql")).ids.tolist() == ["sale"]
-    rows = re.findall(r"^\|.*\| (`.*`) \|$", (ROOT / "docs/search.md").read_text().partition("## Filters")[2], re.M)
+    collection.declare_fields({"discontinued": "bool", "new": "bool", "sold": "timestamp", "size": "integer",
+                               "year": "integer", "sizes": "integer_list"})
+    assert collection.items(*examples("docs/fields.md", "sql")).ids.tolist() == ["sale"]
+    rows = re.findall(r"^\|.*\| (`.*`) \|$", (ROOT / "docs/fields.md").read_text().partition("## Filters")[2], re.M)
     counts = {text: collection.count(text) for text in re.findall(r"`(.*?)`", "".join(rows))}
     assert len(counts) > 10 and counts["'red' IN tags"] == counts["price IS NULL"] == 1
 

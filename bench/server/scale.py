@@ -12,9 +12,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import nearbound
 import numpy as np
+from numpy.typing import NDArray
 
 from tests.support.server import Server
 
@@ -24,7 +26,7 @@ BATCH = 5000
 LABEL = '{collection="items"}'
 
 
-def draw(count: int, dimension: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def draw(count: int, dimension: int, seed: int) -> tuple[NDArray[Any], NDArray[Any]]:
     fixed = np.random.default_rng(0)
     lift = (fixed.normal(size=(RANK, dimension)) / RANK**0.5).astype("f4")
     centres = fixed.normal(size=(CLASSES, 8))
@@ -83,7 +85,7 @@ def evict_vectors(server: Server) -> None:
     drop_page_cache(server)
 
 
-def time_searches(collection: nearbound.Collection, queries: np.ndarray, name: str) -> None:
+def time_searches(collection: nearbound.Collection, queries: NDArray[Any], name: str) -> None:
     seconds = []
     for query in queries:
         start = time.perf_counter()

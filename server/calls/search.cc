@@ -121,21 +121,24 @@ std::vector<std::string_view> ExcludedIds(const v1::SearchRequest& request) {
   return ids;
 }
 
-// Spends what the neighbours take without their ids and metadata, and reserves
-// the memory for finding them.
+size_t NeighborBytes(const v1::SearchRequest& request, const Model& model) {
+  return kNeighborBytes + (request.include_vectors()
+                               ? model.input_dimension() * sizeof(float)
+                               : 0);
+}
+
+// Spends what each group's first neighbour takes without its id and metadata,
+// and reserves the memory for the search.
 absl::StatusOr<MemoryBudget::Reservation> ReserveResults(
     Context& context, const v1::SearchRequest& request,
     const Snapshot& snapshot, const SearchOptions& options,
     ReplyBudget& budget) {
   const size_t queries = std::max(request.queries_size(), 1);
-  const size_t vector_bytes =
-      request.include_vectors()
-          ? snapshot.model().input_dimension() * sizeof(float)
-          : 0;
-  const size_t returned = (options.k - request.offset()) * options.group_size;
+  const size_t returned = options.k - request.offset();
   const auto size_with = [&](size_t matches) {
-    return queries * (kResultBytes + std::min(returned, matches) *
-                                         (kNeighborBytes + vector_bytes));
+    return queries *
+           (kResultBytes + std::min(returned, matches) *
+                               NeighborBytes(request, snapshot.model()));
   };
   size_t matches = snapshot.stats().items;
   if (!budget.Allows(2 * size_with(matches))) {
@@ -161,7 +164,8 @@ absl::Status AddNeighbors(const v1::SearchRequest& request, const Model& model,
   int64_t place = -1 - int64_t{request.offset()};
   for (size_t i = 0; i < found.size(); ++i) {
     const auto& [id, distance, group] = found[i];
-    place += i == 0 || group.empty() || group != found[i - 1].group;
+    const bool leads = i == 0 || group.empty() || group != found[i - 1].group;
+    place += leads;
     if (place < 0) continue;
     v1::Neighbor& neighbor = *result.add_neighbors();
     neighbor.set_distance(distance);
@@ -171,7 +175,8 @@ absl::Status AddNeighbors(const v1::SearchRequest& request, const Model& model,
       result.mutable_neighbors()->RemoveLast();
       continue;
     }
-    RETURN_IF_ERROR(budget.Spend(id.size()));
+    RETURN_IF_ERROR(
+        budget.Spend(id.size() + (leads ? 0 : NeighborBytes(request, model))));
     neighbor.set_id(id);
     if (!request.group_by().empty()) neighbor.set_group(place);
   }
@@ -223,7 +228,13 @@ absl::Status Search(Context& context, const v1::SearchRequest& request,
   ASSIGN_OR_RETURN(SearchOptions options, ParseOptions(request, *pinned.view));
   const std::vector<std::string_view> excluded = ExcludedIds(request);
   options.excluded = excluded;
-  options.k += request.offset();
+  // A miss among the skipped results moves the page by one, so it counts as a
+  // miss on the page.
+  if (request.offset() > 0) {
+    options.recall =
+        1 - (1 - options.recall) * options.k / (options.k + request.offset());
+    options.k += request.offset();
+  }
   const store::Schema& schema = pinned.collection->schema();
   int64_t version = pinned.view->model_version;
   if (request.has_model_version() && request.model_version() != version) {
@@ -301,6 +312,7 @@ bool SearchIsQuick(const Catalog& catalog, const Message& message) {
   const Snapshot& snapshot = *pinned->view->snapshot;
   const IndexStats stats = snapshot.stats();
   const bool may_scan_all = request.exact() || !request.filter().empty() ||
+                            request.offset() > 0 ||
                             request.recall() > SearchOptions().recall;
   return (may_scan_all ? stats.items : stats.scanned_rows) *
              snapshot.model().output_dimension() <=

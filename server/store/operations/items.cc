@@ -42,6 +42,10 @@ class Upsert {
                                        kept.Update(KeepFields(i, old));
                                      }));
     RETURN_IF_ERROR(kept);
+    for (const std::string& name : request_.keep_fields()) {
+      if (replaced > 0 && !head.fields->contains(name))
+        return NoSuchField(*head.fields, name, "keep_fields");
+    }
     RETURN_IF_ERROR(store::WriteItems(db, head, batch_.rows));
     return replaced;
   }
