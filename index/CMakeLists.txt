@@ -15,7 +15,7 @@ nearbound_library(nearbound_index
   SOURCES
     checkpoint.cc index.cc measure.cc merge_policy.cc ranking.cc recall_audit.cc search.cc
     segment.cc segment_builder.cc selection.cc state.cc state_snapshot.cc
-    codes/codec.cc codes/codec_fit.cc codes/kernels.cc
+    codes/codec.cc codes/codec_fit.cc codes/dot_codes.cc codes/kernels.cc codes/scorer.cc
     filter/binding.cc filter/columns.cc filter/field_key.cc filter/filter.cc filter/group_keys.cc
     filter/patch.cc filter/table.cc
     graph/faiss_graph.cc graph/graph_build.cc graph/links.cc graph/locality.cc graph/rewire.cc

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <random>
 #include <vector>
 
 #include "base/status.h"
@@ -22,20 +23,29 @@ constexpr size_t kScanGroup = 32;
 // vector weigh no more than one.
 struct Sample {
   Node node;
+  Node subtracted = kAbsent;  // From its vector, to make the query.
   // The nearest other nodes and their distances, in order.
   std::vector<std::pair<float, Node>> nearest;
 };
 
+enum class Queries { kRows, kDifferences };
+
 class Measurement {
  public:
-  Measurement(const SegmentContents& segment, const Distance& distance)
+  Measurement(const SegmentContents& segment, const Distance& distance,
+              Queries queries)
       : segment_(segment), distance_(distance), graph_(segment.graph) {
     const size_t nodes = graph_.space.size();
     const size_t count = std::min(kSamples, nodes);
+    std::mt19937 random(nodes);
     // Nodes lie in locality order, so even spacing stratifies the sample.
     for (size_t i = 0; i < count; ++i) {
       const Node node = (2 * i + 1) * nodes / (2 * count);
-      if (node != graph_.links.entry()) samples_.push_back({node});
+      if (node == graph_.links.entry()) continue;
+      samples_.push_back({node});
+      if (queries == Queries::kDifferences) {
+        samples_.back().subtracted = random() % nodes;
+      }
     }
   }
 
@@ -59,8 +69,10 @@ class Measurement {
     RETURN_IF_ERROR(workers.ParallelFor(
         samples_.size(), stride, [&](size_t i, size_t, int) {
           const size_t k = std::min(depth, samples_[i].nearest.size());
-          missed +=
-              k - CountFound(samples_[i], k, Beam(samples_[i], depth, effort));
+          Query query;
+          Prepare(samples_[i], query);
+          missed += k - CountFound(samples_[i], k,
+                                   Beam(samples_[i], query, depth, effort));
           wanted += k;
           scored += Walker::Local().scored();
           ++walks;
@@ -71,18 +83,37 @@ class Measurement {
   }
 
  private:
+  struct Query {
+    std::vector<float> vector;
+    Scorer scorer;
+  };
+
+  void Prepare(const Sample& sample, Query& query) const {
+    const auto own = segment_.vectors[graph_.first_row[sample.node]];
+    query.vector.assign(own.begin(), own.end());
+    if (sample.subtracted != kAbsent) {
+      std::ranges::transform(
+          own, segment_.vectors[graph_.first_row[sample.subtracted]],
+          query.vector.begin(), std::minus());
+    }
+    query.scorer.SetQuery(graph_.space.codec(), query.vector);
+  }
+
   void ScanFor(std::span<Sample> group, std::span<const Node> nodes,
                const RowSet& firsts) const {
+    std::vector<Query> queries(group.size());
     std::vector<Ranking> rankings(group.size());
     for (size_t i = 0; i < group.size(); ++i) {
+      Prepare(group[i], queries[i]);
       const Row row = graph_.first_row[group[i].node];
-      Goal goal{.vector = segment_.vectors[row],
+      Goal goal{.vector = queries[i].vector,
                 .k = kDeepest,
                 .allowed = &firsts,
                 .excluded = row};
       // A walk's results bound the scan from its first block on.
       rankings[i].Start(segment_, distance_, goal);
-      rankings[i].OfferBeam(Beam(group[i], kDeepest, 1));
+      rankings[i].OfferBeam(queries[i].scorer,
+                            Beam(group[i], queries[i], kDeepest, 1));
       goal.max_distance = rankings[i].bound();
       rankings[i].Start(segment_, distance_, goal);
     }
@@ -90,7 +121,7 @@ class Measurement {
       const auto block =
           nodes.first(std::min(nodes.size(), Ranking::kScanBlock));
       for (size_t i = 0; i < group.size(); ++i) {
-        rankings[i].ScanNodes(graph_.space.code(group[i].node), block);
+        rankings[i].ScanNodes(queries[i].scorer, block);
       }
       nodes = nodes.subspan(block.size());
     }
@@ -101,12 +132,13 @@ class Measurement {
     }
   }
 
-  std::span<const Candidate> Beam(const Sample& sample, size_t depth,
-                                  float effort) const {
-    WalkOptions options = WalkOptions::ForEffort(depth, effort);
+  std::span<const Candidate> Beam(const Sample& sample, const Query& query,
+                                  size_t depth, float effort) const {
+    WalkOptions options =
+        WalkOptions::ForEffort(graph_.space.codec(), depth, effort);
     options.masked = sample.node;
-    return Walker::Local().Walk(graph_.space, graph_.links,
-                                graph_.space.code(sample.node), options);
+    return Walker::Local().Walk(graph_.space, graph_.links, query.scorer,
+                                options);
   }
 
   // How many of the k nearest the beam holds; a tie with the k-th counts.
@@ -131,13 +163,23 @@ class Measurement {
 absl::StatusOr<Tuning> MeasureWalks(const SegmentContents& segment,
                                     const Distance& distance,
                                     const Workers& workers) {
-  Measurement measurement(segment, distance);
-  RETURN_IF_ERROR(measurement.FindTruth(workers));
+  std::vector<Measurement> measurements = {{segment, distance, Queries::kRows}};
+  if (distance.is_dot()) {
+    measurements.emplace_back(segment, distance, Queries::kDifferences);
+  }
+  for (Measurement& measurement : measurements) {
+    RETURN_IF_ERROR(measurement.FindTruth(workers));
+  }
   Tuning tuning;
   for (size_t i = 0; i < Tuning::kDepths.size(); ++i) {
     for (float effort = 1; effort <= Tuning::kMaxEffort; effort *= 2) {
-      ASSIGN_OR_RETURN(const Tuning::Step step,
-                       measurement.Walk(Tuning::kDepths[i], effort, workers));
+      Tuning::Step step{.effort = effort, .scored = 0, .recall = 1};
+      for (const Measurement& measurement : measurements) {
+        ASSIGN_OR_RETURN(const Tuning::Step own,
+                         measurement.Walk(Tuning::kDepths[i], effort, workers));
+        step.scored = std::max(step.scored, own.scored);
+        step.recall = std::min(step.recall, own.recall);
+      }
       tuning.ladders[i].push_back(step);
       // The next step would cost at least half as much again.
       if (step.recall >= kEnoughRecall ||

@@ -11,7 +11,9 @@ namespace nearbound {
 // nothing or a scan would be as quick.
 //
 // The queries are stored rows with their own node masked: a walk that could
-// step on it would be handed the query's neighbours.
+// step on it would be handed the query's neighbours. A dot product's
+// queries are often unlike its rows, so it is also tried with differences of
+// rows, and the worse result counts.
 absl::StatusOr<Tuning> MeasureWalks(const SegmentContents& segment,
                                     const Distance& distance,
                                     const Workers& workers);

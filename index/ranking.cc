@@ -102,9 +102,8 @@ void Ranking::OfferRows(std::span<const Row> rows) {
   Flush();
 }
 
-void Ranking::OfferBeam(std::span<const Candidate> beam) {
+void Ranking::OfferBeam(const Scorer& scorer, std::span<const Candidate> beam) {
   const Graph& graph = segment_->graph;
-  const Codec& codec = graph.space.codec();
   for (const Candidate candidate :
        beam.first(std::min(beam.size(), 2 * goal_.k))) {
     __builtin_prefetch(&graph.first_row[candidate.node()]);
@@ -112,7 +111,7 @@ void Ranking::OfferBeam(std::span<const Candidate> beam) {
   // Each round ranks as many rows as could all be results, and so tightens the
   // limit for the next.
   for (size_t next = 0; next < beam.size();) {
-    const uint32_t limit = codec.LikelyLimit(bound());
+    const uint32_t limit = scorer.LikelyLimit(bound());
     if (beam[next].score() > limit) return;
     const size_t end = std::min(beam.size(), next + goal_.k);
     for (; next < end && beam[next].score() <= limit; ++next) {
@@ -122,12 +121,11 @@ void Ranking::OfferBeam(std::span<const Candidate> beam) {
   }
 }
 
-void Ranking::ScanNodes(const uint8_t* query, std::span<const Node> nodes) {
+void Ranking::ScanNodes(const Scorer& scorer, std::span<const Node> nodes) {
   const Space& space = segment_->graph.space;
   uint32_t scores[kScanBlock];
-  space.codec().Score(query, space.code(0), nodes, scores,
-                      Codec::Rounding::kDown);
-  const uint32_t limit = space.codec().SafeLimit(bound());
+  scorer.Score(space, nodes, scores, Codec::Rounding::kDown);
+  const uint32_t limit = scorer.SafeLimit(bound());
   for (size_t i = 0; i < nodes.size(); ++i) {
     if (scores[i] <= limit) [[unlikely]]
       QueueNode(nodes[i]);

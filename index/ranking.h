@@ -43,11 +43,11 @@ class Ranking {
   void OfferRows(std::span<const Row> rows);
 
   // Offers the beam's nodes, best first, until the rest are unlikely to matter.
-  void OfferBeam(std::span<const Candidate> beam);
+  void OfferBeam(const Scorer& scorer, std::span<const Candidate> beam);
 
   // Offers each of `nodes` that could matter, by the codes' lower bound.
   // Without links, the nodes are the rows.
-  void ScanNodes(const uint8_t* query, std::span<const Node> nodes);
+  void ScanNodes(const Scorer& scorer, std::span<const Node> nodes);
 
   // No farther row can enter.
   float bound() const {

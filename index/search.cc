@@ -25,7 +25,7 @@ struct Scratch {
   }
 
   Ranking ranking;
-  std::vector<uint8_t> code;
+  Scorer scorer;
   std::vector<float> nearest_in_box;
 };
 
@@ -91,17 +91,19 @@ class Search {
     std::vector<float>& nearest = scratch_.nearest_in_box;
     nearest.resize(goal_.vector.size());
     for (size_t i = 0; i < nearest.size(); ++i) {
-      nearest[i] = std::clamp(goal_.vector[i], box.low[i], box.high[i]);
+      const float value = goal_.vector[i];
+      nearest[i] = distance_.is_dot()
+                       ? (value < 0 ? box.low : box.high)[i]
+                       : std::clamp(value, box.low[i], box.high[i]);
     }
-    return distance_(goal_.vector, nearest) * (1 - kFloatError) >
-           goal_.max_distance;
+    const float least = distance_(goal_.vector, nearest);
+    return least - std::abs(least) * kFloatError > goal_.max_distance;
   }
 
   void EncodeQuery() {
     const Codec* const codec = graph().space.shared_codec().get();
     if (codec == nullptr || codec == std::exchange(encoded_by_, codec)) return;
-    code_.resize(codec->code_size());
-    codec->Encode(goal_.vector.data(), code_.data());
+    scorer_.SetQuery(*codec, goal_.vector);
   }
 
   void Keep(std::span<const Hit> hits) {
@@ -125,10 +127,10 @@ class Search {
   }
 
   std::span<const Candidate> WalkAndRank(const WalkOptions& options) {
-    const std::span<const Candidate> beam = Walker::Local().Walk(
-        graph().space, graph().links, code_.data(), options);
+    const std::span<const Candidate> beam =
+        Walker::Local().Walk(graph().space, graph().links, scorer_, options);
     Restart();
-    ranking_.OfferBeam(beam);
+    ranking_.OfferBeam(scorer_, beam);
     return beam;
   }
 
@@ -147,19 +149,22 @@ class Search {
     double depth =
         std::max<double>(Tuning::kDepths[0], (k + (goal_.excluded != kAbsent)) /
                                                  share * (1.4 - 0.4 * share));
+    const Codec& codec = graph().space.codec();
     if (options_.effort >= 1) {
-      WalkAndRank(WalkOptions::ForEffort(std::lround(depth), options_.effort));
+      WalkAndRank(
+          WalkOptions::ForEffort(codec, std::lround(depth), options_.effort));
       return true;
     }
 
-    const Codec& codec = graph().space.codec();
     while (const auto plan = PlanWalk(graph(), depth, options_.recall,
                                       state_.effort_factor, to_scan)) {
       const WalkOptions walk =
-          WalkOptions::ForEffort(std::lround(depth), plan->effort);
+          WalkOptions::ForEffort(codec, std::lround(depth), plan->effort);
       const std::span<const Candidate> beam = WalkAndRank(walk);
-      const uint32_t limit = codec.ScoreOfLength(
-          codec.LengthOfDistance(ranking_.bound()) - codec.parameters().noise);
+      const uint32_t limit = scorer_.ClearLimit(
+          ranking_.bound(),
+          graph().space.code(
+              beam[std::min(walk.depth, beam.size()) - 1].node()));
       const size_t nearer =
           std::ranges::lower_bound(beam, limit, {}, &Candidate::score) -
           beam.begin();
@@ -168,7 +173,7 @@ class Search {
       const bool overflowed =
           nearer == beam.size() ||
           (beam.size() >= 2 * walk.width &&
-           beam.back().score() <= codec.LikelyLimit(ranking_.bound()));
+           beam.back().score() <= scorer_.LikelyLimit(ranking_.bound()));
       if (!overflowed && nearer <= 1.1 * depth + 2) return true;
       // An overflowing beam gives no hint of how many more there are.
       depth = std::max<double>(depth, nearer) * (overflowed ? 4 : 2);
@@ -205,7 +210,7 @@ class Search {
       if (matches_ != nullptr) {
         for (const Node node : block) space.PrefetchCode(node);
       }
-      ranking_.ScanNodes(code_.data(), block);
+      ranking_.ScanNodes(scorer_, block);
     }
     return absl::OkStatus();
   }
@@ -217,7 +222,7 @@ class Search {
   const Workers& workers_;
   Scratch& scratch_ = Scratch::Local();
   Ranking& ranking_ = scratch_.ranking;
-  std::vector<uint8_t>& code_ = scratch_.code;
+  Scorer& scorer_ = scratch_.scorer;
   const Codec* encoded_by_ = nullptr;
   size_t k_ = 0;
   size_t scanned_ = 0;

@@ -191,7 +191,7 @@ absl::Status SegmentBuilder::Link(SegmentContents& contents,
           vectors.size_bytes() +
               IndexEnvironment::MaxMergeBytes(*environment_.memory) &&
       memory.Grow(vectors.size_bytes(), kBackground, "").ok()) {
-    fitted.bytes = {.center = std::move(fitted.bytes.center)};
+    fitted.bytes = fitted.Wide();
   }
   ASSIGN_OR_RETURN(
       Space space,

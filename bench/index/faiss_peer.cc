@@ -11,8 +11,10 @@ namespace {
 
 class Faiss : public Peer {
  public:
-  Faiss(size_t dimension, const std::string& factory)
-      : index_(faiss::index_factory(dimension, factory.c_str())) {}
+  Faiss(size_t dimension, const std::string& factory, bool dot)
+      : index_(faiss::index_factory(
+            dimension, factory.c_str(),
+            dot ? faiss::METRIC_INNER_PRODUCT : faiss::METRIC_L2)) {}
 
   void Build(const Matrix& vectors) override {
     if (auto* hnsw = As<faiss::IndexHNSW>()) hnsw->hnsw.efConstruction = 200;
@@ -65,8 +67,9 @@ class Faiss : public Peer {
 
 }  // namespace
 
-std::unique_ptr<Peer> MakeFaiss(size_t dimension, const std::string& factory) {
-  return std::make_unique<Faiss>(dimension, factory);
+std::unique_ptr<Peer> MakeFaiss(size_t dimension, const std::string& factory,
+                                bool dot) {
+  return std::make_unique<Faiss>(dimension, factory, dot);
 }
 
 std::string FaissBuildName() {

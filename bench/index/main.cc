@@ -17,7 +17,7 @@
 #include "metric/model_file.h"
 
 ABSL_FLAG(std::string, model, "pca:0.5",
-          "A model file, pca:DEVIATION, or model 0: euclidean or cosine");
+          "A model file, pca:DEVIATION, or model 0: euclidean, cosine or dot");
 ABSL_FLAG(size_t, items, 0,
           "Use a seeded sample of this many items; 0 for all");
 ABSL_FLAG(size_t, queries, 1000, "Use the first so many queries");
@@ -43,6 +43,7 @@ std::shared_ptr<const Model> ChooseModel(const std::string& name,
     return Model::Untrained(items.columns, BaseMetric::kEuclidean);
   if (name == "cosine")
     return Model::Untrained(items.columns, BaseMetric::kCosine);
+  if (name == "dot") return Model::Untrained(items.columns, BaseMetric::kDot);
   if (float deviation = 0; name.starts_with("pca:") &&
                            absl::SimpleAtof(name.substr(4), &deviation)) {
     return PcaModel(items, deviation);

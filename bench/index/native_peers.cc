@@ -11,10 +11,16 @@ namespace {
 
 class Hnswlib : public Peer {
  public:
-  Hnswlib(size_t dimension, size_t m) : space_(dimension), m_(m) {}
+  Hnswlib(size_t dimension, size_t m, bool dot) : m_(m) {
+    if (dot) {
+      space_ = std::make_unique<hnswlib::InnerProductSpace>(dimension);
+    } else {
+      space_ = std::make_unique<hnswlib::L2Space>(dimension);
+    }
+  }
 
   void Build(const Matrix& vectors) override {
-    index_ = std::make_unique<Graph>(&space_, vectors.rows(), m_,
+    index_ = std::make_unique<Graph>(space_.get(), vectors.rows(), m_,
                                      /*ef_construction=*/200);
     std::fill_n(index_->data_level0_memory_, BaseBytes(), 0);
     UseHugePages();
@@ -23,7 +29,7 @@ class Hnswlib : public Peer {
   }
   void Save(const std::string& path) override { index_->saveIndex(path); }
   void Load(const std::string& path) override {
-    index_ = std::make_unique<Graph>(&space_, path);
+    index_ = std::make_unique<Graph>(space_.get(), path);
   }
   void UseHugePages() override {
     CollapseToHugePages(index_->data_level0_memory_, BaseBytes());
@@ -49,15 +55,15 @@ class Hnswlib : public Peer {
     return index_->max_elements_ * index_->size_data_per_element_;
   }
 
-  hnswlib::L2Space space_;
+  std::unique_ptr<hnswlib::SpaceInterface<float>> space_;
   size_t m_;
   std::unique_ptr<Graph> index_;
 };
 
 }  // namespace
 
-std::unique_ptr<Peer> MakeHnswlib(size_t dimension, size_t m) {
-  return std::make_unique<Hnswlib>(dimension, m);
+std::unique_ptr<Peer> MakeHnswlib(size_t dimension, size_t m, bool dot) {
+  return std::make_unique<Hnswlib>(dimension, m, dot);
 }
 
 size_t FloatScan(const Matrix& vectors, const float* query) {

@@ -13,22 +13,22 @@
 
 namespace nearbound {
 
-BuiltPeer BuildPeer(const std::string& name, const Matrix& vectors,
+BuiltPeer BuildPeer(const std::string& name, const Matrix& vectors, bool dot,
                     const std::filesystem::path& cache) {
   BuiltPeer built{name};
   const std::string settings = name.substr(name.find(':') + 1);
   if (name.starts_with("hnswlib:")) {
-    built.peer = MakeHnswlib(vectors.columns, std::stoi(settings));
+    built.peer = MakeHnswlib(vectors.columns, std::stoi(settings), dot);
   } else if (name.starts_with("faiss:")) {
-    built.peer =
-        MakeFaiss(vectors.columns, absl::StrReplaceAll(settings, {{"+", ","}}));
+    built.peer = MakeFaiss(vectors.columns,
+                           absl::StrReplaceAll(settings, {{"+", ","}}), dot);
   } else {
     Check(InvalidArgument("unknown peer %s; use hnswlib:M or faiss:FACTORY",
                           name));
   }
   const std::string path =
       cache / absl::StrFormat("%s-%x", name,
-                              StableHash(AsBytes<float>(vectors.values)));
+                              StableHash(AsBytes<float>(vectors.values), dot));
   if (!cache.empty() &&
       std::ifstream(path + ".seconds") >> built.build_seconds) {
     built.peer->Load(path);

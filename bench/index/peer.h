@@ -1,4 +1,5 @@
-// The Euclidean indexes that ours is compared with.
+// The indexes that ours is compared with. They are Euclidean, or if `dot` go by
+// the inner product.
 #pragma once
 
 #include <cstddef>
@@ -28,8 +29,9 @@ class Peer {
   virtual void Search(const float* query, size_t count, int64_t* rows) = 0;
 };
 
-std::unique_ptr<Peer> MakeHnswlib(size_t dimension, size_t m);
-std::unique_ptr<Peer> MakeFaiss(size_t dimension, const std::string& factory);
+std::unique_ptr<Peer> MakeHnswlib(size_t dimension, size_t m, bool dot);
+std::unique_ptr<Peer> MakeFaiss(size_t dimension, const std::string& factory,
+                                bool dot);
 std::string FaissBuildName();
 
 struct BuiltPeer {
@@ -40,7 +42,7 @@ struct BuiltPeer {
 
 // `name` is hnswlib:M or faiss:FACTORY, with '+' for the factory's commas. A
 // `cache` folder, if given, keeps the result for later runs.
-BuiltPeer BuildPeer(const std::string& name, const Matrix& vectors,
+BuiltPeer BuildPeer(const std::string& name, const Matrix& vectors, bool dot,
                     const std::filesystem::path& cache);
 
 // Moves memory that is in use onto huge pages. Needs Linux 6.1.

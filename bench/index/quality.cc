@@ -59,6 +59,16 @@ void MeasureRecall(const Workload& workload) {
   }
   for (const size_t k : {1, 100})
     PrintSearch(absl::StrFormat("k %d", k), *snapshot, queries, {.k = k});
+
+  Matrix noise = queries;
+  std::mt19937 random(1);
+  std::normal_distribution<float> gaussian;
+  for (float& value : noise.values) value = gaussian(random);
+  PrintSearch("exact", *snapshot, queries, {.exact = true});
+  Check(index->AuditRecall({}));
+  PrintSearch("Gaussian queries", *snapshot, noise);
+  Check(index->AuditRecall({}));
+  PrintSearch("the same after one check", *index->Pin(), noise);
 }
 
 // `lot` is a random rank. `nearness` ranks the items from the farthest from the

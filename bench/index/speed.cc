@@ -216,7 +216,8 @@ void CompareSpeed(const Workload& workload, const SpeedOptions& options) {
                       vectors.values.size() * sizeof(float));
   std::vector<BuiltPeer> peers;
   for (const std::string& name : options.peers) {
-    peers.push_back(BuildPeer(name, vectors, options.cache));
+    peers.push_back(BuildPeer(
+        name, vectors, workload.model->distance().is_dot(), options.cache));
     absl::PrintF("%s is ready\n", name);
   }
   const auto index = Load(workload.items, workload.model);

@@ -8,6 +8,8 @@
 #include <limits>
 #include <utility>
 
+#include "index/codes/dot_codes.h"
+
 namespace nearbound {
 namespace {
 
@@ -24,21 +26,37 @@ double Root(double value, int p) { return p == 2 ? std::sqrt(value) : value; }
 
 }  // namespace
 
+void WideDistances(const Distance& distance, std::span<const float> query,
+                   const uint8_t* codes, std::span<const uint32_t> picks,
+                   uint32_t* bits) {
+  std::array<const float*, 32> rows;
+  std::array<float, rows.size()> distances;
+  for (size_t done = 0; done < picks.size(); done += rows.size()) {
+    const size_t count = std::min(rows.size(), picks.size() - done);
+    for (size_t i = 0; i < count; ++i) {
+      rows[i] = reinterpret_cast<const float*>(codes) +
+                picks[done + i] * query.size();
+    }
+    distance.ToRows(query, {rows.data(), count}, distances.data());
+    std::memcpy(bits + done, distances.data(), count * sizeof(float));
+  }
+}
+
 Codec::Codec(const Distance& distance, CodecParameters parameters)
-    : distance_(distance),
-      parameters_(std::move(parameters)),
-      nearest_kernel_(ChooseScoreKernel(parameters_.shape, distance.p)),
-      // A straight line may estimate a restriction, but lies above it.
-      down_kernel_(parameters_.shape == Shape::kStraight &&
-                           distance.restriction != Restriction::kNone
-                       ? ChooseScoreKernel(Shape::kBent, distance.p)
-                       : nearest_kernel_) {
+    : distance_(distance), parameters_(std::move(parameters)) {
   const size_t h = parameters_.center.size();
   if (wide()) {
     code_size_ = h * sizeof(float);
     return;
   }
   code_size_ = (h + kCodeAlignment - 1) / kCodeAlignment * kCodeAlignment;
+  if (distance.is_dot()) return;
+  nearest_kernel_ = ChooseScoreKernel(parameters_.shape, distance.p);
+  // A straight line may estimate a restriction, but lies above it.
+  down_kernel_ = parameters_.shape == Shape::kStraight &&
+                         distance.restriction != Restriction::kNone
+                     ? ChooseScoreKernel(Shape::kBent, distance.p)
+                     : nearest_kernel_;
   unit_ = parameters_.shape == Shape::kSaturated
               ? Restricted(kLargestDifference) / kLargestDifference
               : Restricted(1);
@@ -87,26 +105,39 @@ bool Codec::Encode(const float* vector, uint8_t* code) const {
     std::memcpy(code, vector, code_size_);
     return true;
   }
+  if (distance_.is_dot()) {
+    EncodeForDot(vector, parameters_.center, {code, code_size_});
+    return true;
+  }
   const size_t h = parameters_.center.size();
   std::fill(code + h, code + code_size_, 0);
   return Quantize(vector, parameters_.center.data(), 1 / parameters_.step, h,
                   code) < kFarOutside;
 }
 
-// The bits of non-negative floats are in the order of their values.
-void Codec::ScoreWide(const uint8_t* query, const uint8_t* codes,
-                      std::span<const uint32_t> picks, uint32_t* scores) const {
-  const size_t h = parameters_.center.size();
-  std::array<const float*, 32> rows;
-  std::array<float, rows.size()> distances;
-  for (size_t done = 0; done < picks.size(); done += rows.size()) {
-    const size_t count = std::min(rows.size(), picks.size() - done);
-    for (size_t i = 0; i < count; ++i) {
-      rows[i] = reinterpret_cast<const float*>(codes) + picks[done + i] * h;
-    }
-    distance_.ToRows({reinterpret_cast<const float*>(query), h},
-                     {rows.data(), count}, distances.data());
-    std::memcpy(scores + done, distances.data(), count * sizeof(float));
+void Codec::ScoreWithoutKernel(const uint8_t* query, const uint8_t* codes,
+                               std::span<const uint32_t> picks,
+                               uint32_t* scores) const {
+  if (!wide()) {
+    return ScoreCodesOnSphere({query, code_size_}, codes, picks,
+                              parameters_.radius, scores);
+  }
+  const std::span<const float> center = parameters_.center;
+  const std::span vector(reinterpret_cast<const float*>(query), center.size());
+  // The bits of non-negative floats are in the order of their values.
+  if (!distance_.is_dot()) {
+    return WideDistances(distance_, vector, codes, picks, scores);
+  }
+  const auto square = [](std::span<const float> a, const float* b) {
+    const double length = kEuclideanDistance(a, {b, a.size()});
+    return length * length;
+  };
+  const double first = square(center, vector.data());
+  for (const uint32_t pick : picks) {
+    const auto* other =
+        reinterpret_cast<const float*>(codes + pick * code_size_);
+    *scores++ = ScoreOnSphere(square(vector, other), first,
+                              square(center, other), parameters_.radius);
   }
 }
 

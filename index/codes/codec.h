@@ -10,22 +10,37 @@
 
 namespace nearbound {
 
+inline constexpr Distance kEuclideanDistance = {
+    .restriction = Restriction::kNone, .pooling = Pooling::kEuclidean};
+
 struct CodecParameters {
   // A byte is (value - center) / step. One step serves every coordinate, so
   // that a difference of bytes means the same everywhere. With a step of zero
-  // the codes are wide: the floats themselves.
+  // the codes are wide: the floats themselves. Under a dot product each code
+  // has its own step, and this one only tells bytes from floats.
   std::vector<float> center;
   float step = 0;
   Shape shape = Shape::kStraight;
   int shift = 3;  // From 1 to 3; see Shape::kSaturated.
   // By how much a near neighbour's length rarely differs from its true one.
   float noise = 0;
+  // Of ScoreOnSphere. Only linking needs it, so it is not stored.
+  float radius = 1;
 };
+
+// Writes the bits of the float distance from `query` to each wide code at the
+// positions `picks` of `codes`.
+void WideDistances(const Distance& distance, std::span<const float> query,
+                   const uint8_t* codes, std::span<const uint32_t> picks,
+                   uint32_t* bits);
 
 // Turns embedded vectors into codes and compares codes in the model's metric.
 //
 // A score is an integer that rises with the distance. Its length is the score
 // as a norm, for which the triangle inequality holds.
+//
+// Under a dot product, codes compare by ScoreOnSphere and have no lengths or
+// limits. A Scorer compares them with a query.
 class Codec {
  public:
   enum class Rounding {
@@ -35,6 +50,7 @@ class Codec {
 
   Codec(const Distance& distance, CodecParameters parameters);
 
+  const Distance& distance() const { return distance_; }
   const CodecParameters& parameters() const { return parameters_; }
   bool wide() const { return parameters_.step == 0; }
   size_t code_size() const { return code_size_; }
@@ -47,7 +63,8 @@ class Codec {
   void Score(const uint8_t* query, const uint8_t* codes,
              std::span<const uint32_t> picks, uint32_t* scores,
              Rounding rounding = Rounding::kNearest) const {
-    if (wide()) return ScoreWide(query, codes, picks, scores);
+    if (!nearest_kernel_)
+      return ScoreWithoutKernel(query, codes, picks, scores);
     const bool down = rounding == Rounding::kDown;
     (down ? down_kernel_ : nearest_kernel_)(down ? down_ : nearest_, query,
                                             codes, code_size_, picks.data(),
@@ -68,16 +85,18 @@ class Codec {
   uint32_t SafeLimit(float distance) const;
 
  private:
-  void ScoreWide(const uint8_t* query, const uint8_t* codes,
-                 std::span<const uint32_t> picks, uint32_t* scores) const;
+  void ScoreWithoutKernel(const uint8_t* query, const uint8_t* codes,
+                          std::span<const uint32_t> picks,
+                          uint32_t* scores) const;
   double Restricted(double steps) const;
   Curve MakeCurve(Rounding rounding) const;
 
   Distance distance_;
   CodecParameters parameters_;
   size_t code_size_;
-  ScoreKernel nearest_kernel_;
-  ScoreKernel down_kernel_;
+  // Null for wide codes and for a dot product's.
+  ScoreKernel nearest_kernel_ = nullptr;
+  ScoreKernel down_kernel_ = nullptr;
   double unit_ = 1;   // The value of R / B for which a kernel's r is 1.
   double slack_ = 0;  // The most that rounding to bytes adds to a length.
   double rounding_noise_ = 0;

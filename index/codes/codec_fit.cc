@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "index/codes/scorer.h"
 
 namespace nearbound {
 namespace {
@@ -36,7 +37,6 @@ struct Probe {
 
 struct Quality {
   double error = 0;  // Relative, root mean square.
-  double agreement = 0;
   float noise = 0;
 };
 
@@ -60,25 +60,41 @@ std::vector<Row> SampleRows(const Vectors& vectors, size_t count) {
   return rows;
 }
 
-std::vector<uint8_t> EncodeRows(const Vectors& vectors, const Codec& codec,
-                                std::span<const Row> rows) {
-  std::vector<uint8_t> codes(rows.size() * codec.code_size());
+using SharedCodec = std::shared_ptr<const Codec>;
+
+Space EncodeRows(const Vectors& vectors, const SharedCodec& codec,
+                 std::span<const Row> rows) {
+  Space space(codec, rows.size());
   for (size_t i = 0; i < rows.size(); ++i) {
-    codec.Encode(vectors[rows[i]].data(), &codes[i * codec.code_size()]);
+    codec->Encode(vectors[rows[i]].data(), space.code(i));
   }
-  return codes;
+  return space;
+}
+
+// The scores of `rows` for the vector of `query`.
+std::vector<uint32_t> ScoreRows(const Vectors& vectors,
+                                const SharedCodec& codec, Row query,
+                                std::span<const Row> rows) {
+  Scorer scorer;
+  scorer.SetQuery(*codec, vectors[query]);
+  std::vector<uint32_t> scores(rows.size());
+  scorer.Score(EncodeRows(vectors, codec, rows), Sequence(0, rows.size()),
+               scores.data());
+  return scores;
 }
 
 // Finds the probes' neighbours among all rows, since what bytes must resolve
 // depends on how densely those lie.
 absl::StatusOr<std::vector<Probe>> MakeProbes(const Vectors& vectors,
                                               const Distance& distance,
-                                              const Codec& rough,
+                                              const SharedCodec& rough,
                                               const Workers& workers) {
   constexpr size_t kBlock = 256;
   const std::vector<Row> probe_rows = SampleRows(vectors, kProbes);
-  const std::vector<uint8_t> probe_codes =
-      EncodeRows(vectors, rough, probe_rows);
+  std::vector<Scorer> scorers(probe_rows.size());
+  for (size_t i = 0; i < scorers.size(); ++i) {
+    scorers[i].SetQuery(*rough, vectors[probe_rows[i]]);
+  }
   const std::vector<Row> rows = Sequence(0, vectors.size());
   const std::vector<uint32_t> picks = Sequence(0, kBlock);
   using Heap = std::vector<std::pair<uint32_t, Row>>;
@@ -87,11 +103,10 @@ absl::StatusOr<std::vector<Probe>> MakeProbes(const Vectors& vectors,
   RETURN_IF_ERROR(workers.ParallelFor(
       rows.size(), kBlock, [&](size_t begin, size_t end, int worker) {
         const std::span block(&rows[begin], end - begin);
-        const std::vector<uint8_t> codes = EncodeRows(vectors, rough, block);
+        const Space codes = EncodeRows(vectors, rough, block);
         uint32_t scores[kBlock];
         for (size_t probe = 0; probe < probe_rows.size(); ++probe) {
-          rough.Score(&probe_codes[probe * rough.code_size()], codes.data(),
-                      {picks.data(), block.size()}, scores);
+          scorers[probe].Score(codes, {picks.data(), block.size()}, scores);
           Heap& heap = heaps[worker][probe];
           for (size_t i = 0; i < block.size(); ++i) {
             if (heap.size() == kNeighbors) {
@@ -127,53 +142,61 @@ absl::StatusOr<std::vector<Probe>> MakeProbes(const Vectors& vectors,
 
 // The mean square shortfall of lengths between probes. Kernels cap differences,
 // and if far rows all score alike a walk cannot tell which way to go.
-double FarError(const Vectors& vectors, const Codec& codec,
+double FarError(const Vectors& vectors, const SharedCodec& codec,
                 std::span<const Probe> probes) {
   std::vector<Row> rows;
   for (const Probe& probe : probes) rows.push_back(probe.row);
-  const std::vector<uint8_t> codes = EncodeRows(vectors, codec, rows);
+  const Space codes = EncodeRows(vectors, codec, rows);
   const std::vector<uint32_t> picks = Sequence(0, rows.size());
   std::vector<uint32_t> scores(rows.size());
   double sum = 0;
   for (size_t i = 0; i < rows.size(); ++i) {
-    codec.Score(&codes[i * codec.code_size()], codes.data(), picks,
-                scores.data());
+    codes.Score(codes.code(i), picks, scores.data());
     for (size_t j = 0; j < i; ++j) {
       if (probes[i].to_probes[j] == 0) continue;
-      const double share = codec.LengthOfScore(scores[j]) /
-                           codec.LengthOfDistance(probes[i].to_probes[j]);
+      const double share = codec->LengthOfScore(scores[j]) /
+                           codec->LengthOfDistance(probes[i].to_probes[j]);
       sum += std::pow(std::max(0.0, 1 - kFarTolerance - share), 2);
     }
   }
   return 2 * sum / (rows.size() * rows.size());
 }
 
-Quality Assess(const Vectors& vectors, const Codec& codec,
+// The share of the probes' true top ten that the codes put in their own.
+double Agreement(const Vectors& vectors, const SharedCodec& codec,
+                 std::span<const Probe> probes) {
+  double agreement = 0;
+  for (const Probe& probe : probes) {
+    const std::vector<uint32_t> scores =
+        ScoreRows(vectors, codec, probe.row, probe.neighbors);
+    std::vector<uint32_t> order = Sequence(0, scores.size());
+    std::ranges::stable_sort(order, {}, [&](uint32_t i) { return scores[i]; });
+    std::vector<float> sorted = probe.distances;
+    std::ranges::sort(sorted);
+    const size_t top = std::min(kTop, scores.size());
+    for (size_t i = 0; i < top; ++i) {
+      const bool belongs = probe.distances[order[i]] <= sorted[top - 1];
+      agreement += belongs ? 1.0 / (top * probes.size()) : 0;
+    }
+  }
+  return agreement;
+}
+
+Quality Assess(const Vectors& vectors, const SharedCodec& codec,
                std::span<const Probe> probes) {
   Quality quality;
   std::vector<double> errors;
   for (const Probe& probe : probes) {
-    const size_t count = probe.neighbors.size();
-    std::vector<uint32_t> order = Sequence(0, count);
-    std::vector<uint32_t> scores(count);
-    codec.Score(EncodeRows(vectors, codec, {&probe.row, 1}).data(),
-                EncodeRows(vectors, codec, probe.neighbors).data(), order,
-                scores.data());
-    std::vector<float> sorted = probe.distances;
-    std::ranges::sort(sorted);
-    const double radius = codec.LengthOfDistance(sorted.back());
-    for (size_t i = 0; i < count; ++i) {
-      const double error = codec.LengthOfScore(scores[i]) -
-                           codec.LengthOfDistance(probe.distances[i]);
+    const std::vector<uint32_t> scores =
+        ScoreRows(vectors, codec, probe.row, probe.neighbors);
+    const float farthest = std::ranges::max(probe.distances);
+    const double radius = codec->LengthOfDistance(farthest);
+    for (size_t i = 0; i < scores.size(); ++i) {
+      const double error = codec->LengthOfScore(scores[i]) -
+                           codec->LengthOfDistance(probe.distances[i]);
       errors.push_back(error);
-      if (sorted.back() == 0) continue;
+      if (farthest == 0) continue;
       quality.error += std::min(1.0, std::pow(error / radius, 2));
-    }
-    const size_t top = std::min(kTop, count);
-    std::ranges::stable_sort(order, {}, [&](uint32_t i) { return scores[i]; });
-    for (size_t i = 0; i < top; ++i) {
-      const bool belongs = probe.distances[order[i]] <= sorted[top - 1];
-      quality.agreement += belongs ? 1.0 / (top * probes.size()) : 0;
     }
   }
   quality.error = std::sqrt(quality.error / errors.size() +
@@ -182,38 +205,12 @@ Quality Assess(const Vectors& vectors, const Codec& codec,
   return quality;
 }
 
-}  // namespace
-
-CodecParameters CoverRange(const Vectors& vectors, const Distance& distance) {
-  const std::vector<Row> sample = SampleRows(vectors, kRangeSample);
-  CodecParameters parameters;
-  float widest = 0;
-  std::vector<float> values(sample.size());
-  for (size_t i = 0; i < vectors.dimension(); ++i) {
-    for (size_t j = 0; j < sample.size(); ++j) {
-      values[j] = vectors[sample[j]][i];
-    }
-    const float low = Quantile(values, 0.002);
-    const float high = Quantile(values, 0.998);
-    parameters.center.push_back((low + high) / 2);
-    widest = std::max(widest, high - low);
-  }
-  // The floor keeps 1 / step finite.
-  parameters.step = std::max(widest / 255, 1e-20F);
-  if (distance.restriction != Restriction::kNone) {
-    parameters.shape = Shape::kSaturated;
-  }
-  return parameters;
-}
-
-absl::StatusOr<FittedCodec> FitCodec(const Vectors& vectors,
-                                     const Distance& distance,
-                                     const Workers& workers) {
-  const CodecParameters rough = CoverRange(vectors, distance);
-  ASSIGN_OR_RETURN(
-      const std::vector<Probe> probes,
-      MakeProbes(vectors, distance, Codec(distance, rough), workers));
-
+// The step and the shape near `rough` that err least.
+absl::StatusOr<CodecParameters> Refine(const Vectors& vectors,
+                                       const Distance& distance,
+                                       const CodecParameters& rough,
+                                       std::span<const Probe> probes,
+                                       const Workers& workers) {
   struct Trial {
     CodecParameters parameters;
     double cost;
@@ -235,15 +232,73 @@ absl::StatusOr<FittedCodec> FitCodec(const Vectors& vectors,
   }
   RETURN_IF_ERROR(
       workers.ParallelFor(trials.size(), 1, [&](size_t i, size_t, int) {
-        trials[i].quality =
-            Assess(vectors, Codec(distance, trials[i].parameters), probes);
+        trials[i].quality = Assess(
+            vectors, std::make_shared<Codec>(distance, trials[i].parameters),
+            probes);
       }));
   Trial& best = *std::ranges::min_element(trials, {}, [](const Trial& trial) {
     return trial.quality.error * trial.cost;
   });
   best.parameters.noise = best.quality.noise;
-  return FittedCodec{std::move(best.parameters),
-                     best.quality.agreement < kMinAgreement};
+  return std::move(best.parameters);
+}
+
+// For ScoreOnSphere, which draws together what lies outside: most vectors do.
+// The floor keeps its powers from vanishing.
+float SphereRadius(const Vectors& vectors, std::span<const Row> sample,
+                   std::span<const float> center) {
+  std::vector<float> lengths;
+  lengths.reserve(sample.size());
+  for (const Row row : sample) {
+    lengths.push_back(kEuclideanDistance(vectors[row], center));
+  }
+  return std::max(Quantile(lengths, 0.5) / 2, 1e-20F);
+}
+
+}  // namespace
+
+CodecParameters CoverRange(const Vectors& vectors, const Distance& distance) {
+  const std::vector<Row> sample = SampleRows(vectors, kRangeSample);
+  CodecParameters parameters;
+  float widest = 0;
+  std::vector<float> values(sample.size());
+  for (size_t i = 0; i < vectors.dimension(); ++i) {
+    for (size_t j = 0; j < sample.size(); ++j) {
+      values[j] = vectors[sample[j]][i];
+    }
+    const float low = Quantile(values, 0.002);
+    const float high = Quantile(values, 0.998);
+    double sum = 0;
+    for (const float value : values) sum += std::clamp(value, low, high);
+    parameters.center.push_back(distance.is_dot()
+                                    ? static_cast<float>(sum / values.size())
+                                    : (low + high) / 2);
+    widest = std::max(widest, high - low);
+  }
+  // The floor keeps 1 / step finite.
+  parameters.step = std::max(widest / 255, 1e-20F);
+  if (distance.is_dot()) {
+    parameters.radius = SphereRadius(vectors, sample, parameters.center);
+  } else if (distance.restriction != Restriction::kNone) {
+    parameters.shape = Shape::kSaturated;
+  }
+  return parameters;
+}
+
+absl::StatusOr<FittedCodec> FitCodec(const Vectors& vectors,
+                                     const Distance& distance,
+                                     const Workers& workers) {
+  CodecParameters bytes = CoverRange(vectors, distance);
+  ASSIGN_OR_RETURN(
+      const std::vector<Probe> probes,
+      MakeProbes(vectors, distance, std::make_shared<Codec>(distance, bytes),
+                 workers));
+  if (!distance.is_dot()) {
+    ASSIGN_OR_RETURN(bytes, Refine(vectors, distance, bytes, probes, workers));
+  }
+  const double agreement =
+      Agreement(vectors, std::make_shared<Codec>(distance, bytes), probes);
+  return FittedCodec{std::move(bytes), agreement < kMinAgreement};
 }
 
 absl::StatusOr<Space> EncodeAll(const Vectors& vectors,

@@ -11,10 +11,15 @@
 namespace nearbound {
 
 // Bytes that span all but the extreme quantiles of `vectors`, so that an
-// outlier cannot coarsen them. Quick to find, and good enough for a scan.
+// outlier cannot coarsen them. Quick to find, and good enough for a scan. For a
+// dot product, whose codes clamp nothing, bytes around the mean.
 CodecParameters CoverRange(const Vectors& vectors, const Distance& distance);
 
 struct FittedCodec {
+  CodecParameters Wide() const {
+    return {.center = bytes.center, .radius = bytes.radius};
+  }
+
   CodecParameters bytes;
   // Whether those cannot rank near neighbours, so that floats would be faster.
   bool too_coarse = false;

@@ -37,6 +37,19 @@ void Score(const Curve& curve, const uint8_t* query, const uint8_t* codes,
   }
 }
 
+template <bool kSquares>
+void Multiply(const uint8_t* query, const uint8_t* codes, size_t size,
+              const uint32_t* picks, size_t count, int32_t* sums) {
+  for (size_t row = 0; row < count; ++row) {
+    const uint8_t* code = codes + picks[row] * size;
+    sums[row] = 0;
+    for (size_t i = 0; i < size; ++i) {
+      sums[row] += static_cast<int8_t>((kSquares ? code : query)[i]) *
+                   static_cast<int8_t>(code[i]);
+    }
+  }
+}
+
 #else
 
 using Bytes = hn::CappedTag<uint8_t, kCodeAlignment>;
@@ -46,8 +59,10 @@ using Sums = hn::Repartition<int32_t, Bytes>;
 using ByteVector = hn::Vec<Bytes>;
 using SumVector = hn::Vec<Sums>;
 
-// Adds the products of bytes below 128 to `sums`, in any lanes. Highway 1.0 has
-// no byte multiplication, though x86 does.
+// Adds the products of bytes below 128 to `sums`, in any lanes. With kSigned,
+// those of `b` may be negative. Highway 1.0 has no byte multiplication, though
+// x86 does.
+template <bool kSigned = false>
 HWY_INLINE SumVector AddProducts(ByteVector a, ByteVector b, SumVector sums) {
 #if HWY_TARGET == HWY_AVX3_DL
   // This target requires VNNI, but Highway 1.0 does not enable its intrinsics.
@@ -63,8 +78,10 @@ HWY_INLINE SumVector AddProducts(ByteVector a, ByteVector b, SumVector sums) {
   const auto x = hn::BitCast(shorts, a);
   const auto y = hn::BitCast(shorts, b);
   const auto low = hn::Set(shorts, 0xFF);
+  const auto low_y =
+      kSigned ? hn::ShiftRight<8>(hn::ShiftLeft<8>(y)) : hn::And(y, low);
   const auto pairs =
-      hn::Add(hn::Mul(hn::And(x, low), hn::And(y, low)),
+      hn::Add(hn::Mul(hn::And(x, low), low_y),
               hn::Mul(hn::ShiftRight<8>(x), hn::ShiftRight<8>(y)));
 #endif
   SumVector rest = hn::Zero(Sums());
@@ -110,17 +127,12 @@ HWY_INLINE SumVector AddInterleaved(SumVector a, SumVector b) {
                  hn::InterleaveUpper(Sums(), a, b));
 }
 
-template <Shape kShape, int kPower>
-void Score(const Curve& curve, const uint8_t* query, const uint8_t* codes,
-           size_t size, const uint32_t* picks, size_t count, uint32_t* scores) {
+// Totals `add(part of the query, the same part of a code, sums)` for each pick.
+template <typename Add>
+HWY_INLINE void SumOverCodes(const uint8_t* query, const uint8_t* codes,
+                             size_t size, const uint32_t* picks, size_t count,
+                             uint32_t* scores, const Add& add) {
   const Bytes d;
-  const ByteVector fine = hn::LoadDup128(d, curve.fine.data());
-  const ByteVector coarse = hn::LoadDup128(d, curve.coarse.data());
-  const int shift = curve.shift;
-  const auto add = [&](ByteVector part, const uint8_t* code,
-                       SumVector sums) HWY_ATTR {
-    return AddTerms<kShape, kPower>(part, code, fine, coarse, shift, sums);
-  };
   size_t row = 0;
   // Four rows share the query's loads and one sum across lanes.
   for (; row + 4 <= count; row += 4) {
@@ -173,6 +185,39 @@ void Score(const Curve& curve, const uint8_t* query, const uint8_t* codes,
   }
 }
 
+template <Shape kShape, int kPower>
+void Score(const Curve& curve, const uint8_t* query, const uint8_t* codes,
+           size_t size, const uint32_t* picks, size_t count, uint32_t* scores) {
+  const Bytes d;
+  const ByteVector fine = hn::LoadDup128(d, curve.fine.data());
+  const ByteVector coarse = hn::LoadDup128(d, curve.coarse.data());
+  const int shift = curve.shift;
+  const auto add = [&](ByteVector part, const uint8_t* code,
+                       SumVector sums) HWY_ATTR {
+    return AddTerms<kShape, kPower>(part, code, fine, coarse, shift, sums);
+  };
+  SumOverCodes(query, codes, size, picks, count, scores, add);
+}
+
+template <bool kSquares>
+void Multiply(const uint8_t* query, const uint8_t* codes, size_t size,
+              const uint32_t* picks, size_t count, int32_t* sums) {
+  const auto add = [](ByteVector part, const uint8_t* code,
+                      SumVector total) HWY_ATTR {
+    const Bytes d;
+    const auto b = hn::BitCast(SignedBytes(), hn::LoadU(d, code));
+    const auto a = kSquares ? b : hn::BitCast(SignedBytes(), part);
+    const ByteVector magnitude = hn::BitCast(d, hn::Abs(a));
+    if constexpr (kSquares) return AddProducts(magnitude, magnitude, total);
+    // One factor must be unsigned, so the other takes its sign.
+    const auto sign = hn::BroadcastSignBit(a);
+    return AddProducts<true>(
+        magnitude, hn::BitCast(d, hn::Sub(hn::Xor(b, sign), sign)), total);
+  };
+  SumOverCodes(query, codes, size, picks, count,
+               reinterpret_cast<uint32_t*>(sums), add);
+}
+
 #endif  // HWY_TARGET == HWY_SCALAR
 
 template <Shape kShape>
@@ -207,6 +252,32 @@ ScoreKernel KernelFor(Shape shape, int p) {
   return WithPower<Shape::kSaturated>(p);
 }
 
+void Products(const uint8_t* query, const uint8_t* codes, size_t size,
+              const uint32_t* picks, size_t count, int32_t* sums) {
+  Multiply<false>(query, codes, size, picks, count, sums);
+}
+
+void Squares(const uint8_t* codes, size_t size, const uint32_t* picks,
+             size_t count, int32_t* sums) {
+  Multiply<true>(codes, codes, size, picks, count, sums);
+}
+
+void Marks(const uint8_t* codes, size_t size, const uint32_t* picks,
+           size_t count, uint16_t* bits) {
+  const hn::CappedTag<uint8_t, kMarkedBytes> d;
+  for (size_t row = 0; row < count; ++row) {
+    const uint8_t* marked = codes + picks[row] * size + size - kMarkedBytes;
+    uint32_t all = 0;
+    for (size_t i = 0; i < kMarkedBytes; i += hn::Lanes(d)) {
+      uint8_t some[8] = {};
+      hn::StoreMaskBits(d, hn::TestBit(hn::LoadU(d, marked + i), hn::Set(d, 1)),
+                        some);
+      all |= (some[0] | some[1] << 8) << i;
+    }
+    bits[row] = all;
+  }
+}
+
 float QuantizeAll(const float* values, const float* center, float scale,
                   size_t count, uint8_t* code) {
   size_t i = 0;
@@ -223,10 +294,28 @@ HWY_AFTER_NAMESPACE();
 namespace nearbound {
 
 HWY_EXPORT(KernelFor);
+HWY_EXPORT(Products);
+HWY_EXPORT(Squares);
+HWY_EXPORT(Marks);
 HWY_EXPORT(QuantizeAll);
 
 ScoreKernel ChooseScoreKernel(Shape shape, int p) {
   return HWY_DYNAMIC_DISPATCH(KernelFor)(shape, p);
+}
+
+void SumProducts(const uint8_t* query, const uint8_t* codes, size_t size,
+                 const uint32_t* picks, size_t count, int32_t* sums) {
+  HWY_DYNAMIC_DISPATCH(Products)(query, codes, size, picks, count, sums);
+}
+
+void SumSquares(const uint8_t* codes, size_t size, const uint32_t* picks,
+                size_t count, int32_t* sums) {
+  HWY_DYNAMIC_DISPATCH(Squares)(codes, size, picks, count, sums);
+}
+
+void ReadMarks(const uint8_t* codes, size_t size, const uint32_t* picks,
+               size_t count, uint16_t* bits) {
+  HWY_DYNAMIC_DISPATCH(Marks)(codes, size, picks, count, bits);
 }
 
 float Quantize(const float* values, const float* center, float scale,

@@ -40,6 +40,21 @@ using ScoreKernel = void (*)(const Curve& curve, const uint8_t* query,
 // The kernel for this CPU.
 ScoreKernel ChooseScoreKernel(Shape shape, int p);
 
+// sums[i] = the dot product of `query` and the code that a ScoreKernel would
+// take, as signed bytes. None may be -128.
+void SumProducts(const uint8_t* query, const uint8_t* codes, size_t size,
+                 const uint32_t* picks, size_t count, int32_t* sums);
+
+// The same of each code with itself.
+void SumSquares(const uint8_t* codes, size_t size, const uint32_t* picks,
+                size_t count, int32_t* sums);
+
+// bits[i] gathers the lowest bit of each of the last kMarkedBytes of a code.
+// The first of those gives bit 0.
+inline constexpr size_t kMarkedBytes = 16;
+void ReadMarks(const uint8_t* codes, size_t size, const uint32_t* picks,
+               size_t count, uint16_t* bits);
+
 // code[i] = (values[i] - center[i]) * scale, rounded and clamped to a signed
 // byte. Returns the largest magnitude before clamping.
 float Quantize(const float* values, const float* center, float scale,

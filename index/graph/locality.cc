@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "index/codes/dot_codes.h"
 
 namespace nearbound {
 namespace {
@@ -12,11 +13,28 @@ namespace {
 constexpr size_t kLeafSize = 16;
 constexpr size_t kPivotSample = 32;
 
+// Of codes that each have their own step.
+void EncodeMean(const Space& space, std::span<const Node> nodes,
+                uint8_t* code) {
+  std::vector<float> mean = space.codec().parameters().center;
+  for (const Node node : nodes) {
+    const auto* bytes = reinterpret_cast<const int8_t*>(space.code(node));
+    const float share = StepOf(space.bytes(node)) / nodes.size();
+#pragma omp simd
+    for (size_t i = 0; i < mean.size(); ++i) mean[i] += share * bytes[i];
+  }
+  space.codec().Encode(mean.data(), code);
+}
+
 // The code of the mean of some nodes.
 std::vector<uint8_t> Centroid(const Space& space, std::span<const Node> nodes) {
   const std::span<const uint8_t> first = space.bytes(nodes[0]);
   std::vector<uint8_t> centroid(first.begin(), first.end());
   if (space.codec().wide()) return centroid;
+  if (space.codec().distance().is_dot()) {
+    EncodeMean(space, nodes, centroid.data());
+    return centroid;
+  }
   std::vector<int16_t> sums(first.size());
   for (const Node node : nodes) {
     const auto* code = reinterpret_cast<const int8_t*>(space.code(node));

@@ -1,6 +1,7 @@
 #include "index/graph/rewire.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 #include <vector>
 
@@ -12,6 +13,11 @@ namespace {
 
 // Nodes whose lists are chosen from the same state of the graph.
 constexpr size_t kPolishBatch = 2048;
+
+// The greatest products with a query lie farther apart than near neighbours do,
+// so their graph keeps more links: a chosen neighbour must be nearer by this
+// factor, in squared distance, to displace a candidate.
+constexpr float kDotSlack = 1.2F;
 
 // Picks a diverse few from the candidates for one node's list, by Faiss's rule:
 // a candidate goes if a chosen neighbour is nearer to it than the owner is.
@@ -47,7 +53,7 @@ class Chooser {
     for (const Candidate candidate : candidates_) {
       if (candidate.node() == owner) continue;
       nodes_.push_back(candidate.node());
-      limits_.push_back(candidate.score());
+      limits_.push_back(LimitFor(candidate.score()));
     }
     candidates_.clear();
     scores_.resize(nodes_.size());
@@ -69,6 +75,11 @@ class Chooser {
   }
 
  private:
+  uint32_t LimitFor(uint32_t score) const {
+    if (!space_.codec().distance().is_dot()) return score;
+    return std::bit_cast<uint32_t>(std::bit_cast<float>(score) / kDotSlack);
+  }
+
   const Space& space_;
   std::vector<Candidate> candidates_;  // Sorted.
   std::vector<Node> nodes_;
@@ -212,7 +223,7 @@ absl::Status Polish(const Space& space, std::span<const Node> nodes, int level,
           for (size_t i = begin; i < end; ++i) {
             const Node node = batch[i];
             chooser.Add(Walker::Local().Walk(
-                space, links, space.code(node),
+                space, links, Scorer(space, node),
                 {.width = width, .level = level, .seed = node}));
             chooser.Add(node, links.Neighbors(node, level));
             chooser.Choose(node, chosen_for(i));
@@ -240,7 +251,7 @@ absl::Status ConnectAll(const Space& space, Links& links,
     // The nearest reached node, preferring one with room.
     Node host = kAbsent;
     for (const Candidate near :
-         Walker::Local().Walk(space, links, space.code(node),
+         Walker::Local().Walk(space, links, Scorer(space, node),
                               {.width = Links::kBaseDegree,
                               .masked = node,
                               .seed = links.entry()})) {

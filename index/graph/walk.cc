@@ -39,7 +39,16 @@ constexpr size_t kLongBeam = 128;
 
 }  // namespace
 
-WalkOptions WalkOptions::ForEffort(size_t depth, double effort) {
+WalkOptions WalkOptions::ForEffort(const Codec& codec, size_t depth,
+                                   double effort) {
+  if (codec.distance().is_dot()) {
+    // Products have many local peaks, so the walk comes down at several places.
+    const auto width = static_cast<size_t>(depth * (1 + effort / 4));
+    return {.width = width,
+            .max_width = 2 * (depth + width),
+            .depth = depth,
+            .upper_width = 1 + width / 4};
+  }
   return {.width = depth + static_cast<size_t>(effort),
           .max_width = 4 * depth + static_cast<size_t>(32 * effort),
           .depth = depth,
@@ -52,26 +61,29 @@ Walker& Walker::Local() {
 }
 
 std::span<const Candidate> Walker::Walk(const Space& space, const Links& links,
-                                        const uint8_t* query,
+                                        const Scorer& scorer,
                                         const WalkOptions& options) {
   if (visited_.size() * 64 < links.size())
     visited_.resize(links.size() / 32 + 1);
   beam_.resize(std::max(beam_.size(), options.max_width + Links::kBaseDegree));
   scored_ = 0;
-  Candidate start(space.Score(query, links.entry()), links.entry());
-  for (int level = links.level(links.entry()); level > options.level; --level) {
-    WalkLevel(space, links, query, start,
-              {.width = 1, .level = level, .masked = options.masked});
-    start = {beam_[0].score(), beam_[0].node()};
+  const Node entry = links.entry();
+  uint32_t score = 0;
+  scorer.Score(space, {&entry, 1}, &score);
+  beam_[0] = {score, entry};
+  beam_size_ = 1;
+  for (int level = links.level(entry); level > options.level; --level) {
+    WalkLevel(space, links, scorer,
+              {.width = options.upper_width,
+               .level = level,
+               .masked = options.masked});
   }
-  WalkLevel(space, links, query, start, options);
+  WalkLevel(space, links, scorer, options);
   return {beam_.data(), beam_size_};
 }
 
 void Walker::WalkLevel(const Space& space, const Links& links,
-                       const uint8_t* query, Candidate start,
-                       const WalkOptions& options) {
-  const Codec& codec = space.codec();
+                       const Scorer& scorer, const WalkOptions& options) {
   uint64_t* const visited = visited_.data();
   Candidate* const beam = beam_.data();
   const size_t width = options.width;
@@ -80,7 +92,7 @@ void Walker::WalkLevel(const Space& space, const Links& links,
   const Node nodes = links.size();
   Node* trail = trail_.data();
   size_t trail_size = 0;
-  size_t size = 1;
+  size_t size = beam_size_;
   size_t cursor = 0;      // No candidate before it awaits expansion.
   uint32_t in_reach = 0;  // The highest score that is.
 
@@ -99,7 +111,7 @@ void Walker::WalkLevel(const Space& space, const Links& links,
   const auto offer = [&](size_t begin, size_t end) {
     uint32_t scores[Links::kBaseDegree];
     Candidate better[Links::kBaseDegree];
-    space.Score(query, {trail + begin, end - begin}, scores);
+    scorer.Score(space, {trail + begin, end - begin}, scores);
     Candidate bar(~0U, 0);
     if (size >= width) bar = std::max(beam[width - 1], Candidate(in_reach, 0));
     if (size == max_width) bar = std::min(bar, beam[size - 1]);
@@ -128,17 +140,18 @@ void Walker::WalkLevel(const Space& space, const Links& links,
     cursor = std::min(cursor, first_changed);
     if (max_width > width && first_changed < options.depth &&
         size >= options.depth) {
-      const double length =
-          codec.LengthOfScore(beam[options.depth - 1].score());
-      in_reach = codec.ScoreOfLength(
-          std::max(options.reach * length, length + codec.rounding_noise()));
+      const Candidate last = beam[options.depth - 1];
+      in_reach =
+          scorer.Reach(last.score(), space.code(last.node()), options.reach);
     }
     while (size > width && beam[size - 1].score() > in_reach) --size;
   };
 
-  make_room();
-  beam[0] = start;
-  visit(start.node());
+  for (Candidate& start : std::span(beam, size)) {
+    make_room();
+    start = {start.score(), start.node()};  // Not expanded on this level.
+    visit(start.node());
+  }
   if (options.masked != kAbsent) visit(options.masked);
   size_t offered = trail_size;
   if (options.seed != kAbsent) visit(options.seed);

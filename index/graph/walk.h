@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "index/codes/space.h"
+#include "index/codes/scorer.h"
 #include "index/graph/links.h"
 
 namespace nearbound {
@@ -35,16 +35,18 @@ class Candidate {
 struct WalkOptions {
   // For the `depth` nearest nodes. One number, from 1 up, sets how hard to try.
   // Most of the work goes to the reach, so an easy query stops early and a hard
-  // one, with many nodes about as near as its results, goes on.
-  static WalkOptions ForEffort(size_t depth, double effort);
+  // one, with many nodes about as near as its results, goes on. A dot
+  // product has no lengths to compare, so there it all goes to the width.
+  static WalkOptions ForEffort(const Codec& codec, size_t depth, double effort);
 
   size_t width;
   size_t max_width = width;
   size_t depth = width;  // At most `width`.
   double reach = 1;
-  int level = 0;          // Where to stop descending.
-  Node masked = kAbsent;  // A node to treat as missing; not the entry.
-  Node seed = kAbsent;    // A further node to start from on that level.
+  size_t upper_width = 1;  // On the levels above `level`; at most `width`.
+  int level = 0;           // Where to stop descending.
+  Node masked = kAbsent;   // A node to treat as missing; not the entry.
+  Node seed = kAbsent;     // A further node to start from on that level.
   // Whether to expand a candidate before the previous one's neighbours are
   // scored, which hides the wait for memory. Without it the order is Faiss's.
   bool look_ahead = true;
@@ -59,15 +61,16 @@ class Walker {
 
   // The nearest nodes found, best first, valid until the next walk.
   std::span<const Candidate> Walk(const Space& space, const Links& links,
-                                  const uint8_t* query,
+                                  const Scorer& scorer,
                                   const WalkOptions& options);
 
   // How many nodes the last walk scored.
   size_t scored() const { return scored_; }
 
  private:
-  void WalkLevel(const Space& space, const Links& links, const uint8_t* query,
-                 Candidate start, const WalkOptions& options);
+  // Starts from the beam.
+  void WalkLevel(const Space& space, const Links& links, const Scorer& scorer,
+                 const WalkOptions& options);
 
   std::vector<uint64_t> visited_;  // A bit for each node; zero between walks.
   std::vector<Node> trail_;        // The visited nodes, in order.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "index/codes/codec_fit.h"
@@ -55,6 +56,43 @@ TEST(KernelTest, ScoresEqualTheSlowLoopOnEveryTarget) {
                   << "shape " << static_cast<int>(shape) << ", p " << p
                   << ", size " << size << ", count " << count;
             }
+          }
+        }
+      }
+    }
+  });
+}
+
+TEST(KernelTest, ProductsAndMarksEqualTheSlowLoopsOnEveryTarget) {
+  ForEachSimdTarget([] {
+    std::mt19937 random(1);
+    for (const size_t size : {64, 128, 320, 4096}) {
+      std::vector<int8_t> bytes(12 * size);
+      for (int8_t& byte : bytes) byte = static_cast<int>(random() % 255) - 127;
+      std::fill_n(&bytes[0], size, -127);  // The two extremes.
+      std::fill_n(&bytes[size], size, 127);
+      const auto* codes = reinterpret_cast<const uint8_t*>(bytes.data());
+      for (size_t count = 0; count <= 9; ++count) {
+        std::vector<uint32_t> picks(count);
+        for (uint32_t& pick : picks) pick = random() % 6;
+        const size_t query = count % 4 * size;
+        std::vector<int32_t> products(count);
+        std::vector<int32_t> squares(count);
+        std::vector<uint16_t> marks(count);
+        SumProducts(codes + query, codes, size, picks.data(), count,
+                    products.data());
+        SumSquares(codes, size, picks.data(), count, squares.data());
+        ReadMarks(codes, size, picks.data(), count, marks.data());
+        for (size_t i = 0; i < count; ++i) {
+          SCOPED_TRACE(testing::Message()
+                       << "size " << size << ", count " << count);
+          const std::span code(&bytes[picks[i] * size], size);
+          ASSERT_EQ(products[i], std::inner_product(code.begin(), code.end(),
+                                                    &bytes[query], 0));
+          ASSERT_EQ(squares[i], std::inner_product(code.begin(), code.end(),
+                                                   code.begin(), 0));
+          for (size_t bit = 0; bit < kMarkedBytes; ++bit) {
+            ASSERT_EQ(marks[i] >> bit & 1, code.last(kMarkedBytes)[bit] & 1);
           }
         }
       }

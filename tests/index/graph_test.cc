@@ -49,7 +49,7 @@ TEST(WalkTest, FindsWhatFaissFindsOnEveryTarget) {
     reference.hnsw.efSearch = kWidth;
     reference.hnsw.search_bounded_queue = false;
     reference.ntotal = graph.links.size();
-    std::vector<uint8_t> code(graph.space.codec().code_size());
+    Scorer scorer;
     constexpr size_t kQueries = 50;
     const std::vector<float> queries = GaussianValues(kQueries * kH, 2, 1.5);
     std::vector<float> expected(kQueries * kWidth);
@@ -59,14 +59,14 @@ TEST(WalkTest, FindsWhatFaissFindsOnEveryTarget) {
     std::vector<float> scores;
     std::vector<float> hurried;
     for (size_t i = 0; i < kQueries; ++i) {
-      graph.space.codec().Encode(&queries[i * kH], code.data());
+      scorer.SetQuery(graph.space.codec(), {&queries[i * kH], kH});
       for (const Candidate found :
-           Walker::Local().Walk(graph.space, graph.links, code.data(),
+           Walker::Local().Walk(graph.space, graph.links, scorer,
                                 {.width = kWidth, .look_ahead = false})) {
         scores.push_back(found.score());
       }
-      for (const Candidate found : Walker::Local().Walk(
-               graph.space, graph.links, code.data(), {kWidth})) {
+      for (const Candidate found :
+           Walker::Local().Walk(graph.space, graph.links, scorer, {kWidth})) {
         hurried.push_back(found.score());
       }
     }
@@ -103,7 +103,7 @@ TEST(GraphTest, ListsAreSoundAndAMaskedNodeIsNeverFound) {
     }
     if (node == graph.links.entry()) continue;
     ASSERT_NE(Walker::Local()
-                  .Walk(graph.space, graph.links, graph.space.code(node),
+                  .Walk(graph.space, graph.links, Scorer(graph.space, node),
                         {.width = 4, .masked = node})[0]
                   .node(),
               node);

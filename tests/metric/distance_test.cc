@@ -50,6 +50,22 @@ TEST(DistanceTest, EqualsTheDefinitionAtEveryLengthAndScaleOnEveryTarget) {
   });
 }
 
+TEST(DistanceTest, TheDotProductEqualsItsDefinitionOnEveryTarget) {
+  const Distance dot{.restriction = Restriction::kNone,
+                     .pooling = Pooling::kDot};
+  ForEachSimdTarget([&] {
+    for (size_t h = 1; h <= 70; ++h) {
+      const auto a = GaussianValues(h, h);
+      const auto b = GaussianValues(h, h + 100);
+      double sum = 0;
+      for (size_t i = 0; i < h; ++i) sum += double{a[i]} * b[i];
+      ASSERT_NEAR(dot(a, b), -sum, 1e-5) << h;
+      ASSERT_EQ(dot(a, b), dot(b, a));
+      ASSERT_FALSE(std::signbit(dot(a, std::vector<float>(h))));
+    }
+  });
+}
+
 TEST(DistanceTest, IsABoundedPseudometric) {
   for (const Distance& distance : EveryDistance()) {
     for (uint32_t seed = 0; seed < 600; seed += 3) {

@@ -94,6 +94,7 @@ TEST(ModelTest, UntrainedReportsTheBaseMetric) {
   };
   EXPECT_FLOAT_EQ(between(BaseMetric::kEuclidean), 5);
   EXPECT_FLOAT_EQ(between(BaseMetric::kCosine), 1 - 0.6F);
+  EXPECT_FLOAT_EQ(between(BaseMetric::kDot), -18);
 }
 
 TEST(ModelTest, StaysFiniteOnZeroAndHugeInput) {
@@ -155,7 +156,8 @@ TEST(CalibrationTest, ProbabilitiesNeverRiseAlongAQuerysResults) {
 TEST(ModelFileTest, RoundTripsExactly) {
   for (const auto& model : {Model::Create(Residual(5, 3, 2)).value(),
                             Model::Create(Localized()).value(),
-                            Model::Untrained(7, BaseMetric::kCosine)}) {
+                            Model::Untrained(7, BaseMetric::kCosine),
+                            Model::Untrained(7, BaseMetric::kDot)}) {
     const auto read = ReadModelFile(WriteModelFile(*model));
     ASSERT_OK(read);
     EXPECT_TRUE((*read)->parameters() == model->parameters());
