@@ -40,7 +40,7 @@ std::vector<uint32_t> Least::Indices() const {
 
 absl::StatusOr<std::vector<std::vector<uint32_t>>> NearestRows(
     const MatrixView& queries, const Matrix& points, size_t k, Self self,
-    const Workers& workers) {
+    const Workers& workers, bool dot) {
   // Not a power of two, whose rows would compete for the same cache sets.
   constexpr Eigen::Index kTile = 320;
   constexpr size_t kQueries = 96;
@@ -51,7 +51,8 @@ absl::StatusOr<std::vector<std::vector<uint32_t>>> NearestRows(
         -points.middleRows(first, std::min(kTile, points.rows() - first))
              .transpose());
   }
-  const RowVector half_squares = points.rowwise().squaredNorm().transpose() / 2;
+  RowVector half_squares = RowVector::Zero(points.rows());
+  if (!dot) half_squares = points.rowwise().squaredNorm().transpose() / 2;
 
   std::vector<std::vector<uint32_t>> nearest(queries.rows());
   RETURN_IF_ERROR(workers.ParallelFor(

@@ -33,10 +33,10 @@ class Least {
 // Whether query i is the same row as point i, and so no neighbour of its own.
 enum class Self { kNone, kSameRow };
 
-// For each query, the `k` points nearest to it by Euclidean distance, nearest
-// first. Exact, by matrix products.
+// For each query, the `k` points nearest to it by Euclidean distance, or if
+// `dot` by the dot product, nearest first. Exact, by matrix products.
 absl::StatusOr<std::vector<std::vector<uint32_t>>> NearestRows(
     const MatrixView& queries, const Matrix& points, size_t k, Self self,
-    const Workers& workers);
+    const Workers& workers, bool dot = false);
 
 }  // namespace nearbound::learner

@@ -53,6 +53,21 @@ absl::Status CheckUsable(const Examples& examples, const Supervision& usable,
       "similar pairs or triplets, or labels that several items share");
 }
 
+absl::Status CheckDotProduct(const TrainingOptions& options, bool dot) {
+  if (!dot && options.dot_product == true) {
+    return InvalidArgument(
+        "the training option dot_product is for a collection whose metric is "
+        "dot; leave it out");
+  }
+  if (dot && options.localize == true && options.RulesOutDotProduct()) {
+    return InvalidArgument(
+        "a localized model of a dot collection is a dot product, with no "
+        "restriction and no margins; leave out those training options, or "
+        "localize");
+  }
+  return absl::OkStatus();
+}
+
 struct Fitted {
   std::shared_ptr<const Model> model;
   std::vector<LossPoint> loss_curve;
@@ -88,10 +103,12 @@ absl::StatusOr<Fitted> FitRecipe(const Examples& examples, const Model& raw,
   return Fitted{*model, fit.LossCurve()};
 }
 
-// Localizing gives a model the input's width, a matrix for a head and p = 2, so
-// it is not done unasked to one whose shape is pinned.
+// Localizing gives a model the input's width, a matrix for a head, p = 2 and a
+// `dot` collection's dot product, so it is not done unasked to one whose shape
+// is pinned.
 bool NeedsLocalizing(const std::optional<Region>& region,
-                     const TrainingOptions& options) {
+                     const TrainingOptions& options, bool dot) {
+  if (dot && options.RulesOutDotProduct()) return false;
   return region && options.localize.value_or(
                        region->separate && !options.output_dimension &&
                        options.p != 1 && options.head != Head::kDiagonal);
@@ -103,6 +120,8 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
                                      const Workers& workers,
                                      const Progress& progress) {
   RETURN_IF_ERROR(options.ValidateFor(examples.dimension));
+  const bool dot = baselines.raw->distance().is_dot();
+  RETURN_IF_ERROR(CheckDotProduct(options, dot));
   const Supervision usable = UsableSupervision(examples);
   const size_t skipped = examples.pairs.size() + examples.triplets.size() -
                          usable.judgement_count();
@@ -136,9 +155,10 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
     const std::optional<Region> region =
         FindJudgedRegion(examples, *baselines.raw, kept);
     const BatchSource source(examples, kept);
-    Situation situation = SituationOf(examples, source, options);
+    Situation situation =
+        SituationOf(examples, *baselines.raw, source, options);
     situation.partial = region && region->partial;
-    situation.localized = NeedsLocalizing(region, options);
+    situation.localized = NeedsLocalizing(region, options, dot);
     if (examples.dimension > kMaxLocalizedDimension) {
       candidate.strays = std::exchange(situation.localized, false);
     }

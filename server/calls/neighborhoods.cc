@@ -11,11 +11,12 @@
 namespace nearbound {
 namespace {
 
-Neighborhood NeighborhoodOf(const std::vector<Neighbor>& nearest) {
+Neighborhood NeighborhoodOf(const Model& model,
+                            const std::vector<Neighbor>& nearest) {
   std::array<float, Neighborhood::kSize> distances = {};
   const size_t count = std::min(nearest.size(), distances.size());
   for (size_t i = 0; i < count; ++i) distances[i] = nearest[i].distance;
-  return Neighborhood(std::span(distances).first(count));
+  return Neighborhood(std::span(distances).first(count), model.distance());
 }
 
 }  // namespace
@@ -40,7 +41,7 @@ absl::StatusOr<std::vector<Neighborhood>> FindNeighborhoods(
       const auto nearest,
       snapshot.Search(distinct, {.k = Neighborhood::kSize}, workers));
   for (size_t i = 0; i < queries.size(); ++i) {
-    neighborhoods[i] = NeighborhoodOf(nearest[places[i]]);
+    neighborhoods[i] = NeighborhoodOf(snapshot.model(), nearest[places[i]]);
   }
   return neighborhoods;
 }
@@ -64,7 +65,7 @@ absl::StatusOr<SurroundedResults> SearchWithNeighborhoods(
                    snapshot.Search(queries, deeper, workers));
   results.neighborhoods.reserve(queries.size());
   for (std::vector<Neighbor>& nearest : results.neighbors) {
-    results.neighborhoods.push_back(NeighborhoodOf(nearest));
+    results.neighborhoods.push_back(NeighborhoodOf(snapshot.model(), nearest));
     nearest.erase(nearest.begin() + std::min(options.k, nearest.size()),
                   nearest.end());
   }

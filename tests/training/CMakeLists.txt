@@ -1,3 +1,3 @@
 nearbound_test(training_test
-  SOURCES embeddings_test.cc gate_test.cc gradient_test.cc measures_test.cc scene.cc train_test.cc
+  SOURCES dot_test.cc embeddings_test.cc gate_test.cc gradient_test.cc measures_test.cc scene.cc train_test.cc
   LIBRARIES nearbound_training)

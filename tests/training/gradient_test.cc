@@ -23,7 +23,8 @@ double SlowDistance(const Distance& distance, std::span<const float> a,
                     std::span<const float> b) {
   double sum = 0;
   for (size_t k = 0; k < a.size(); ++k)
-    sum += distance.Term(double{a[k]} - b[k]);
+    sum += distance.is_dot() ? double{a[k]} * b[k]
+                             : distance.Term(double{a[k]} - b[k]);
   return distance.Pool(sum, a.size());
 }
 
@@ -59,7 +60,7 @@ void ExpectPassesMatchDefinition(const Distance& distance, Matrix points,
   for (size_t i = 0; i < a.rows(); ++i) {
     for (size_t j = 0; j < b.rows(); ++j) {
       const double slow = SlowDistance(distance, Row(a, i), Row(b, j));
-      ASSERT_NEAR(fast(i, j), slow, 4e-3 * slow + 1e-5);
+      ASSERT_NEAR(fast(i, j), slow, 4e-3 * std::abs(slow) + 1e-5);
     }
   }
   Matrix gradient;
@@ -93,6 +94,12 @@ TEST(AllPairsTest, MatchesTheDefinitionForEveryRestrictionOnEveryTarget) {
       }
     }
   });
+}
+
+TEST(AllPairsTest, MatchesTheDotProduct) {
+  Random random(1);
+  ExpectPassesMatchDefinition(Model::Untrained(1, BaseMetric::kDot)->distance(),
+                              GaussianMatrix(22, 19, 1, random), random);
 }
 
 TEST(AllPairsTest, CopesWithCoordinatesWhoseExponentialsOverflow) {

@@ -208,7 +208,8 @@ class Suggester {
   std::vector<RowPair> asked_;
 };
 
-// The default recipe, briefly fitted, which is a far better guide than model 0.
+// The default distance, briefly fitted, which is a far better guide than model
+// 0.
 absl::StatusOr<std::shared_ptr<const Model>> QuickModel(
     const Examples& examples, const Model& raw, uint64_t seed,
     const Workers& workers) {
@@ -216,7 +217,9 @@ absl::StatusOr<std::shared_ptr<const Model>> QuickModel(
   const Supervision kept = HoldOut(examples, usable).kept;
   const BatchSource source(examples, kept);
   const Recipe recipe =
-      OpeningRecipes(SituationOf(examples, source, {})).front().recipe;
+      OpeningRecipes(SituationOf(examples, raw, source, {.dot_product = false}))
+          .front()
+          .recipe;
   Starts starts(examples, usable.rows, raw.parameters().normalize_input, seed);
   ASSIGN_OR_RETURN(const StartingPoint start,
                    starts.For(recipe, source, workers));
@@ -250,7 +253,8 @@ absl::StatusOr<std::vector<Suggestion>> SuggestPairs(const Examples& examples,
   learner::Random random(seed);
   ASSIGN_OR_RETURN(
       const auto pairs,
-      learner::Suggester(examples, learner::RankerOf(*guide, examples), workers)
+      learner::Suggester(examples,
+                         AsMetric(learner::RankerOf(*guide, examples)), workers)
           .Suggest(count, random));
   const std::vector<float> distances =
       learner::ExactDistances(*baselines.live, examples, pairs);

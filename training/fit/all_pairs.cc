@@ -270,6 +270,12 @@ void AllPairs::Prepare(const MatrixView& a, const MatrixView& b) {
 }
 
 const Matrix& AllPairs::Forward(const MatrixView& a, const MatrixView& b) {
+  if (distance_.is_dot()) {
+    a_ = a;
+    b_ = b;
+    panel_ = -b.transpose();
+    return distances_ = Product(a, panel_);
+  }
   Prepare(a, b);
   padded_.resize(a_.rows(), b_.rows());
   for (Eigen::Index first = 0; first < b_.rows(); first += kPanel) {
@@ -282,6 +288,11 @@ const Matrix& AllPairs::Forward(const MatrixView& a, const MatrixView& b) {
 }
 
 void AllPairs::Backward(const Matrix& slopes, Matrix& gradient) {
+  if (distance_.is_dot()) {
+    gradient.resize(a_.rows() + b_.rows(), a_.cols());
+    gradient << -Product(slopes, b_), -TransposedProduct(slopes, a_);
+    return;
+  }
   // With every constant factor folded into the pairs' weights, a coordinate's
   // derivative is weight · (r for p = 2, or its sign) · RelativeSlope.
   const float factor =

@@ -7,9 +7,10 @@ namespace nearbound::learner {
 
 // The distances between every row of one matrix and every row of another, and
 // their gradient, without ever storing the rows × rows × coordinates
-// differences. Pools by the mean whatever `distance.pooling` says, which keeps
-// the order. The sigmoid and tanh use the CPU's approximate reciprocal, so
-// expect three or four correct digits. One object serves one thread.
+// differences. Pools differences by the mean whatever `distance.pooling` says,
+// which keeps the order; a dot product is as `distance` gives it. The sigmoid
+// and tanh use the CPU's approximate reciprocal, so expect three or four
+// correct digits. One object serves one thread.
 class AllPairs {
  public:
   explicit AllPairs(const Distance& distance) : distance_(distance) {}
@@ -38,7 +39,7 @@ class AllPairs {
   Form form_ = Form::kLinear;
   float input_scale_ = 1;
   size_t width_ = 0;
-  Matrix a_;  // Prepared, and padded to whole blocks.
+  Matrix a_;  // Differences have them prepared and padded to whole blocks.
   Matrix b_;
   Matrix distances_;
   // Scratch space, kept to spare allocations.

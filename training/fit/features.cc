@@ -60,7 +60,7 @@ absl::StatusOr<ModelParameters> FitScaling(const MatrixView& sample,
     // Variation in a float's last bit is rounding, not signal.
     const bool varies = deviation > 1e-7 * std::abs(mean);
     const double scale = settings.scale_columns ? 1 / deviation : 1;
-    scaling.center.push_back(static_cast<float>(mean));
+    scaling.center.push_back(settings.center ? static_cast<float>(mean) : 0);
     scaling.scale.push_back(varies || !settings.scale_columns ? Bounded(scale)
                                                               : 0);
   }

@@ -16,9 +16,12 @@ namespace nearbound::learner {
 struct FeatureSettings {
   bool normalize_input = false;
   bool scale_columns = false;
+  bool center = true;  // Harmless to differences, but not to a dot product.
   // How many principal components to keep, each divided by the root of its
   // deviation. 0 keeps the columns themselves.
   size_t components = 0;
+
+  auto operator<=>(const FeatureSettings&) const = default;
 };
 
 struct Features {

@@ -41,6 +41,22 @@ LossSettings SettingsFor(const Recipe& recipe, float unit) {
           .dissimilar_margin = dissimilar};
 }
 
+// Among vectors of one length, a dot product changes with the angle as fast,
+// relative to the typical squared distance, as a distance does relative to the
+// typical one. So that square is its unit. It has no natural zero, so the
+// margins begin at its typical value.
+LossSettings SettingsForDot(const Recipe& recipe, const Matrix& embedded,
+                            AllPairs& all_pairs) {
+  AllPairs differences({.restriction = Restriction::kNone});
+  const float apart = TypicalDistance(embedded, differences);
+  LossSettings settings = SettingsFor(recipe, apart * apart * embedded.cols());
+  std::vector<float> products = ToVector(all_pairs.Forward(embedded, embedded));
+  settings.dissimilar_margin = products.empty() ? 0 : Quantile(products, 0.5);
+  // Equal vectors lie half a unit below that.
+  settings.similar_margin = settings.dissimilar_margin - 0.4F * settings.unit;
+  return settings;
+}
+
 }  // namespace
 
 Fit::Fit(const Recipe& recipe, const StartingPoint& start,
@@ -52,7 +68,9 @@ Fit::Fit(const Recipe& recipe, const StartingPoint& start,
       all_pairs_(recipe.distance()) {
   const Matrix sample =
       network_.Embed(SampleOf(source.supervision().rows, 128, random_));
-  loss_ = SettingsFor(recipe, TypicalDistance(sample, all_pairs_));
+  loss_ = recipe.dot_product
+              ? SettingsForDot(recipe, sample, all_pairs_)
+              : SettingsFor(recipe, TypicalDistance(sample, all_pairs_));
 }
 
 absl::Status Fit::RunUntil(int steps, const Workers& workers) {
@@ -77,7 +95,8 @@ absl::Status Fit::FindNeighbors(const Workers& workers) {
   ASSIGN_OR_RETURN(
       auto nearest,
       NearestRows(embedded.topRows(std::min(pool.size(), kMiningAnchors)),
-                  embedded, kMiningDepth, Self::kSameRow, workers));
+                  embedded, kMiningDepth, Self::kSameRow, workers,
+                  recipe_.dot_product));
   mined_.drafts.clear();
   for (size_t i = 0; i < nearest.size(); ++i) {
     for (uint32_t& other : nearest[i]) other = pool[other];
@@ -96,9 +115,10 @@ absl::Status Fit::FindRivals(const Workers& workers) {
   std::vector<uint32_t> items = source_->supervision().rows;
   std::erase_if(items, [&](uint32_t row) { return !source_->is_item(row); });
   items = SampleOf(std::move(items), kMiningRows, random_);
-  ASSIGN_OR_RETURN(const auto nearest,
-                   NearestRows(network_.Embed(anchors), network_.Embed(items),
-                               kMiningDepth, Self::kNone, workers));
+  ASSIGN_OR_RETURN(
+      const auto nearest,
+      NearestRows(network_.Embed(anchors), network_.Embed(items), kMiningDepth,
+                  Self::kNone, workers, recipe_.dot_product));
   mined_.rivals.clear();
   for (size_t i = 0; i < anchors.size(); ++i) {
     for (const uint32_t j : nearest[i]) {

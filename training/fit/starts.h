@@ -70,8 +70,7 @@ class Starts {
   bool normalize_input_;
   uint64_t seed_;
   std::mutex mutex_;  // Guards the maps, whose entries never change or move.
-  std::map<std::pair<bool, size_t>, Basis>
-      bases_;  // By scaling and components.
+  std::map<FeatureSettings, Basis> bases_;
   std::map<std::pair<size_t, size_t>, Matrix> rotations_;
 };
 

@@ -100,7 +100,7 @@ Calibration Calibrate(const std::vector<Retrieved>& queries, Signals signals) {
   Observations far;
   for (const auto& [distances, chances, neighborhood] : queries) {
     for (size_t i = 0; i < distances.size(); ++i) {
-      if (distances[i] == 0) continue;
+      if (neighborhood.IsCopy(distances[i])) continue;
       Neighborhood::Features features = neighborhood.FeaturesAt(distances[i]);
       const bool alone = signals == Signals::kDistance;
       if (alone) std::fill(features.begin() + 1, features.end() - 1, 0.0F);

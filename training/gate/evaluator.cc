@@ -98,7 +98,8 @@ std::optional<Estimate> JudgedAuc(const std::vector<Pool>& pools) {
   for (size_t a = 0; a < pools.size(); ++a) {
     for (const Pool::Result& result : pools[a].results) {
       if (!result.similar) continue;
-      judged.push_back({{result.distances[kCandidate], *result.similar}, a});
+      judged.push_back(
+          {{pools[a].Relative(result, kCandidate), *result.similar}, a});
     }
   }
   std::ranges::sort(judged, {},
@@ -114,14 +115,6 @@ std::optional<Estimate> JudgedAuc(const std::vector<Pool>& pools) {
   return Jackknife(pools.size(), [&](const AnchorFilter& use) {
     return auc(use).value_or(0.5);
   });
-}
-
-Neighborhood NeighborhoodOf(const Ranking& ranking, size_t place) {
-  std::vector<float> distances;
-  for (const uint32_t result : ranking.Top(place, Neighborhood::kSize)) {
-    distances.push_back(ranking.DistanceOf(place, result));
-  }
-  return Neighborhood(distances);
 }
 
 std::vector<Retrieved> CandidateResults(const std::vector<Pool>& pools,
@@ -198,12 +191,13 @@ absl::StatusOr<Evaluator> Evaluator::Make(const Examples& examples,
 
 // What the anchor's other judged results say about this one.
 void Evaluator::AddVotes(size_t anchor, uint32_t result,
-                         const Ranking& candidate, Pool::Result& pooled) const {
+                         const Ranking& candidate, size_t place,
+                         Pool::Result& pooled) const {
   const GroupGraph& groups = chains_.For(anchor);
+  const float gap = candidate.GapFromAnchor(place, result);
   for (const auto& [other, similar] : set_.judged[anchor]) {
     if (other == result) continue;
-    const float ratio =
-        pooled.distances[kCandidate] / candidate.DistanceBetween(result, other);
+    const float ratio = gap / candidate.GapBetween(result, other);
     // Not a number, and so the most, if all three are one vector.
     const float vote = std::min<float>(kMaxVote, std::pow(ratio, kVotePower));
     pooled.votes += vote;
@@ -240,7 +234,7 @@ Pool Evaluator::PoolOf(size_t anchor, const Ranking& candidate,
         pooled.ranks[m] = set_.RankInCollection(*ranking, row, anchor, result);
       }
     }
-    if (predicts()) AddVotes(anchor, result, candidate, pooled);
+    if (predicts()) AddVotes(anchor, result, candidate, place, pooled);
     return entry->second;
   };
 
@@ -249,6 +243,7 @@ Pool Evaluator::PoolOf(size_t anchor, const Ranking& candidate,
   }
   for (size_t m = 0; m < kContenders; ++m) {
     const auto [ranking, row] = rankings[m];
+    pool.units[m] = ranking->UnitOf(row);
     float depth = 0;
     for (const uint32_t result : ranking->Top(row, kPoolDepth)) {
       if (depth >= kPoolDepth) break;
@@ -279,7 +274,7 @@ absl::StatusOr<std::vector<Pool>> Evaluator::PoolResults(
                                    Ranking::Keep::kEmbeddings, workers));
     RETURN_IF_ERROR(
         workers.ParallelFor(own.size(), 1, [&](size_t i, size_t, int) {
-          const Neighborhood unfiltered = NeighborhoodOf(ranking, i);
+          const Neighborhood unfiltered = ranking.NeighborhoodOf(i);
           set_.FilterResults(own[i], i, ranking);
           pools[own[i]] = PoolOf(own[i], ranking, i);
           pools[own[i]].neighborhood = unfiltered;

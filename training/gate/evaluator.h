@@ -82,7 +82,7 @@ class Evaluator {
       std::span<const Ranker> candidates, std::span<const size_t> choices,
       const Workers& workers) const;
   void AddVotes(size_t anchor, uint32_t result, const Ranking& candidate,
-                Pool::Result& pooled) const;
+                size_t place, Pool::Result& pooled) const;
   Pool PoolOf(size_t anchor, const Ranking& candidate, size_t place) const;
 
   TestSet set_;

@@ -40,7 +40,13 @@ struct Pool {
     bool parted = false;
   };
 
+  // A result's distance in the query's own unit, which compares across queries.
+  float Relative(const Result& result, size_t contender) const {
+    return result.distances[contender] / units[contender];
+  }
+
   std::vector<Result> results;
+  PerContender<float> units = {1, 1, 1};  // As Ranking::UnitOf.
   // Positions in `results`, nearest first. A result appears once for each item
   // that it stands for.
   PerContender<std::vector<uint32_t>> top;

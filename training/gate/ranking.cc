@@ -9,12 +9,34 @@
 #include "training/vector_math.h"
 
 namespace nearbound::learner {
+namespace {
+
+Matrix Directions(Matrix rows) {
+  NormalizeRows(rows, 1);
+  return rows;
+}
+
+// As AllPairs pools differences.
+Distance PooledByMean(Distance distance) {
+  distance.pooling = Pooling::kMean;
+  return distance;
+}
+
+}  // namespace
 
 Ranker RankerOf(const Model& model, const Examples& examples) {
   return {[&model, &examples](std::span<const uint32_t> rows) {
             return Embed(model, Gather(VectorsOf(examples), rows));
           },
           model.distance()};
+}
+
+Ranker AsMetric(Ranker ranker) {
+  if (!ranker.distance.is_dot()) return ranker;
+  return {[embed = std::move(ranker.embed)](std::span<const uint32_t> rows) {
+            return Directions(embed(rows));
+          },
+          PooledByMean(ranker.distance)};
 }
 
 std::vector<float> ExactDistances(const Model& model, const Examples& examples,
@@ -55,7 +77,11 @@ absl::StatusOr<Ranking> Ranking::Make(const Ranker& ranker,
 
   Ranking ranking;
   ranking.distance_ = ranker.distance;
-  ranking.distance_.pooling = Pooling::kMean;  // As AllPairs pools.
+  ranking.metric_ = PooledByMean(ranker.distance);
+  if (ranking.is_dot()) {
+    ranking.directions_ = Directions(embedded);
+    ranking.lengths_ = embedded.rowwise().norm().cwiseMax(1 / kMaxMagnitude);
+  }
   Matrix& distances = ranking.distances_;
   distances.resize(anchors.size(), corpus.size());
   if (keep == Keep::kEmbeddings) {
@@ -67,7 +93,8 @@ absl::StatusOr<Ranking> Ranking::Make(const Ranker& ranker,
         distances.middleCols(begin, tile.rows()) =
             kernels[worker].Forward(embedded, tile);
         if (keep == Keep::kEmbeddings) {
-          ranking.corpus_.middleRows(begin, tile.rows()) = tile;
+          ranking.corpus_.middleRows(begin, tile.rows()) =
+              ranking.is_dot() ? Directions(tile) : tile;
         }
         for (size_t j = begin; j < end; ++j) {
           const auto self = anchor_of_row.find(corpus[j]);
@@ -82,6 +109,14 @@ std::vector<uint32_t> Ranking::Top(size_t anchor, size_t k) const {
   Least least(k);
   least.Offer(Row(distances_, anchor), 0);
   return least.Indices();
+}
+
+Neighborhood Ranking::NeighborhoodOf(size_t anchor) const {
+  std::vector<float> distances;
+  for (const uint32_t result : Top(anchor, Neighborhood::kSize)) {
+    distances.push_back(DistanceOf(anchor, result));
+  }
+  return Neighborhood(distances, distance_);
 }
 
 size_t Ranking::RankOf(size_t anchor, uint32_t result) const {

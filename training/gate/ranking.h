@@ -24,6 +24,10 @@ struct Ranker {
 // Both arguments must outlive the result.
 Ranker RankerOf(const Model& model, const Examples& examples);
 
+// `ranker`, or for a dot product the chord between directions. Either way its
+// distances tell how alike two rows are, and have ratios.
+Ranker AsMetric(Ranker ranker);
+
 // The distances that a search under `model` would report.
 std::vector<float> ExactDistances(const Model& model, const Examples& examples,
                                   std::span<const RowPair> pairs);
@@ -50,20 +54,36 @@ class Ranking {
     return distances_(anchor, result);
   }
 
+  // What an anchor's distances are in proportion to, whatever the result: its
+  // length under a dot product, and otherwise 1.
+  float UnitOf(size_t anchor) const { return is_dot() ? lengths_[anchor] : 1; }
+
   // Takes a result out of an anchor's ranking.
   void Remove(size_t anchor, uint32_t result) {
     distances_(anchor, result) = std::numeric_limits<float>::infinity();
   }
 
-  // Of two results. Requires Keep::kEmbeddings.
-  float DistanceBetween(uint32_t a, uint32_t b) const {
-    return distance_(Row(corpus_, a), Row(corpus_, b));
+  // As AsMetric measures, from an anchor and from a result to another result.
+  // Both require Keep::kEmbeddings.
+  float GapFromAnchor(size_t anchor, uint32_t result) const {
+    return is_dot() ? metric_(Row(directions_, anchor), Row(corpus_, result))
+                    : DistanceOf(anchor, result);
+  }
+  float GapBetween(uint32_t a, uint32_t b) const {
+    return metric_(Row(corpus_, a), Row(corpus_, b));
   }
 
+  Neighborhood NeighborhoodOf(size_t anchor) const;
+
  private:
+  bool is_dot() const { return distance_.is_dot(); }
+
   Matrix distances_;
-  Matrix corpus_;
+  Matrix corpus_;            // For a dot product, the directions.
+  Matrix directions_;        // Of the anchors, for a dot product.
+  Eigen::VectorXf lengths_;  // Likewise; positive.
   Distance distance_;
+  Distance metric_;
 };
 
 }  // namespace nearbound::learner

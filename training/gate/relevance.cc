@@ -32,7 +32,7 @@ double MeanTopDistance(const Pool& pool, size_t contender) {
   const size_t count = std::min(kTop, top.size());
   double mean = 0;
   for (size_t i = 0; i < count; ++i) {
-    mean += pool.results[top[i]].distances[contender] / count;
+    mean += pool.Relative(pool.results[top[i]], contender) / count;
   }
   return mean;
 }
@@ -67,8 +67,8 @@ RelevanceModel::RelevanceModel(const std::vector<Pool>& pools, bool live_is_raw)
       const auto add = [&](double value) { features_(row, column++) = value; };
       for (const size_t m : models) {
         add(-std::log(result.ranks[m]));
-        add(-result.distances[m]);
-        add(usual[m] - result.distances[m]);
+        add(-pools[a].Relative(result, m));
+        add(usual[m] - pools[a].Relative(result, m));
       }
       add(result.chained ? 1 : 0);
       add(result.parted ? -1 : 0);

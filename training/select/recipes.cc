@@ -107,6 +107,15 @@ Recipe FromIdentity(const Situation& situation) {
   return recipe;
 }
 
+// Keeps the lengths of vectors, and what they say of an item whatever the
+// query, as of its popularity. No distance can: it puts a query's own vector
+// first.
+Recipe WithDotProduct(Recipe recipe) {
+  recipe.dot_product = true;
+  recipe.normalize = false;
+  return recipe;
+}
+
 // Separate, saturated coordinates, so that a wild cell costs one of them.
 Recipe ForWildCells(const Situation& situation) {
   Recipe recipe = ForClasses(situation, Start::kCoordinates, true, false);
@@ -121,6 +130,13 @@ Recipe ForWildCells(const Situation& situation) {
 Recipe Constrained(Recipe recipe, const Situation& situation) {
   const TrainingOptions& options = situation.options;
   recipe = WithPinned(recipe, options);
+  // Nothing else can keep a dot product among the unjudged topics.
+  if (situation.dot && situation.localized) recipe.dot_product = true;
+  if (options.RulesOutDotProduct()) recipe.dot_product = false;
+  if (recipe.dot_product) {
+    recipe.restriction = Restriction::kNone;
+    recipe.p = 2;
+  }
   const auto d = static_cast<int>(situation.dimension);
   if (recipe.head == Head::kDiagonal && !options.head &&
       (recipe.start != Start::kCoordinates || recipe.output_dimension != d)) {
@@ -143,9 +159,20 @@ void AddUnlessPresent(Challenger challenger, const Situation& situation,
   }
 }
 
+// Vectors that an encoder has normalised stay well within this, even in half
+// precision.
+bool LengthsVary(const Examples& examples) {
+  constexpr float kTolerance = 1.05F;
+  std::vector<float> lengths = ToVector(
+      VectorsOf(examples).topRows(examples.item_count).rowwise().norm());
+  return !lengths.empty() &&
+         Quantile(lengths, 0.99) > kTolerance * Quantile(lengths, 0.01);
+}
+
 }  // namespace
 
-Situation SituationOf(const Examples& examples, const BatchSource& source,
+Situation SituationOf(const Examples& examples, const Model& raw,
+                      const BatchSource& source,
                       const TrainingOptions& options) {
   const Supervision& supervision = source.supervision();
   std::set<int32_t> classes;
@@ -163,7 +190,9 @@ Situation SituationOf(const Examples& examples, const BatchSource& source,
       .group_size = source.TypicalGroupSize(),
       .labelled = 2 * supervision.labelled.size() > source.evidence(),
       .classes = classes.size(),
+      .dot = raw.distance().is_dot(),
       .options = options};
+  situation.lengths_vary = situation.dot && LengthsVary(examples);
   situation.clustered =
       situation.labelled
           ? situation.group_size >= 10
@@ -197,12 +226,22 @@ std::vector<Challenger> OpeningRecipes(const Situation& situation) {
   if (situation.dimension <= kNarrowOutputs) {
     recipes.push_back(ForWildCells(situation));
   }
+  // Where lengths differ, giving them up can lose far more than any start
+  // gains.
+  const bool dot = situation.dot && !situation.options.RulesOutDotProduct();
+  const bool dot_first = dot && situation.lengths_vary;
+  if (dot) {
+    recipes.insert(dot_first ? recipes.begin() : recipes.end(),
+                   {WithDotProduct(FromIdentity(situation)),
+                    WithDotProduct(ForMatching(situation))});
+  }
   std::vector<Challenger> challengers;
   for (const Recipe& recipe : recipes) {
     if (situation.localized && recipe.head == Head::kDiagonal) continue;
-    AddUnlessPresent(
-        {recipe, embedding && !situation.labelled ? kFirmMargin : 1}, situation,
-        challengers);
+    double margin = embedding && !situation.labelled ? kFirmMargin : 1;
+    // That default is the safest start, but seldom the best.
+    if (dot_first) margin = recipe.dot_product ? 0 : 1;
+    AddUnlessPresent({recipe, margin}, situation, challengers);
   }
   return challengers;
 }

@@ -19,12 +19,15 @@ struct Situation {
   size_t classes = 0;
   // Whether an item's near neighbours are often matches, as within a class.
   bool clustered = true;
-  bool partial = false;    // Whether some topics were not judged at all.
-  bool localized = false;  // Whether the model will be, which rotates it.
+  bool partial = false;       // Whether some topics were not judged at all.
+  bool localized = false;     // Whether the model will be, which rotates it.
+  bool dot = false;           // Whether the base metric is the dot product.
+  bool lengths_vary = false;  // Whether it then differs much from the cosine.
   TrainingOptions options;
 };
 
-Situation SituationOf(const Examples& examples, const BatchSource& source,
+Situation SituationOf(const Examples& examples, const Model& raw,
+                      const BatchSource& source,
                       const TrainingOptions& options);
 
 // A recipe, and by how many standard errors it must beat the best so far to
