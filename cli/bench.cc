@@ -160,7 +160,7 @@ absl::Status Bench(const Session& session, v1::SearchRequest request,
   }
   // A swap then fails the run instead of mixing two models' figures.
   request.set_model_version(state.model_version());
-  ASSIGN_OR_RETURN(ItemFile file, OpenItems(options.file, RulesOf(state)));
+  ASSIGN_OR_RETURN(ItemFile file, OpenQueries(options.file, state));
   v1::Item item;
   while (request.queries_size() <
          std::min<int64_t>(options.queries, file.size())) {

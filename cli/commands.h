@@ -13,6 +13,7 @@ void AddImportCommand(Command& program, Session& session);
 void AddSearchCommand(Command& program, Session& session);
 void AddQueryCommands(Command& program, Session& session);
 void AddItemCommands(Command& program, Session& session);
+void AddUpdateCommand(Command& program, Session& session);
 void AddJudgementCommands(Command& program, Session& session);
 void AddTrainingCommands(Command& program, Session& session);
 void AddModelCommands(Command& program, Session& session);

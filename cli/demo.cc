@@ -87,8 +87,9 @@ absl::Status Import(const Client& client, const FashionMnist& items) {
     item = items.ItemAt(row++);
     return true;
   };
-  RETURN_IF_ERROR(
-      UploadItems(client, kCollection, items.size(), next).status());
+  v1::UpsertItemsRequest settings;
+  settings.set_collection(kCollection);
+  RETURN_IF_ERROR(UploadItems(client, settings, items.size(), next).status());
   return WaitUntilIndexed(client, kCollection);
 }
 

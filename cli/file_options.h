@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/files/item_file.h"
+#include "cli/files/judgement_file.h"
 #include "nearbound/v1/collections.pb.h"
 
 namespace nearbound {
@@ -14,12 +15,19 @@ void BindEncoding(Command& command, std::string& encoding);
 // Everything in `options` but its two paths.
 void BindLayout(Command& command, ItemFileOptions& options);
 
-// What `collection` asks of a vector.
-ItemRules RulesOf(const v1::Collection& collection);
+// For files whose metadata is kept.
+void BindDateFormat(Command& command, Layout& layout);
+
+// Which columns hold the judgements, and what their labels and queries mean.
+void BindJudgementLayout(Command& command, JudgementFileOptions& options);
 
 // Checks the file with a progress bar, and says how its columns were read.
 absl::StatusOr<ItemFile> OpenItems(const ItemFileOptions& options,
-                                   ItemRules rules);
+                                   Destination destination);
+
+// The same for queries, whose columns are matched to the collection's.
+absl::StatusOr<ItemFile> OpenQueries(const ItemFileOptions& options,
+                                     const v1::Collection& collection);
 
 // Moves the vector out of `item`.
 v1::Point TakePoint(v1::Item& item);

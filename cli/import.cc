@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/fields.h"
 #include "cli/file_options.h"
+#include "cli/row_numbers.h"
 #include "cli/session.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
@@ -14,60 +15,108 @@ namespace {
 struct ImportOptions {
   ItemFileOptions file;
   bool no_wait = false;
+  bool replace_metadata = false;
+
+  // For a file without ids.
+  bool append = false;
+  bool replace = false;
+  std::optional<int64_t> first_id;
 };
 
-// `existing` is null if the collection is yet to be created.
-absl::StatusOr<ItemRules> RulesFor(const v1::CreateCollectionRequest& wanted,
-                                   const v1::Collection* existing) {
-  const bool cosine = wanted.metric() == v1::COSINE;
-  ItemRules rules =
-      existing ? RulesOf(*existing) : ItemRules{.nonzero = cosine};
-  rules.unique_ids = true;
+// A file that may be written, with everything that its requests need.
+struct Prepared {
+  ItemFile file;
+  v1::UpsertItemsRequest settings;
+  int64_t first_id = 0;
+  bool created = false;
+};
+
+absl::Status CheckMetric(const v1::CreateCollectionRequest& wanted,
+                         const v1::Collection& collection) {
+  const v1::BaseMetric metric = collection.metric();
   if (wanted.metric() == v1::BASE_METRIC_UNSPECIFIED ||
-      cosine == rules.nonzero) {
-    return rules;
+      wanted.metric() == metric) {
+    return absl::OkStatus();
   }
   return FailedPrecondition(
       "collection \"%s\" has the metric %s, which cannot change; leave out "
       "--metric, or import into another collection",
-      wanted.collection(), cosine ? "euclidean" : "cosine");
+      wanted.collection(), KeyOf(v1::BaseMetric_Name(metric)));
 }
 
-struct Prepared {
-  ItemFile file;
-  bool created = false;
-};
+// Gives the rows of a file without ids numbers that overwrite nothing unasked.
+absl::Status NumberRows(const Client& client, const ImportOptions& options,
+                        bool has_items, Prepared& prepared) {
+  ItemFile& file = prepared.file;
+  if (file.has_ids()) {
+    if (!options.append && !options.first_id) return absl::OkStatus();
+    return InvalidArgument(
+        "the file has ids; leave out --append and --first-id, or ignore them "
+        "with --no-id-column");
+  }
+  const std::string& collection = prepared.settings.collection();
+  prepared.first_id = options.first_id.value_or(0);
+  if (has_items && options.append) {
+    ASSIGN_OR_RETURN(prepared.first_id, NextFreeNumber(client, collection));
+  } else if (has_items && !options.replace) {
+    RETURN_IF_ERROR(file.Rewind(prepared.first_id));
+    RETURN_IF_ERROR(RefuseOverwriting(client, collection, file));
+  }
+  return file.Rewind(prepared.first_id);
+}
 
 // Checks the whole file against the collection, then creates that if need be.
 absl::StatusOr<Prepared> Prepare(const Session& session,
                                  v1::CreateCollectionRequest wanted,
-                                 const ItemFileOptions& options) {
+                                 const ImportOptions& options) {
+  if (options.append && (options.replace || options.first_id)) {
+    return InvalidArgument("--append excludes --replace and --first-id");
+  }
   const absl::StatusOr<v1::Collection> existing =
       session.Describe(wanted.collection());
   if (!absl::IsNotFound(existing.status())) RETURN_IF_ERROR(existing.status());
-  ASSIGN_OR_RETURN(ItemRules rules,
-                   RulesFor(wanted, existing.ok() ? &*existing : nullptr));
-  ASSIGN_OR_RETURN(ItemFile file, OpenItems(options, std::move(rules)));
-  if (existing.ok()) return Prepared{.file = std::move(file)};
+  v1::Collection collection = existing.value_or(v1::Collection());
+  if (!existing.ok()) collection.set_metric(wanted.metric());
+  RETURN_IF_ERROR(CheckMetric(wanted, collection));
+  ASSIGN_OR_RETURN(ItemFile file,
+                   OpenItems(options.file, {.collection = collection,
+                                            .use = Destination::kImport}));
+  Prepared prepared = {.file = std::move(file)};
+  const FileSurvey& survey = prepared.file.survey();
+  prepared.settings.set_collection(wanted.collection());
+  for (const std::string& column : survey.vector_columns) {
+    prepared.settings.add_vector_columns(column);
+  }
+  for (const v1::Field& field : collection.fields()) {
+    if (!options.replace_metadata && !survey.fields.contains(field.name())) {
+      prepared.settings.add_keep_fields(field.name());
+    }
+  }
+  RETURN_IF_ERROR(NumberRows(session.client(), options,
+                             collection.item_count() > 0, prepared));
+  if (existing.ok()) return prepared;
 
-  wanted.set_dimension(file.dimension());
+  wanted.set_dimension(prepared.file.dimension());
   const absl::Status created =
       session.client().CreateCollection(wanted).status();
   if (absl::IsAlreadyExists(created)) {
-    // Another import got there first. The server checks the dimension.
-    ASSIGN_OR_RETURN(const v1::Collection other,
-                     session.Describe(wanted.collection()));
-    RETURN_IF_ERROR(RulesFor(wanted, &other).status());
+    // Another import got there first. The server checks the dimension, the
+    // columns and the types.
+    ASSIGN_OR_RETURN(collection, session.Describe(wanted.collection()));
+    RETURN_IF_ERROR(CheckMetric(wanted, collection));
+    RETURN_IF_ERROR(NumberRows(session.client(), options,
+                               collection.item_count() > 0, prepared));
   } else {
     RETURN_IF_ERROR(created);
   }
-  return Prepared{.file = std::move(file), .created = created.ok()};
+  prepared.created = created.ok();
+  return prepared;
 }
 
 absl::Status Import(const Session& session,
                     const v1::CreateCollectionRequest& wanted,
                     const ImportOptions& options) {
-  absl::StatusOr<Prepared> prepared = Prepare(session, wanted, options.file);
+  absl::StatusOr<Prepared> prepared = Prepare(session, wanted, options);
   if (!prepared.ok()) {
     return Error(prepared.status().code(), "%s; nothing was written",
                  prepared.status().message());
@@ -75,10 +124,19 @@ absl::Status Import(const Session& session,
   // From here on an interruption has something to account for.
   CatchStopSignals();
   ItemFile& file = prepared->file;
+  std::string retry_advice = "Importing the same file again is safe";
+  if (options.append) {
+    PrintNote(absl::StrFormat("The rows get the ids %d to %d.",
+                              prepared->first_id,
+                              prepared->first_id + file.size() - 1));
+    absl::StrAppendFormat(&retry_advice,
+                          " with --first-id %d in place of --append",
+                          prepared->first_id);
+  }
   const std::string& collection = wanted.collection();
-  const absl::StatusOr<v1::UpsertItemsResponse> reply =
-      UploadItems(session.client(), collection, file.size(),
-                  [&](v1::Item& item) { return file.Next(item); });
+  const absl::StatusOr<v1::UpsertItemsResponse> reply = UploadItems(
+      session.client(), prepared->settings, file.size(),
+      [&](v1::Item& item) { return file.Next(item); }, retry_advice);
   if (!reply.ok()) {
     return Error(reply.status().code(), "%s%s", reply.status().message(),
                  prepared->created ? ". The new collection remains" : "");
@@ -88,9 +146,10 @@ absl::Status Import(const Session& session,
                        WaitUntilIndexed(session.client(), collection)));
   }
   return session.Show(reply, [&](const v1::UpsertItemsResponse& whole) {
-    PrintLine(absl::StrFormat("Imported %s of dimension %d into %s.",
-                              Counted(whole.upserted_count(), "item"),
-                              file.dimension(), collection));
+    PrintLine(absl::StrFormat(
+        "Imported %s of dimension %d into %s: %d added, %d replaced.",
+        Counted(whole.upserted_count(), "item"), file.dimension(), collection,
+        whole.added_count(), whole.replaced_count()));
   });
 }
 
@@ -111,9 +170,26 @@ void AddImportCommand(Command& program, Session& session) {
       .Bind("--metadata", options.file.metadata_path,
             "A table of ids and metadata, with one row for each vector")
       .Takes("FILE");
+  command.Bind("--replace-metadata", options.replace_metadata,
+               "Let replaced items lose the fields that the file lacks");
+  command.Bind("--append", options.append,
+               "Number rows without ids after the collection's highest");
+  command.Bind("--replace", options.replace,
+               "Let rows without ids overwrite the items with their numbers");
+  const auto set_first_id = [&options](const std::string& text) {
+    options.first_id = ParseInteger(text);
+    if (options.first_id >= 0 && text.size() <= 18) return absl::OkStatus();
+    return InvalidArgument("%s is not a whole number of up to 18 digits",
+                           Quoted(text));
+  };
+  command
+      .AddOption("--first-id", "Number rows without ids from this (0)",
+                 set_first_id)
+      .Takes("N");
   command.Bind("--no-wait", options.no_wait,
                "Return once the items are written, before they are indexed");
   BindLayout(command, options.file);
+  BindDateFormat(command, options.file.layout);
   session.Runs(command, [&] { return Import(session, wanted, options); });
 }
 

@@ -69,44 +69,64 @@ absl::StatusOr<absl::flat_hash_set<std::string>> KnownIds(const Client& client,
   return known;
 }
 
-// Finds what the server would refuse, to name its line.
-absl::Status CheckBatch(const Client& client, const Batch& batch,
-                        const ItemRules& rules) {
+// Finds what the server would refuse, to name its line. With `allow_missing`,
+// it removes the judgements on unknown items instead, and returns their count.
+absl::StatusOr<int> CheckBatch(const Client& client,
+                               const v1::Collection& collection,
+                               bool allow_missing, Batch& batch) {
   ASSIGN_OR_RETURN(const auto known, KnownIds(client, batch));
-  for (int row = 0; row < batch.places.size(); ++row) {
-    for (const v1::Point* point : PointsOf(batch.request.judgements(row))) {
+  auto& judgements = *batch.request.mutable_judgements();
+  int kept = 0;
+  for (int row = 0; row < judgements.size(); ++row) {
+    bool missing = false;
+    for (const v1::Point* point : PointsOf(judgements[row])) {
       if (point->has_vector()) {
-        RETURN_IF_ERROR(
-            At(batch.places[row], rules.Check(point->vector().values())));
+        RETURN_IF_ERROR(At(batch.places[row],
+                           CheckVector(collection, point->vector().values())));
       } else if (!known.contains(point->id())) {
+        missing = true;
+        if (allow_missing) continue;
         return NotFound(
             "%s: collection %s has no item with the id %s; import it first, or "
-            "remove the row",
-            batch.places[row], Quoted(rules.collection), Quoted(point->id()));
+            "skip such rows with --allow-missing",
+            batch.places[row], Quoted(collection.name()), Quoted(point->id()));
       }
     }
+    if (!missing) judgements.SwapElements(kept++, row);
   }
-  return absl::OkStatus();
+  const int skipped = judgements.size() - kept;
+  judgements.DeleteSubrange(kept, skipped);
+  return skipped;
 }
 
-absl::StatusOr<JudgementFile> OpenChecked(const Client& client,
-                                          const v1::Collection& collection,
-                                          const std::string& path,
-                                          const std::string& encoding) {
-  ASSIGN_OR_RETURN(JudgementFile file, JudgementFile::Open(path, encoding));
-  for (bool first = true;; first = false) {
-    ASSIGN_OR_RETURN(const Batch batch, ReadBatch(file, collection));
-    if (batch.places.empty() && first) {
-      return InvalidArgument("%s has no %s", path,
-                             file.blank_count() > 0
-                                 ? "labels; fill in the column similar"
-                                 : "rows");
-    }
+// Returns how many rows name an unknown item.
+absl::StatusOr<int64_t> CheckFile(const Client& client,
+                                  const v1::Collection& collection,
+                                  const std::string& path, bool allow_missing,
+                                  JudgementFile& file) {
+  int64_t rows = 0;
+  int64_t skipped = 0;
+  while (true) {
+    ASSIGN_OR_RETURN(Batch batch, ReadBatch(file, collection));
     if (batch.places.empty()) break;
-    RETURN_IF_ERROR(CheckBatch(client, batch, RulesOf(collection)));
+    rows += batch.places.size();
+    ASSIGN_OR_RETURN(const int missing,
+                     CheckBatch(client, collection, allow_missing, batch));
+    skipped += missing;
+  }
+  if (rows == 0) {
+    return InvalidArgument(
+        "%s has no %s", path,
+        file.blank_count() > 0 ? "labels; fill in the column similar" : "rows");
+  }
+  if (skipped == rows) {
+    return NotFound(
+        "every row of %s names an item that collection %s lacks; import the "
+        "items first",
+        path, Quoted(collection.name()));
   }
   RETURN_IF_ERROR(file.Rewind());
-  return file;
+  return skipped;
 }
 
 absl::Status Account(const absl::Status& failure, int64_t written,
@@ -130,20 +150,37 @@ void PrintAdded(const v1::AddJudgementsResponse& reply) {
   PrintLine(line + ".");
 }
 
+struct AddOptions {
+  JudgementFileOptions file;
+  bool allow_missing = false;
+};
+
 absl::Status Add(const Session& session, const std::string& name,
-                 const std::string& path, const std::string& encoding) {
-  ASSIGN_OR_RETURN(const v1::Collection collection, session.Describe(name));
-  absl::StatusOr<JudgementFile> file =
-      OpenChecked(session.client(), collection, path, encoding);
+                 const AddOptions& options) {
+  ASSIGN_OR_RETURN(v1::Collection collection, session.Describe(name));
+  collection.set_name(name);  // An alias keeps tokens of its own.
+  const Client& client = session.client();
+  auto file = JudgementFile::Open(options.file, collection);
   if (!file.ok()) return Account(file.status(), 0, 0);
+  // A listing includes the judgements on items that were deleted since.
+  const bool allow_missing = options.allow_missing || file->IsListing();
+  const absl::StatusOr<int64_t> skipped =
+      CheckFile(client, collection, options.file.path, allow_missing, *file);
+  if (!skipped.ok()) return Account(skipped.status(), 0, 0);
 
   v1::AddJudgementsResponse whole;
   for (int64_t written = 0;;) {
     absl::StatusOr<Batch> batch = ReadBatch(*file, collection);
     if (!batch.ok()) return Account(batch.status(), written, 0);
-    const int64_t size = batch->places.size();
-    if (size == 0) break;
-    const auto part = session.client().AddJudgements(std::move(batch->request));
+    if (batch->places.empty()) break;
+    if (*skipped > 0) {
+      const auto checked =
+          CheckBatch(client, collection, allow_missing, *batch);
+      if (!checked.ok()) return Account(checked.status(), written, 0);
+    }
+    const int64_t size = batch->request.judgements_size();
+    if (size == 0) continue;
+    const auto part = client.AddJudgements(std::move(batch->request));
     if (!part.ok()) {
       return Account(part.status(), written,
                      MayHaveApplied(part.status()) ? size : 0);
@@ -158,18 +195,29 @@ absl::Status Add(const Session& session, const std::string& name,
     PrintNote("Skipped " + Counted(file->blank_count(), "row") +
               " with a blank label.");
   }
+  if (*skipped > 0) {
+    PrintNote("Skipped " + Counted(*skipped, "row") +
+              " with an item that the collection lacks.");
+  }
   return session.Show(whole, PrintAdded);
 }
 
-void AddAdd(Command& command, Session& session, const std::string& columns) {
+void AddAdd(Command& command, Session& session, Kind kind) {
   auto& request = AddRequest<v1::AddJudgementsRequest>(command);
-  auto& path = command.Keep<std::string>();
-  auto& encoding = command.Keep<std::string>();
-  command.Bind("FILE", path, "A table with the columns " + columns).Required();
-  BindEncoding(command, encoding);
-  session.Runs(command, [&] {
-    return Add(session, request.collection(), path, encoding);
-  });
+  auto& options = command.Keep<AddOptions>();
+  options.file.triplets = kind == v1::Judgement::kTriplet;
+  command
+      .Bind("FILE", options.file.path,
+            options.file.triplets
+                ? "A table with the columns anchor, nearer and farther"
+                : "A table with the columns a, b and similar")
+      .Required();
+  command.Bind("--allow-missing", options.allow_missing,
+               "Skip the rows that name an unknown item");
+  BindJudgementLayout(command, options.file);
+  BindEncoding(command, options.file.encoding);
+  session.Runs(command,
+               [&] { return Add(session, request.collection(), options); });
 }
 
 std::string CsvLineOf(const v1::Judgement& judgement) {
@@ -296,7 +344,7 @@ void AddJudgementCommands(Command& program, Session& session) {
   Command& pairs =
       program.AddCommand("pairs", "Judgements that two items are alike or not");
   AddAdd(pairs.AddCommand("add", "Add pairs from a file"), session,
-         "a, b and similar");
+         v1::Judgement::kPair);
   AddSuggest(
       pairs.AddCommand("suggest", "Write the pairs most worth labelling"),
       session);
@@ -307,7 +355,7 @@ void AddJudgementCommands(Command& program, Session& session) {
   Command& triplets = program.AddCommand(
       "triplets", "Judgements that one item is nearer than another");
   AddAdd(triplets.AddCommand("add", "Add triplets from a file"), session,
-         "anchor, nearer and farther");
+         v1::Judgement::kTriplet);
   AddList(triplets.AddCommand("list", "Print the triplets as CSV"), session,
           v1::Judgement::kTriplet);
   AddDelete(triplets.AddCommand("delete", "Delete judgements"), session);

@@ -29,6 +29,7 @@ int Run(int argc, const char* const* argv) {
   AddTrainingCommands(program, session);
   AddModelCommands(program, session);
   AddItemCommands(program, session);
+  AddUpdateCommand(program, session);
   AddCollectionCommands(program, session);
   AddAliasCommands(program, session);
   AddBenchCommand(program, session);

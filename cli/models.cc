@@ -1,7 +1,9 @@
 // `nearbound models` and `evaluate`.
 
 #include <algorithm>
+#include <cmath>
 
+#include "base/timestamp.h"
 #include "cli/commands.h"
 #include "cli/fields.h"
 #include "cli/file_options.h"
@@ -184,16 +186,29 @@ void AddImport(Command& command, Session& session) {
 
 struct EvaluateOptions {
   ItemFileOptions queries;
-  std::string pairs_path;
+  JudgementFileOptions pairs;
 };
 
-absl::Status ReadQueries(const Session& session, const ItemFileOptions& options,
+// As the server spells the labels of items.
+std::string LabelText(const v1::Value& value) {
+  if (value.has_string_value()) return value.string_value();
+  if (value.has_double_value()) {
+    const double real = value.double_value();
+    return std::abs(real) < 0x1p63 && real == std::trunc(real)
+               ? std::to_string(static_cast<int64_t>(real))
+               : ShortestText(real);
+  }
+  if (!value.has_timestamp_value()) return ToJsonText(value);
+  return NormalizeTimestamp(value.timestamp_value()).value_or("");
+}
+
+absl::Status ReadQueries(const v1::Collection& collection,
+                         const ItemFileOptions& options,
                          v1::EvaluateModelRequest& request) {
   const std::string& field = request.label_field();
   if (field.empty()) return InvalidArgument("--file needs --label-field");
-  ASSIGN_OR_RETURN(const v1::Collection state,
-                   session.Describe(request.collection()));
-  ASSIGN_OR_RETURN(ItemFile file, OpenItems(options, RulesOf(state)));
+  ASSIGN_OR_RETURN(ItemFile file, OpenItems(options, {.collection = collection,
+                                                      .label_field = field}));
   v1::Item item;
   for (int64_t row = 0; row < file.size(); ++row) {
     RETURN_IF_ERROR(file.Next(item).status());
@@ -204,21 +219,19 @@ absl::Status ReadQueries(const Session& session, const ItemFileOptions& options,
           "--metadata",
           file.Place(), Quoted(field));
     }
-    const v1::Value& value = label->second;
     v1::LabelledQuery& query = *request.add_queries();
-    query.set_label(value.has_string_value() ? value.string_value()
-                    : value.has_double_value()
-                        ? ShortestText(value.double_value())
-                        : ToJsonText(value));
+    query.set_label(LabelText(label->second));
     *query.mutable_point() = TakePoint(item);
   }
   return absl::OkStatus();
 }
 
 absl::Status Evaluate(const Session& session, v1::EvaluateModelRequest& request,
-                      const EvaluateOptions& options) {
+                      EvaluateOptions& options) {
+  ASSIGN_OR_RETURN(const v1::Collection collection,
+                   session.Describe(request.collection()));
   if (!options.queries.path.empty()) {
-    RETURN_IF_ERROR(ReadQueries(session, options.queries, request));
+    RETURN_IF_ERROR(ReadQueries(collection, options.queries, request));
   } else if (!options.queries.metadata_path.empty()) {
     return InvalidArgument("--metadata needs --file");
   } else if (!request.label_field().empty()) {
@@ -226,10 +239,10 @@ absl::Status Evaluate(const Session& session, v1::EvaluateModelRequest& request,
         "Without --file, stored items stand in as queries, which flatters a "
         "model that was trained on them.");
   }
-  if (!options.pairs_path.empty()) {
+  if (!options.pairs.path.empty()) {
+    options.pairs.encoding = options.queries.encoding;
     ASSIGN_OR_RETURN(std::vector<v1::Pair> pairs,
-                     ReadAllPairs(options.pairs_path, options.queries.encoding,
-                                  /*labelled=*/true));
+                     ReadAllPairs(options.pairs, collection));
     for (v1::Pair& pair : pairs) *request.add_pairs() = std::move(pair);
   }
   return session.Show(session.client().EvaluateModel(std::move(request)),
@@ -252,9 +265,10 @@ void AddEvaluate(Command& command, Session& session) {
   BindField(command, "-k", request,
             "How many results of each query count (10)");
   command
-      .Bind("--pairs", options.pairs_path, "Labelled pairs to score by ROC AUC")
+      .Bind("--pairs", options.pairs.path, "Labelled pairs to score by ROC AUC")
       .Takes("FILE");
   BindLayout(command, options.queries);
+  BindJudgementLayout(command, options.pairs);
   session.Runs(command, [&] { return Evaluate(session, request, options); });
 }
 

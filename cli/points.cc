@@ -56,7 +56,7 @@ absl::Status ForEachBatch(
   if (!batch.names.empty()) return visit(batch);
 
   ASSIGN_OR_RETURN(const v1::Collection state, session.Describe(collection));
-  ASSIGN_OR_RETURN(ItemFile file, OpenItems(options.file, RulesOf(state)));
+  ASSIGN_OR_RETURN(ItemFile file, OpenQueries(options.file, state));
   ProgressBar bar;
   v1::Item item;
   for (int64_t row = 1; row <= file.size(); ++row) {

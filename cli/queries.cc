@@ -85,8 +85,9 @@ absl::Status ReadPairs(const CompareOptions& options,
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(std::vector<v1::Pair> pairs,
-                   ReadAllPairs(options.path, options.encoding,
-                                /*labelled=*/false));
+                   ReadAllPairs({.path = options.path,
+                                 .encoding = options.encoding,
+                                 .labelled = false}));
   for (v1::Pair& pair : pairs) {
     v1::PointPair& points = *request.add_pairs();
     points.mutable_a()->Swap(pair.mutable_a());

@@ -21,8 +21,8 @@ absl::Status ExcludeIdColumn(const std::string& path,
                              v1::SearchRequest& request) {
   ItemFileOptions options = {.path = path, .encoding = encoding};
   options.layout.id_column = "id";
-  options.layout.has_vectors = false;
-  ASSIGN_OR_RETURN(ItemFile file, ItemFile::Open(options, {}));
+  ASSIGN_OR_RETURN(ItemFile file,
+                   ItemFile::Open(options, {.use = Destination::kIds}));
   v1::Item item;
   for (int64_t row = 0; row < file.size(); ++row) {
     RETURN_IF_ERROR(file.Next(item).status());

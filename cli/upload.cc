@@ -29,7 +29,8 @@ absl::Status ReadBatch(const ItemSource& next, v1::UpsertItemsRequest& batch) {
 }
 
 absl::Status Account(const absl::Status& failure, int64_t written,
-                     int64_t uncertain, int64_t total) {
+                     int64_t uncertain, int64_t total,
+                     const std::string& retry_advice) {
   std::string account =
       written == 0 && uncertain == 0
           ? "nothing was written"
@@ -41,10 +42,8 @@ absl::Status Account(const absl::Status& failure, int64_t written,
                           uncertain);
   }
   if (written + uncertain > 0) {
-    absl::StrAppendFormat(&account,
-                          ", and the other %d were not. Importing the same "
-                          "file again is safe",
-                          total - written - uncertain);
+    absl::StrAppendFormat(&account, ", and the other %d were not. %s",
+                          total - written - uncertain, retry_advice);
   }
   return Error(failure.code(), "%s; %s", failure.message(), account);
 }
@@ -57,8 +56,8 @@ bool MayHaveApplied(const absl::Status& failure) {
 }
 
 absl::StatusOr<v1::UpsertItemsResponse> UploadItems(
-    const Client& client, const std::string& collection, int64_t total,
-    const ItemSource& next) {
+    const Client& client, const v1::UpsertItemsRequest& settings, int64_t total,
+    const ItemSource& next, const std::string& retry_advice) {
   ProgressBar bar;
   v1::UpsertItemsResponse whole;
   std::future<absl::StatusOr<v1::UpsertItemsResponse>> reply;
@@ -66,19 +65,21 @@ absl::StatusOr<v1::UpsertItemsResponse> UploadItems(
   int64_t in_flight = 0;
   do {
     bar.Show("writing", written, total);
-    v1::UpsertItemsRequest batch;
-    batch.set_collection(collection);
+    v1::UpsertItemsRequest batch = settings;
     const absl::Status read = ReadBatch(next, batch);
     if (reply.valid()) {
       const absl::StatusOr<v1::UpsertItemsResponse> part = reply.get();
       if (!part.ok()) {
         return Account(part.status(), written,
-                       MayHaveApplied(part.status()) ? in_flight : 0, total);
+                       MayHaveApplied(part.status()) ? in_flight : 0, total,
+                       retry_advice);
       }
-      whole = *part;
+      whole.set_added_count(whole.added_count() + part->added_count());
+      whole.set_replaced_count(whole.replaced_count() + part->replaced_count());
+      whole.set_consistency_token(part->consistency_token());
       written += in_flight;
     }
-    if (!read.ok()) return Account(read, written, 0, total);
+    if (!read.ok()) return Account(read, written, 0, total, retry_advice);
     in_flight = batch.items_size();
     if (in_flight > 0) {
       reply = std::async(std::launch::async, &Client::UpsertItems, &client,

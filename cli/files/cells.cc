@@ -47,6 +47,32 @@ std::string KeyOf(std::string_view name) {
   return key;
 }
 
+bool IsAnyOf(std::string_view key, std::initializer_list<const char*> keys) {
+  return std::ranges::find(keys, key) != keys.end();
+}
+
+int FindName(const std::vector<std::string>& names, std::string_view name) {
+  auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    if (std::ranges::count(names, KeyOf(name), KeyOf) != 1) return -1;
+    found = std::ranges::find(names, KeyOf(name), KeyOf);
+  }
+  return static_cast<int>(found - names.begin());
+}
+
+bool NamesLabels(std::string_view name) {
+  return IsAnyOf(KeyOf(name),
+                 {"label", "labels", "class", "category", "target"});
+}
+
+bool MeansMissing(std::string_view cell) {
+  cell = Trimmed(cell);
+  if (cell.empty()) return true;
+  return cell.size() <= 4 && !absl::ascii_isdigit(cell.back()) &&
+         IsAnyOf(KeyOf(cell), {"na", "n/a", "#n/a", "<na>", "nan", "nat",
+                               "null", "none", "\\n"});
+}
+
 std::string Quoted(std::string_view cell) {
   size_t length = std::min<size_t>(cell.size(), 60);
   while (length < cell.size() && (cell[length] & 0xc0) == 0x80) ++length;
@@ -83,6 +109,23 @@ bool LooksNumeric(std::string_view cell) {
   return IsDigits(std::string_view(bare).substr(bare.starts_with('-') ? 1 : 0));
 }
 
+bool MayBeGrouped(std::string_view number, char mark) {
+  if (number.starts_with('-')) number.remove_prefix(1);
+  const size_t position = number.find(mark);
+  return position <= 3 && number.size() == position + 4 && number[0] != '0';
+}
+
+std::optional<int64_t> ParseInteger(std::string_view cell) {
+  const char* end = cell.data() + cell.size();
+  int64_t value = 0;
+  const auto [stop, error] = std::from_chars(cell.data(), end, value);
+  if (error != std::errc() || stop != end || cell.starts_with("-0") ||
+      IsZeroPadded(cell)) {
+    return std::nullopt;
+  }
+  return value;
+}
+
 bool IsZeroPadded(std::string_view cell) {
   return cell.size() > 1 && cell[0] == '0' && IsDigits(cell);
 }
@@ -93,6 +136,11 @@ absl::StatusOr<std::vector<double>> ParseVector(std::string_view cell) {
     if (cell.starts_with(brackets[0]) && cell.ends_with(brackets[1])) {
       cell = cell.substr(1, cell.size() - 2);
     }
+  }
+  if (cell.find("...") != std::string_view::npos) {
+    return InvalidArgument(
+        "the vector was cut short with \"...\", as NumPy prints a long array; "
+        "convert each array with tolist() before saving");
   }
   // NumPy prints a vector with spaces and line breaks alone.
   const bool commas = cell.find(',') != std::string_view::npos;
@@ -124,11 +172,9 @@ std::string VectorText(absl::Span<const float> vector) {
 
 std::optional<bool> ParseLabel(std::string_view cell) {
   const std::string key = KeyOf(cell);
-  for (const char* yes : {"yes", "y", "true", "t", "similar"}) {
-    if (key == yes) return true;
-  }
-  for (const char* no : {"no", "n", "false", "f", "dissimilar", "-1"}) {
-    if (key == no) return false;
+  if (IsAnyOf(key, {"yes", "y", "true", "t", "similar"})) return true;
+  if (IsAnyOf(key, {"no", "n", "false", "f", "dissimilar", "-1", "-1.0"})) {
+    return false;
   }
   for (const char mark : {'.', ','}) {
     const std::optional<double> number = ParseNumber(key, mark);

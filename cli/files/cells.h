@@ -1,6 +1,8 @@
 // What the text of one cell means.
 #pragma once
 
+#include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,10 +13,37 @@
 
 namespace nearbound {
 
+struct Cell {
+  enum Form : char {
+    kUntyped,  // As in CSV, where the column decides what the text means.
+    kString,   // Written as text.
+    kLiteral,  // A number, a bool or a list in JSON.
+    kNull,
+    kAbsent,  // The row does not mention the column.
+  };
+
+  // Whether it gives no value. A string does, even an empty one.
+  bool blank() const { return text.empty() && form != kString; }
+
+  std::string_view text;
+  Form form = kUntyped;
+};
+
 std::string_view Trimmed(std::string_view cell);
 
 // A column's name as it is matched: trimmed, in lower case, with _ for spaces.
 std::string KeyOf(std::string_view name);
+
+bool IsAnyOf(std::string_view key, std::initializer_list<const char*> keys);
+
+// The position of `name`, or else of the only one with the same key, or -1.
+int FindName(const std::vector<std::string>& names, std::string_view name);
+
+// Whether a column of this name holds classes.
+bool NamesLabels(std::string_view name);
+
+// Whether the cell is blank, or NA, null or the like.
+bool MeansMissing(std::string_view cell);
 
 // The cell in quotes for a message, shortened if it is long.
 std::string Quoted(std::string_view cell);
@@ -25,6 +54,12 @@ std::optional<double> ParseNumber(std::string_view cell,
 
 // Whether a person would call the cell a number, as they would 1,234.5 or (12).
 bool LooksNumeric(std::string_view cell);
+
+// Whether `mark` could be separating thousands, as in 1,234.
+bool MayBeGrouped(std::string_view number, char mark);
+
+// Digits as a program prints a 64-bit integer, so not 007, +7 or 7e0.
+std::optional<int64_t> ParseInteger(std::string_view cell);
 
 // Whether the cell is digits led by a zero, like 007: a code, not a quantity.
 bool IsZeroPadded(std::string_view cell);

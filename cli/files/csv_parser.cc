@@ -1,7 +1,6 @@
 #include "cli/files/csv_parser.h"
 
 #include "base/status.h"
-#include "cli/files/cells.h"
 
 namespace nearbound {
 namespace {
@@ -25,12 +24,6 @@ void OnRowEnd(int /*terminator*/, void* context) {
 
 }  // namespace
 
-size_t CsvRow::Extent() const {
-  size_t extent = cells.size();
-  while (extent > 0 && Trimmed(cells[extent - 1]).empty()) --extent;
-  return extent;
-}
-
 CsvParser::CsvParser(TextInput& text, CsvDialect dialect) : text_(text) {
   csv_init(&parser_, 0);
   csv_set_delim(&parser_, dialect.delimiter);
@@ -42,14 +35,15 @@ CsvParser::CsvParser(TextInput& text, CsvDialect dialect) : text_(text) {
 
 CsvParser::~CsvParser() { csv_free(&parser_); }
 
-absl::StatusOr<bool> CsvParser::Next(CsvRow& row) {
+absl::StatusOr<bool> CsvParser::Next(TableRow& row) {
   while (true) {
     absl::StatusOr<bool> found = NextOrBlank(row);
     if (!found.ok() || !*found || row.Extent() > 0) return found;
+    if (row.cells.size() == 1 && row.cells[0].empty()) return true;
   }
 }
 
-absl::StatusOr<bool> CsvParser::NextOrBlank(CsvRow& row) {
+absl::StatusOr<bool> CsvParser::NextOrBlank(TableRow& row) {
   Progress progress = {row.cells};
   row.line = text_.line() + 1;
   for (size_t bytes = 0; !progress.ended;) {

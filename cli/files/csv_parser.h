@@ -2,21 +2,10 @@
 
 #include <csv.h>
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
+#include "cli/files/table_reader.h"
 #include "cli/files/text_input.h"
 
 namespace nearbound {
-
-struct CsvRow {
-  // The number of cells, not counting blank ones at the end.
-  size_t Extent() const;
-
-  int64_t line = 0;  // Where the row begins.
-  std::vector<std::string> cells;
-};
 
 struct CsvDialect {
   char delimiter = ',';
@@ -33,11 +22,12 @@ class CsvParser {
   CsvParser& operator=(const CsvParser&) = delete;
   ~CsvParser();
 
-  // Reads the next row that is not blank; false at the end of the file.
-  absl::StatusOr<bool> Next(CsvRow& row);
+  // Reads the next row that is not blank; false at the end of the file. A lone
+  // "" is a row, since pandas writes that for a blank in a single column.
+  absl::StatusOr<bool> Next(TableRow& row);
 
  private:
-  absl::StatusOr<bool> NextOrBlank(CsvRow& row);
+  absl::StatusOr<bool> NextOrBlank(TableRow& row);
 
   TextInput& text_;
   csv_parser parser_ = {};

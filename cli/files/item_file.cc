@@ -13,17 +13,19 @@ constexpr size_t kMaxMetadataBytes = 64 << 10;
 
 }  // namespace
 
-absl::Status ItemRules::Check(absl::Span<const float> vector) const {
-  if (vector.size() != dimension) {
+absl::Status CheckVector(const v1::Collection& collection,
+                         absl::Span<const float> vector) {
+  if (vector.size() != collection.dimension()) {
     return InvalidArgument(
         "the vector has %d values, but %s has dimension %d; give vectors of "
         "that length",
         vector.size(),
-        collection.empty() ? "the first row"
-                           : "collection " + Quoted(collection),
-        dimension);
+        collection.name().empty() ? "the first row"
+                                  : "collection " + Quoted(collection.name()),
+        collection.dimension());
   }
-  if (nonzero && std::ranges::all_of(vector, [](float x) { return x == 0; })) {
+  if (collection.metric() == v1::COSINE &&
+      std::ranges::all_of(vector, [](float x) { return x == 0; })) {
     return InvalidArgument(
         "the vector is all zeros, which has no cosine; remove the row");
   }
@@ -31,32 +33,53 @@ absl::Status ItemRules::Check(absl::Span<const float> vector) const {
 }
 
 absl::StatusOr<ItemFile> ItemFile::Open(const ItemFileOptions& options,
-                                        ItemRules rules,
+                                        Destination destination,
                                         const Progress& progress) {
   ItemFile file;
-  file.rules_ = std::move(rules);
+  file.destination_ = std::move(destination);
   const auto open = [&](const std::string& path, const Layout& layout,
                         Part& part) -> absl::Status {
     ASSIGN_OR_RETURN(part.source, Source::Open(path, options.encoding));
-    ASSIGN_OR_RETURN(part.reader, OpenItemReader(*part.source, layout));
+    ASSIGN_OR_RETURN(
+        part.reader,
+        OpenItemReader(*part.source, layout, file.destination_,
+                       /*has_vectors=*/&part == &file.vectors_ &&
+                           file.destination_.use != Destination::kIds));
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(open(options.path, options.layout, file.vectors_));
   if (!options.metadata_path.empty()) {
-    RETURN_IF_ERROR(
-        open(options.metadata_path,
-             {.id_column = options.layout.id_column, .has_vectors = false},
-             file.metadata_));
+    Layout layout = options.layout;
+    layout.header.reset();
+    RETURN_IF_ERROR(open(options.metadata_path, layout, file.metadata_));
   }
   RETURN_IF_ERROR(file.CheckAll(progress));
   if (file.size_ == 0) {
     return InvalidArgument("%s has no rows", file.vectors_.source->file.name());
   }
-  if (!options.layout.id_column.empty() && !file.has_ids_) {
-    return InvalidArgument("there is no column %s to take ids from",
-                           Quoted(options.layout.id_column));
-  }
+  RETURN_IF_ERROR(file.CheckIdSource(options.layout));
   return file;
+}
+
+absl::Status ItemFile::CheckIdSource(const Layout& layout) const {
+  if (has_ids_) return absl::OkStatus();
+  if (!layout.id_column.empty()) {
+    return InvalidArgument("there is no column %s to take ids from",
+                           Quoted(layout.id_column));
+  }
+  if (!destination_.needs_vectors()) {
+    return InvalidArgument(
+        "%s has no column named id; name the column of ids with --id-column",
+        vectors_.source->file.name());
+  }
+  if (!destination_.writes() || !layout.has_ids ||
+      survey_.possible_id.empty()) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(
+      "no column is named id, but %s could hold the ids; give --id-column %s, "
+      "or number the rows with --no-id-column",
+      Quoted(survey_.possible_id), survey_.possible_id);
 }
 
 absl::Status ItemFile::CheckAll(const Progress& progress) {
@@ -65,7 +88,7 @@ absl::Status ItemFile::CheckAll(const Progress& progress) {
   while (true) {
     ASSIGN_OR_RETURN(const bool found, Next(item));
     if (!found) break;
-    if (rules_.unique_ids && has_ids_) {
+    if (has_ids_ && destination_.writes()) {
       const auto [first, added] = rows_by_id.emplace(item.id(), next_row_);
       if (!added) {
         return InvalidArgument(
@@ -78,7 +101,15 @@ absl::Status ItemFile::CheckAll(const Progress& progress) {
       RETURN_IF_ERROR(progress(vectors_.source->file.ShareRead()));
     }
   }
-  size_ = std::exchange(next_row_, 0);
+  size_ = next_row_;
+  RETURN_IF_ERROR(vectors_.reader->EndSurvey(survey_));
+  if (metadata_.reader) RETURN_IF_ERROR(metadata_.reader->EndSurvey(survey_));
+  return Rewind();
+}
+
+absl::Status ItemFile::Rewind(int64_t first_id) {
+  first_id_ = first_id;
+  next_row_ = 0;
   if (metadata_.reader) RETURN_IF_ERROR(metadata_.reader->Rewind());
   return vectors_.reader->Rewind();
 }
@@ -90,7 +121,7 @@ absl::StatusOr<bool> ItemFile::Next(v1::Item& item) {
   if (!found) return false;
   const absl::Status status = CheckRow(item);
   if (!status.ok()) return At(Place(), status);
-  if (!has_ids_) item.set_id(std::to_string(next_row_));
+  if (!has_ids_) item.set_id(std::to_string(first_id_ + next_row_));
   ++next_row_;
   return true;
 }
@@ -122,11 +153,14 @@ absl::Status ItemFile::CheckRow(const v1::Item& item) {
     return InvalidArgument(
         "some rows have an id and some do not; give each one");
   }
-  if (rules_.dimension == 0) {
-    rules_.dimension = item.vector_size();
-    rules_.collection.clear();
+  v1::Collection& collection = destination_.collection;
+  if (collection.dimension() == 0) {
+    collection.set_dimension(item.vector_size());
+    collection.clear_name();
   }
-  RETURN_IF_ERROR(rules_.Check(item.vector()));
+  if (destination_.needs_vectors()) {
+    RETURN_IF_ERROR(CheckVector(collection, item.vector()));
+  }
   if (item.ByteSizeLong() > kMaxMetadataBytes) {
     v1::Item metadata;
     *metadata.mutable_metadata() = item.metadata();
@@ -137,12 +171,6 @@ absl::Status ItemFile::CheckRow(const v1::Item& item) {
     }
   }
   return absl::OkStatus();
-}
-
-std::string ItemFile::Interpretation() const {
-  std::string text = vectors_.reader->Interpretation();
-  if (metadata_.reader) text += " " + metadata_.reader->Interpretation();
-  return std::string(Trimmed(text));
 }
 
 }  // namespace nearbound

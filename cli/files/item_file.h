@@ -18,20 +18,14 @@ struct ItemFileOptions {
   Layout layout;
 };
 
-// What every row must satisfy.
-struct ItemRules {
-  absl::Status Check(absl::Span<const float> vector) const;
+// Fails if `collection` would refuse the vector's length, or its zeros.
+absl::Status CheckVector(const v1::Collection& collection,
+                         absl::Span<const float> vector);
 
-  std::string collection;  // For messages.
-  int dimension = 0;       // 0 takes that of the first row.
-  bool nonzero = false;
-  bool unique_ids = false;
-};
-
-// Items or queries from a file that has been read to its end and found sound,
-// so that a caller can act on its first row knowing that the last is good too.
-// Rows are streamed; only ids are held, and only while checking that they are
-// unique.
+// Items, updates or queries from a file that has been read to its end and found
+// to suit its destination, so that a caller can act on its first row knowing
+// that the last is good too. Rows are streamed; only ids are held, and only
+// while checking that they are unique.
 class ItemFile {
  public:
   // Gets the share checked so far. Its error ends the check.
@@ -39,21 +33,23 @@ class ItemFile {
 
   // An error names the file, the line or row, and the cause.
   static absl::StatusOr<ItemFile> Open(const ItemFileOptions& options,
-                                       ItemRules rules,
+                                       Destination destination,
                                        const Progress& progress = {});
 
   int64_t size() const { return size_; }
-  int dimension() const { return rules_.dimension; }
+  int dimension() const { return destination_.collection.dimension(); }
+  bool has_ids() const { return has_ids_; }
+  const FileSurvey& survey() const { return survey_; }
 
   // Replaces `item` with the next; false after the last. An item without an id
-  // in either file gets its row number, from 0.
+  // in either file gets its row number.
   absl::StatusOr<bool> Next(v1::Item& item);
+
+  // Returns to the first row, which has the number `first_id`.
+  absl::Status Rewind(int64_t first_id = 0);
 
   // Names the row last read.
   std::string Place() const { return vectors_.reader->Place(); }
-
-  // As in ItemReader.
-  std::string Interpretation() const;
 
  private:
   struct Part {
@@ -64,13 +60,16 @@ class ItemFile {
   ItemFile() = default;
 
   absl::Status CheckAll(const Progress& progress);
+  absl::Status CheckIdSource(const Layout& layout) const;
   absl::Status JoinMetadata(bool has_vector, v1::Item& item);
   absl::Status CheckRow(const v1::Item& item);
 
   Part vectors_;
   Part metadata_;
-  ItemRules rules_;
+  Destination destination_;
+  FileSurvey survey_;
   bool has_ids_ = false;
+  int64_t first_id_ = 0;
   int64_t next_row_ = 0;
   int64_t size_ = 0;
 };

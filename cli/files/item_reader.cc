@@ -5,15 +5,16 @@
 
 #include "base/status.h"
 #include "cli/files/cells.h"
-#include "cli/files/csv_items.h"
-#include "cli/files/json_lines.h"
+#include "cli/files/column_roles.h"
+#include "cli/files/csv_table.h"
+#include "cli/files/json_table.h"
 #include "cli/files/npy.h"
+#include "cli/files/table_items.h"
 
 namespace nearbound {
 namespace {
 
 constexpr double kMaxMagnitude = 1e15;
-constexpr size_t kMaxIdBytes = 256;
 
 class NpyItems : public ItemReader {
  public:
@@ -41,20 +42,28 @@ class NpyItems : public ItemReader {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ItemReader>> OpenItemReader(
-    Source& source, const Layout& layout) {
+    Source& source, const Layout& layout, const Destination& destination,
+    bool has_vectors) {
+  if (source.format == FileFormat::kNpy) {
+    if (!has_vectors || destination.use == Destination::kUpdate ||
+        !layout.vector_columns.empty()) {
+      return InvalidArgument(
+          "%s has no named columns; use CSV or JSON Lines for those",
+          source.file.name());
+    }
+    ASSIGN_OR_RETURN(NpyReader reader, NpyReader::Open(source.file));
+    return std::make_unique<NpyItems>(std::move(reader));
+  }
+  std::unique_ptr<TableReader> table;
   if (source.format == FileFormat::kJsonLines) {
-    return OpenJsonItems(*source.text, layout);
+    ASSIGN_OR_RETURN(table, OpenJsonTable(*source.text));
+  } else {
+    const auto is_header = [&](std::span<const TableRow> rows) {
+      return IsItemHeader(rows, layout, destination.collection);
+    };
+    ASSIGN_OR_RETURN(table, CsvTable::Open(*source.text, is_header));
   }
-  if (source.format != FileFormat::kNpy) {
-    return OpenCsvItems(*source.text, layout);
-  }
-  if (!layout.has_vectors || !layout.vector_columns.empty()) {
-    return InvalidArgument(
-        "%s has no named columns; use CSV or JSON Lines for those",
-        source.file.name());
-  }
-  ASSIGN_OR_RETURN(NpyReader reader, NpyReader::Open(source.file));
-  return std::make_unique<NpyItems>(std::move(reader));
+  return OpenTableItems(std::move(table), layout, destination, has_vectors);
 }
 
 absl::Status SetVector(std::span<const double> values,
@@ -76,30 +85,6 @@ absl::Status SetVector(std::span<const double> values,
     narrowed[i] = static_cast<float>(values[i]);
   }
   return absl::OkStatus();
-}
-
-absl::Status SetId(std::string_view id, v1::Item& item) {
-  if (id.empty() || id.size() > kMaxIdBytes) {
-    return InvalidArgument("the id has %d bytes, but it must have from 1 to %d",
-                           id.size(), kMaxIdBytes);
-  }
-  item.set_id(std::string(id));
-  return absl::OkStatus();
-}
-
-bool NamesVector(std::string_view name, const Layout& layout) {
-  if (!layout.has_vectors) return false;
-  const std::string key = KeyOf(name);
-  if (layout.vector_columns.empty()) {
-    return key == "vector" || key == "embedding";
-  }
-  return layout.vector_columns.size() == 1 &&
-         key == KeyOf(layout.vector_columns[0]);
-}
-
-bool NamesId(std::string_view name, const Layout& layout) {
-  return KeyOf(name) ==
-         (layout.id_column.empty() ? "id" : KeyOf(layout.id_column));
 }
 
 }  // namespace nearbound

@@ -2,25 +2,32 @@
 #pragma once
 
 #include <memory>
-#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "cli/files/layout.h"
 #include "cli/files/source.h"
 #include "nearbound/v1/items.pb.h"
 
 namespace nearbound {
 
-// What a user can say about a file where the defaults do not fit.
-struct Layout {
-  std::string id_column;  // "id" if empty, and then it may be missing.
-  // Names, or ranges written FIRST..LAST.
+// What the first reading of a file has found.
+struct FileSurvey {
+  // Those that it has columns for, as the collection spells them.
+  std::set<std::string> fields;
+
+  // As in ColumnRoles.
   std::vector<std::string> vector_columns;
-  std::optional<bool> header;
-  bool has_vectors = true;  // False for a file of metadata.
+  std::string possible_id;
+
+  // How the columns were understood, where a user might expect otherwise.
+  std::vector<std::string> notes;
 };
 
+// A file is read twice. A column's type follows from all of its cells, so
+// metadata has its final types only the second time.
 class ItemReader {
  public:
   virtual ~ItemReader() = default;
@@ -29,30 +36,25 @@ class ItemReader {
   // stays empty only if the row has no such field.
   virtual absl::StatusOr<bool> Next(v1::Item& item) = 0;
 
-  // A CSV column's type follows from all of its cells, so metadata has its
-  // final types only when a file is read a second time.
+  // Ends the first reading, and adds what it found to `survey`.
+  virtual absl::Status EndSurvey(FileSurvey& /*survey*/) {
+    return absl::OkStatus();
+  }
+
   virtual absl::Status Rewind() = 0;
 
   // Names the row last read.
   virtual std::string Place() const = 0;
-
-  // How the columns were understood, if a user might expect otherwise.
-  virtual std::string Interpretation() const { return ""; }
 };
 
-// `source` must outlive the result.
+// `has_vectors` is false for a file of metadata. `source` must outlive the
+// result.
 absl::StatusOr<std::unique_ptr<ItemReader>> OpenItemReader(
-    Source& source, const Layout& layout);
+    Source& source, const Layout& layout, const Destination& destination,
+    bool has_vectors);
 
 // Replaces `vector`, refusing values that a collection would.
 absl::Status SetVector(std::span<const double> values,
                        google::protobuf::RepeatedField<float>& vector);
-
-absl::Status SetId(std::string_view id, v1::Item& item);
-
-// Whether a field of this name holds a whole vector, unless `layout` names
-// another.
-bool NamesVector(std::string_view name, const Layout& layout);
-bool NamesId(std::string_view name, const Layout& layout);
 
 }  // namespace nearbound

@@ -31,6 +31,7 @@ std::string MetadataCell(const v1::Item& item, const std::string& field) {
   const auto found = item.metadata().find(field);
   if (found == item.metadata().end()) return "";
   const v1::Value& value = found->second;
+  if (value.has_timestamp_value()) return value.timestamp_value();
   return value.has_string_value() ? Guarded(value.string_value())
                                   : ToJsonText(value);
 }
@@ -61,9 +62,11 @@ absl::Status ItemWriter::WriteTableHeader() {
   std::vector<std::string> names = {"id"};
   for (int i = 0; i < dimension_; ++i) names.push_back("v" + std::to_string(i));
   std::set<std::string> keys(names.begin(), names.end());
-  if (dimension_ > 0) keys.insert({"vector", "embedding"});
+  if (dimension_ > 0) {
+    keys.insert({"vector", "embedding", "v" + std::to_string(dimension_)});
+  }
   for (const std::string& field : fields_) {
-    if (!keys.insert(KeyOf(field)).second) {
+    if (keys.contains(KeyOf(field))) {
       return InvalidArgument(
           "the metadata field %s would be taken for another column; export to "
           ".jsonl instead",

@@ -1,27 +1,21 @@
-// JSON Lines: one object or array a line. The one user of the JSON library,
-// which is slow to compile.
+// Items and their values as JSON text.
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 
-#include "cli/files/item_reader.h"
-#include "cli/files/records.h"
+#include "nearbound/v1/items.pb.h"
 
 namespace nearbound {
 
-// `text` must outlive the result of either.
-std::unique_ptr<ItemReader> OpenJsonItems(TextInput& text,
-                                          const Layout& layout);
-std::unique_ptr<RecordReader> OpenJsonRecords(TextInput& text);
-
-// One line, without its end, in the form that OpenJsonItems reads.
+// One line of JSON Lines, without its end.
 std::string ToJsonLine(const v1::Item& item);
 
 // As JSON, in which a double always has a fraction or an exponent.
 std::string ToJsonText(const v1::Value& value);
 
-// Whether `text` is a JSON array of strings, which is then put in `value`.
-bool ParseStringList(const std::string& text, v1::Value& value);
+// The text that a JSON string, with its quotes, stands for.
+std::optional<std::string> ParseJsonString(std::string_view literal);
 
 }  // namespace nearbound

@@ -66,6 +66,7 @@ absl::Status TextInput::Rewind() {
   text_.clear();
   position_ = 0;
   line_ = 0;
+  within_line_ = false;
   return file_->Seek(0);
 }
 
@@ -87,7 +88,8 @@ absl::StatusOr<bool> TextInput::Decode() {
   return !bytes.empty();
 }
 
-absl::StatusOr<std::string_view> TextInput::NextLine() {
+absl::StatusOr<std::string_view> TextInput::Take(size_t limit) {
+  const bool continued = std::exchange(within_line_, false);
   std::string_view line;
   for (bool more = true;;) {
     const std::string_view rest = std::string_view(text_).substr(position_);
@@ -99,15 +101,22 @@ absl::StatusOr<std::string_view> TextInput::NextLine() {
       line = rest.substr(0, line.size() + (end == "\r\n" ? 2 : 1));
       break;
     }
-    if (line.size() > kMaxRowBytes) {
-      return InvalidArgument("%s: the line is longer than %d MiB",
-                             Place(line_ + 1), kMaxRowBytes >> 20);
-    }
+    within_line_ = line.size() > limit;
+    if (within_line_) break;
     ASSIGN_OR_RETURN(more, Decode());
   }
   position_ += line.size();
-  if (++line_ == 1 && line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+  if (!continued && ++line_ == 1 && line.starts_with("\xef\xbb\xbf")) {
+    line.remove_prefix(3);
+  }
   return line;
+}
+
+absl::StatusOr<std::string_view> TextInput::NextLine() {
+  ASSIGN_OR_RETURN(const std::string_view line, Take(kMaxRowBytes));
+  if (!within_line_) return line;
+  return InvalidArgument("%s: the line is longer than %d MiB", Place(line_),
+                         kMaxRowBytes >> 20);
 }
 
 absl::StatusOr<std::string_view> TextInput::NextFilledLine() {
@@ -115,6 +124,10 @@ absl::StatusOr<std::string_view> TextInput::NextFilledLine() {
     ASSIGN_OR_RETURN(const std::string_view line, NextLine());
     if (line.empty() || !Trimmed(line).empty()) return line;
   }
+}
+
+absl::StatusOr<std::string_view> TextInput::NextPiece() {
+  return Take(1 << 16);
 }
 
 }  // namespace nearbound

@@ -30,6 +30,9 @@ class TextInput {
   // The same, past lines of white space.
   absl::StatusOr<std::string_view> NextFilledLine();
 
+  // As NextLine, but a line of any length comes, in several pieces if need be.
+  absl::StatusOr<std::string_view> NextPiece();
+
   absl::Status Rewind();
 
   // The number of the last line returned, from 1.
@@ -42,6 +45,9 @@ class TextInput {
  private:
   TextInput(InputFile& file, std::string encoding, iconv_t converter);
 
+  // Stops within a line once it has more than `limit` bytes.
+  absl::StatusOr<std::string_view> Take(size_t limit);
+
   // Appends to `text_`; false at the end of the file.
   absl::StatusOr<bool> Decode();
 
@@ -53,6 +59,7 @@ class TextInput {
   std::string text_;
   size_t position_ = 0;
   int64_t line_ = 0;
+  bool within_line_ = false;
 };
 
 }  // namespace nearbound

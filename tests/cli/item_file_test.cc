@@ -10,53 +10,13 @@
 #include "cli/files/json_lines.h"
 #include "cli/files/npy.h"
 #include "cli/files/printable.h"
-#include "tests/cli/file_fixture.h"
+#include "tests/cli/item_fixture.h"
 
 namespace nearbound {
 namespace {
 
 using testing::HasSubstr;
-
-absl::StatusOr<std::vector<v1::Item>> ReadItems(
-    const ItemFileOptions& options) {
-  ASSIGN_OR_RETURN(ItemFile file,
-                   ItemFile::Open(options, {.unique_ids = true}));
-  std::vector<v1::Item> items(file.size());
-  for (v1::Item& item : items) RETURN_IF_ERROR(file.Next(item).status());
-  return items;
-}
-
-class ItemFileTest : public FileFixture {
- protected:
-  // The items as JSON Lines without the quotes, or the error.
-  static std::string Show(const ItemFileOptions& options) {
-    const auto items = ReadItems(options);
-    if (!items.ok()) return items.status().ToString();
-    std::string text;
-    for (const v1::Item& item : *items) text += ToJsonLine(item);
-    std::ranges::replace(text, '"', '\'');
-    return text;
-  }
-
-  std::string Read(const std::string& bytes, const Layout& layout = {}) {
-    return Show({.path = Save("items", bytes), .layout = layout});
-  }
-
-  // The values that a metadata column of these cells gets.
-  std::string Column(const std::string& name,
-                     const std::vector<std::string>& cells) {
-    std::string table = "v0," + name + "\n";
-    for (const std::string& cell : cells) table += CsvLine({"1.5", cell});
-    const auto items = ReadItems({.path = Save("items", table)});
-    std::string text;
-    for (const v1::Item& item : items.value()) {
-      const auto value = item.metadata().find(name);
-      text += value == item.metadata().end() ? "-" : ToJsonText(value->second);
-      text += " ";
-    }
-    return text;
-  }
-};
+using ItemFileTest = ItemFixture;
 
 TEST_F(ItemFileTest, ReadsATableAsPeopleSaveIt) {
   for (const char* saved : {
@@ -77,7 +37,11 @@ TEST_F(ItemFileTest, ReadsATableAsPeopleSaveIt) {
            "id,embedding,label\n007,\"[0.5, -2]\",\"a, é\"\n7,[3.  1e3],b\n",
            R"({"id":"007","vector":[0.5,-2],"label":"a, \u00e9"}
 
-              {"id":7,"embedding":[3,1e3],"metadata":{"label":"b"}})",
+              {"id":7,"vector":[3,1e3],"metadata":{"label":"b"}})",
+           R"([{"id": "007", "embedding": "[0.5,-2]", "label": "a, é"},
+               {"id": 7,
+                "embedding": [3, 1e3], "label": "b"}])",
+           "id, x, y, label\n007, 0.5, -2,\"a, é\"\n7, 3, 1e3, b\n",
        }) {
     EXPECT_EQ(Read(saved),
               "{'id':'007','vector':[0.5,-2],'metadata':{'label':'a, é'}}"
@@ -97,6 +61,7 @@ TEST_F(ItemFileTest, NumbersRowsThatHaveNoIds) {
            "0,1,2\n0.5,1.0,2.0\n3.0,4.0,5.5\n",
            ",0,1,2\n0,0.5,1,2\n1,3,4,5.5\n",
            "[0.5,1,2]\n[3,4,5.5]\n",
+           "[[0.5,1,2], [3,4,5.5]]",
        }) {
     EXPECT_EQ(Read(saved),
               "{'id':'0','vector':[0.5,1,2]}{'id':'1','vector':[3,4,5.5]}")
@@ -104,15 +69,52 @@ TEST_F(ItemFileTest, NumbersRowsThatHaveNoIds) {
   }
 }
 
-TEST_F(ItemFileTest, ReadsJsonNumbersAlikeOnTheQuickAndThePlainPath) {
-  // A space after the bracket takes the plain one.
-  for (const std::string bracket : {"[", "[ "}) {
-    EXPECT_EQ(
-        Read(R"({"a":"\"[7]\\","vector":)" + bracket +
-             R"(-1e-2, 3],"b":["[8]"]})"),
-        R"({'id':'0','vector':[-0.01,3],'metadata':{'a':'\'[7]\\','b':['[8]']}})");
-    EXPECT_THAT(Read(R"({"a":)" + bracket + R"(7],"vector":[1]})"),
-                HasSubstr("the field \"a\" is not"));
+TEST_F(ItemFileTest, ReadsNestedObjectsListsAndNaNInJson) {
+  EXPECT_EQ(Read(R"({"vector":[1],"size":{"w":2,"box":{"h":"}"}},"n":[1,-2]}
+                    {"vector":[2],"size":{},"n":[],"price":NaN,"a":"\"[7\\"})"),
+            "{'id':'0','vector':[1],'metadata':{'n':[1,-2],'size.box.h':'}',"
+            "'size.w':2}}"
+            R"({'id':'1','vector':[2],'metadata':{'a':'\'[7\\','n':[]}})");
+}
+
+TEST_F(ItemFileTest, KeepsJsonThatNoTypeHoldsAsText) {
+  const std::string rows = R"({"vector":[1],"box":[1,2],"n":1}
+      {"vector":[2],"box":[0.5,2],"n":18446744073709551615})";
+  EXPECT_EQ(Read(rows),
+            "{'id':'0','vector':[1],'metadata':{'box':'[1,2]','n':'1'}}"
+            "{'id':'1','vector':[2],'metadata':{'box':'[0.5,2]',"
+            "'n':'18446744073709551615'}}");
+  EXPECT_THAT(Notes(rows), HasSubstr("\"box\" is kept as text"));
+}
+
+TEST_F(ItemFileTest, StreamsAJsonArrayOnOneLongLine) {
+  const std::string text = std::string(999, 'x') + R"(\\\"]})";
+  std::string array;
+  while (array.size() < 2 * kMaxRowBytes) {
+    absl::StrAppend(&array, array.empty() ? "[" : ",", R"({"vector":[1],"t":")",
+                    text, "\"}");
+  }
+  const auto items = ReadItems({.path = Save("items", array + "]")});
+  ASSERT_OK(items);
+  EXPECT_EQ(items->size(), std::ranges::count(array, '{'));
+  for (const v1::Item& item : *items) {
+    ASSERT_EQ(ToJsonText(item.metadata().at("t")), "\"" + text + "\"");
+  }
+  EXPECT_THAT(Read(array), HasSubstr("the array of rows does not end"));
+}
+
+TEST_F(ItemFileTest, NamesTheFormatsThatItDoesNotRead) {
+  using namespace std::string_literals;
+  const std::pair<std::string, const char*> cases[] = {
+      {"PAR1\x15\x04", "Parquet"},
+      {"\x89HDF\r\n\x1a\n", "HDF5"},
+      {"\2\0\0\0\0\0\x80\x3f\0\0\0\x40"s, ".fvecs"},
+      {"2 3\nking 0.1 0.2 0.3\nqueen 0.4 0.5 0.6\n", "word2vec"},
+      {"the 0.1 0.2\n, 0.4 0.5\n", "GloVe"},
+      {"\x28\xb5\x2f\xfd", "zstd"},
+  };
+  for (const auto& [saved, format] : cases) {
+    EXPECT_THAT(Read(saved), HasSubstr(format));
   }
 }
 
@@ -128,20 +130,27 @@ TEST_F(ItemFileTest, NamesTheLineAndTheCause) {
       {"x,y\n0.5,\"1,234\"\n", "line 2: column \"y\" holds \"1,234\""},
       {"x;y\n0,5;1.234\n", "line 2: column \"y\" holds \"1.234\""},
       {"0,1,2\n3,4,5\n", "line 1: 0, 1, 2... could be column names"},
-      {"x,t\n1,\"two\nlines\"\n2,\"open\n3,\"c\"\n", "line 4: a cell opens"},
-      {"x,t\n1,a\n2,caf\xe9\n", "line 3: this is not UTF-8"},
+      {"v0,t\n1,\"two\nlines\"\n2,\"open\n3,\"c\"\n", "line 4: a cell opens"},
+      {"v0,t\n1,a\n2,caf\xe9\n", "line 3: this is not UTF-8"},
       {"id,x\na,1\nb,2\na,3\n", "line 4: the id \"a\" is also"},
       {"id,x\n,1\n", "line 2: the id has 0 bytes"},
       {"id,x\na,1\nb,2\nTotal,3\n", "line 4: this row is the sum"},
-      {"x,X\n1,2\n", "line 1: two columns are named"},
-      {"id,name\na,b\n", "line 1: no column holds numbers"},
-      {"[1,2]\n[1,NaN]\n", "line 2: the JSON is invalid"},
+      {"x,x\n1,2\n", "line 1: two columns are named"},
+      {"id,name\na,b\n", "line 1: no column holds a vector"},
+      {"[1,2]\n[1,NaN]\n", "line 2: the vector holds NaN"},
       {"[1,2]\n[1]\n", "line 2: the vector has 1 values, but the first row"},
       {"{\"id\":\"a\",\"vector\":[1]}\n[2]\n", "line 2: some rows have an id"},
-      {"{\"vector\":[1],\"m\":{}}\n", "line 1: the field \"m\" is not"},
+      {R"({"vector":[1],"m":1}
+          {"vector":[1],"m":"a"})",
+       "line 2: the field \"m\" holds \"a\""},
+      {R"({"vector":[1],"m":1,"metadata":{"m":2}})", "\"m\" is given twice"},
+      {R"({"vector":[1],"m":Infinity})", "numbers must be finite"},
+      {R"({"vector":[1],"m":None})", "\"None\" is no value"},
+      {R"({"vector":[1] "m":1})", "line 1: the JSON is invalid"},
+      {"{\"vector\":[1]}\n{\"vector\":[1]\n{}", "line 2: the JSON is invalid"},
+      {"id,embedding\na,[0.1 ... 0.3]\n", "convert each array with tolist()"},
       {"x,y\n", "has no rows"},
       {"\n", "is empty"},
-      {"PAR1\x15\x04", "Parquet"},
   };
   for (const auto& [saved, message] : cases) {
     EXPECT_THAT(Read(saved), HasSubstr(message)) << saved;
@@ -152,7 +161,7 @@ TEST_F(ItemFileTest, RefusesHugeRowsBeforeHoldingThem) {
   EXPECT_THAT(Read(std::string(2 * kMaxRowBytes, '1')),
               HasSubstr("longer than"));
   EXPECT_THAT(Read(std::string(100'000, '[')), HasSubstr("JSON is invalid"));
-  EXPECT_THAT(Read("x,t\n1," + std::string(70'000, 'a')), HasSubstr("64 KiB"));
+  EXPECT_THAT(Read("v0,t\n1," + std::string(70'000, 'a')), HasSubstr("64 KiB"));
 }
 
 TEST_F(ItemFileTest, OptionsSettleWhatIsAmbiguous) {
@@ -168,38 +177,6 @@ TEST_F(ItemFileTest, OptionsSettleWhatIsAmbiguous) {
             "{'id':'0','vector':[1]}");
 }
 
-TEST_F(ItemFileTest, KeepsLabelsAndCodesOutOfTheVector) {
-  EXPECT_EQ(Read("x,label,zip,user_id\n1,2,00501,4\n"),
-            "{'id':'0','vector':[1],'metadata':{'label':2,'user_id':4,"
-            "'zip':'00501'}}");
-}
-
-TEST_F(ItemFileTest, TypesEachColumnByAllItsCells) {
-  EXPECT_EQ(Column("n", {"1", "", "NA", "-9007199254740993"}),
-            "1 - - -9007199254740993 ");
-  EXPECT_EQ(Column("n", {"1", "2.50", "1e-05"}), "1.0 2.5 1e-05 ");
-  EXPECT_EQ(Column("n", {"TRUE", "false"}), "true false ");
-  EXPECT_EQ(Column("n", {"[\"a\", \"b\"]", "[]"}), "[\"a\",\"b\"] [] ");
-  EXPECT_EQ(Column("n", {"7", "007"}), "\"7\" \"007\" ");
-  EXPECT_EQ(Column("n", {"7", "7e0"}), "\"7\" \"7e0\" ");
-  EXPECT_EQ(Column("n", {"NA", " EU "}), "\"NA\" \" EU \" ");
-  EXPECT_EQ(Column("n", {"0.5", "9007199254740993"}),
-            "\"0.5\" \"9007199254740993\" ");
-  EXPECT_EQ(Column("label", {"1.1", "1.10"}), "\"1.1\" \"1.10\" ");
-
-  std::vector<std::string> late(500, "7");
-  late.emplace_back("007");
-  EXPECT_THAT(Column("n", late), testing::StartsWith("\"7\" "));
-}
-
-TEST_F(ItemFileTest, SaysWhyNumbersBecameText) {
-  const auto file = ItemFile::Open(
-      {.path = Save("items", "v0,price\n1,9.5\n2,\"1,200\"\n")}, {});
-  ASSERT_OK(file);
-  EXPECT_THAT(file->Interpretation(), HasSubstr("because of \"1,200\""));
-  EXPECT_THAT(file->Interpretation(), HasSubstr("line 3"));
-}
-
 TEST_F(ItemFileTest, MatchesMetadataByPosition) {
   const auto with = [&](const std::string& vectors, const std::string& table) {
     return Show({.path = Save("vectors", vectors),
@@ -207,6 +184,9 @@ TEST_F(ItemFileTest, MatchesMetadataByPosition) {
   };
   EXPECT_EQ(with("1.5\n", "id,n\n007,2\n"),
             "{'id':'007','vector':[1.5],'metadata':{'n':2}}");
+  EXPECT_EQ(with("1.5\n2\n", "label\n\"\"\n1.0\n"),
+            "{'id':'0','vector':[1.5]}"
+            "{'id':'1','vector':[2],'metadata':{'label':1}}");
   EXPECT_THAT(with("1.5\n2\n", "id\na\n"), HasSubstr("metadata has only 1"));
   EXPECT_THAT(with("1.5\n", "id\na\nb\n"), HasSubstr("vectors has only 1"));
   EXPECT_THAT(with("id,x\na,1\n", "id\nb\n"), HasSubstr("in one order"));
@@ -214,7 +194,7 @@ TEST_F(ItemFileTest, MatchesMetadataByPosition) {
 
 TEST_F(ItemFileTest, CountsLinesAcrossBufferBoundaries) {
   for (int shift = 0; shift < 8; ++shift) {
-    std::string table = "x," + std::string(shift + 1, 't') + "\r\n";
+    std::string table = "v0," + std::string(shift + 1, 't') + "\r\n";
     for (int row = 0; row < 12'000; ++row) table += "1,é\r\n";
     EXPECT_THAT(Read(table + "nan,a\r\n"), HasSubstr("line 12002:")) << shift;
   }
@@ -257,6 +237,8 @@ std::vector<v1::Item> AwkwardItems(uint32_t seed) {
     metadata["int"].set_int_value(-static_cast<int64_t>(random()) *
                                   999'999'999);
     metadata["bool"].set_bool_value(random() % 2 == 0);
+    metadata["time"].set_timestamp_value("2024-02-29T01:02:03.5Z");
+    metadata["ints"].mutable_int_list_value()->add_values(-int64_t(random()));
     metadata["list"].mutable_list_value()->add_values(text());
   }
   return items;
@@ -269,7 +251,7 @@ TEST_F(ItemFileTest, ReadsBackWhatIsWritten) {
       SCOPED_TRACE(absl::StrCat(name, ", seed ", seed));
       auto writer = ItemWriter::Create(
           PathOf(name), FormatOfName(name).value_or(FileFormat::kNpy), 3,
-          {"=text", "double", "int", "bool", "list"});
+          {"=text", "double", "int", "bool", "time", "ints", "list"});
       ASSERT_OK(writer);
       for (const v1::Item& item : items) ASSERT_OK(writer->Write(item));
       ASSERT_OK(writer->Commit());

@@ -13,8 +13,10 @@ using testing::HasSubstr;
 class JudgementFileTest : public FileFixture {
  protected:
   // Such as "1 2 yes;", with any provenance and blank count, or the error.
-  std::string Read(const std::string& bytes) {
-    auto file = JudgementFile::Open(Save("pairs", bytes), "");
+  std::string Read(const std::string& bytes,
+                   JudgementFileOptions options = {}) {
+    options.path = Save("pairs", bytes);
+    auto file = JudgementFile::Open(options);
     if (!file.ok()) return file.status().ToString();
     std::string text;
     for (v1::Judgement judgement;;) {
@@ -44,6 +46,9 @@ TEST_F(JudgementFileTest, ReadsPairsAsPeopleSaveThem) {
            "A;B; Similar \r\n007;7;TRUE\r\n\r\n7e0;07;FALSE\r\n",
            "Judged in May\n\n,a,b,similar\n0,007,7,1.0\n1,7e0,07,0.0\n",
            "similar\tnote\tb\ta\n Y \tsure\t7\t007\nn\t\t07\t7e0\n",
+           "query-id\tcorpus-id\tscore\n007\t7\t1\n7e0\t07\t0\n",
+           "007 0 7 1\n7e0 Q0 07 0\n",
+           R"([{"a":"007","b":7,"label":1}, {"a":"7e0","b":"07","label":0}])",
            "a, b, label\n007, 7, 1\n7e0, 07, -1\n",
            "{\"a\":\"007\",\"b\":7,\"similar\":true}\n"
            "{\"a\":\"7e0\",\"b\":\"07\",\"similar\":0}\n",
@@ -59,6 +64,7 @@ TEST_F(JudgementFileTest, ItemsMayBeNamedLikeColumns) {
 
 TEST_F(JudgementFileTest, ReadsTripletsAndInlineVectors) {
   EXPECT_EQ(Read("anchor,nearer,farther\n1,2,3\n"), "1 2 3 ;");
+  EXPECT_EQ(Read("negative,anchor,positive\n3,1,2\n"), "1 2 3 ;");
   EXPECT_EQ(Read("a_vector,b,similar\n\"[1, 2.5]\",x,1\n"), "[1,2.5] x yes;");
   EXPECT_EQ(Read("{\"anchor\":[1,2],\"nearer\":\"x\",\"farther\":\"y\"}"),
             "[1,2] x y ;");
@@ -66,6 +72,37 @@ TEST_F(JudgementFileTest, ReadsTripletsAndInlineVectors) {
 
 TEST_F(JudgementFileTest, SkipsAndCountsBlankLabels) {
   EXPECT_EQ(Read("a,b,similar\n1,2,\n1,3, \n1,4\n1,5,no\n"), "1 5 no;3");
+  EXPECT_EQ(Read("a,b,similar\n1,2,n/a\n1,3,NaN\n1,5,no\n"), "1 5 no;2");
+}
+
+TEST_F(JudgementFileTest, GradesNeedAThreshold) {
+  const std::string graded = "a;b;score\nx;y;1\nx;z;2,5\n";
+  EXPECT_THAT(Read(graded), HasSubstr("line 3: the label \"2,5\" is a grade"));
+  EXPECT_THAT(Read(graded), HasSubstr("--threshold"));
+  EXPECT_EQ(Read(graded, {.threshold = 2.5}), "x y no;x z yes;");
+}
+
+TEST_F(JudgementFileTest, ColumnsAreChosenByNameOrPosition) {
+  const std::string table = "match,right,left\n1,y,x\n";
+  EXPECT_THAT(Read(table), HasSubstr("--columns"));
+  EXPECT_EQ(Read(table, {.columns = {"Left", "right", "match"}}), "x y yes;");
+  EXPECT_EQ(Read("1,y,x,z\n", {.columns = {"3", "2", "1"}}), "x y yes;");
+  EXPECT_EQ(
+      Read(table, {.columns = {"left", "right", "match"}, .triplets = true}),
+      "x y 1 ;");
+  EXPECT_THAT(Read(table, {.columns = {"left", "right", "same"}}),
+              HasSubstr("no column \"same\""));
+}
+
+TEST_F(JudgementFileTest, NumberedQueriesAreNotTakenForItems) {
+  const std::string queries = Save("queries", "id,v0,v1\n1,0.5,2\n");
+  for (const char* saved : {"1 0 7 1\n", "query-id,corpus-id,score\n1,7,1\n"}) {
+    EXPECT_THAT(Read(saved), HasSubstr("--query-file"));
+    EXPECT_EQ(Read(saved, {.query_path = queries}), "[0.5,2] 7 yes;");
+  }
+  EXPECT_EQ(Read("1 0 7 1\n", {.columns = {"1", "3", "4"}}), "1 7 yes;");
+  EXPECT_THAT(Read("2 0 7 1\n", {.query_path = queries}),
+              HasSubstr("no query with the id \"2\""));
 }
 
 TEST_F(JudgementFileTest, NamesTheLineAndTheCause) {

@@ -30,7 +30,7 @@ def test_npy_of_every_type_and_order(server, name, kind):
     table = (TABLE if "u" in kind[:2] else TABLE - 4.25).astype(kind)
     for order in "CF":
         np.save("table.npy", table.copy(order))
-        server.cli("import", name, "table.npy")
+        server.cli("import", name, "table.npy", "--replace")
         np.testing.assert_array_equal(vectors(server, name), table.astype(float))
         table = table[::-1]
 
@@ -125,6 +125,7 @@ def test_a_bad_pair_adds_none(server, refusal, loaded):
 @pytest.mark.parametrize("files", [["out.csv"], ["out.tsv"], ["out.jsonl"], ["out.npy", "--metadata", "out.csv"]])
 def test_an_export_imports_as_it_was(server, name, files):
     items = {"=1+1": {"vector": [0.1, -2e-7], "metadata": {"text": "@cmd, \"é\"\n", "n": 2**62, "tags": ["a", "b"]}},
+             "x": {"vector": [1, 2], "metadata": {"at": "2024-03-01T10:00:00.5Z", "sizes": [-1, 2**62]}},
              "007": {"vector": [3, 4], "metadata": {"text": "-x", "price": 2.0, "new": True}}}
     server.cli("import", name, "-", input="".join(json.dumps({"id": id} | item) + "\n" for id, item in items.items()))
     server.cli("export", name, *files)
@@ -132,9 +133,9 @@ def test_an_export_imports_as_it_was(server, name, files):
     server.cli("import", name, *files)
     assert exported(server, name) == items
     if files[0] == "out.npy":
-        np.testing.assert_array_equal(np.load("out.npy"), np.float32([[3, 4], [0.1, -2e-7]]))
+        np.testing.assert_array_equal(np.load("out.npy"), np.float32([[3, 4], [0.1, -2e-7], [1, 2]]))
     if "out.csv" in files:
-        table = pd.read_csv("out.csv", dtype=str)
+        table = pd.read_csv("out.csv", dtype=str, nrows=2)
         assert list(table["id"]) == ["007", "'=1+1"] and [text[0] for text in table["text"]] == ["'", "'"]
 
 

@@ -1,0 +1,40 @@
+// What is known about a file of items before it is read.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nearbound/v1/collections.pb.h"
+
+namespace nearbound {
+
+// What a user can say about a file where the defaults do not fit.
+struct Layout {
+  std::string id_column;  // "id" if empty, and then it may be missing.
+  bool has_ids = true;    // If false, no column holds them.
+  // Names, or ranges written FIRST..LAST.
+  std::vector<std::string> vector_columns;
+  std::optional<bool> header;
+  std::string date_format;  // As in DateColumn.
+};
+
+// What the rows are for.
+struct Destination {
+  enum Use {
+    kQueries,  // Of their metadata, only `label_field` is read.
+    kImport,
+    kUpdate,  // A vector is ignored, and a blank gives a value with no kind.
+    kIds,     // Nothing else is read.
+  };
+
+  bool needs_vectors() const { return use == kQueries || use == kImport; }
+  bool writes() const { return use == kImport || use == kUpdate; }
+
+  // A dimension of 0 takes that of the first row.
+  v1::Collection collection;
+  Use use = kQueries;
+  std::string label_field;
+};
+
+}  // namespace nearbound
