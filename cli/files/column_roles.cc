@@ -39,7 +39,7 @@ struct Content {
   bool plain_numbers = true;
   bool fractions = false;
   bool distinct = true;
-  bool one_length = true;  // Of the lists.
+  size_t length = 0;  // Of the lists, if they all have one.
 };
 
 Content ContentOf(const TableReader& table, int column) {
@@ -71,7 +71,7 @@ Content ContentOf(const TableReader& table, int column) {
   content.numbers = numbers > 0 && 2 * numbers >= filled && !codes;
   content.lists = lists > 0 && 2 * lists >= filled;
   content.distinct = cells.size() == table.sample().size();
-  content.one_length = lengths.size() == 1;
+  if (lengths.size() == 1) content.length = *lengths.begin();
   return content;
 }
 
@@ -132,32 +132,45 @@ class Chooser {
 
   absl::Status ChooseVector() {
     if (!layout_.vector_columns.empty()) return TakeGiven();
-    roles_.values = Remembered();
-    if (!roles_.values.empty()) return absl::OkStatus();
-
     Columns named;
     for (int column = 0; column < names_.size(); ++column) {
       if (NamesVector(names_[column])) named.push_back(column);
     }
-    if (named.size() > 1) {
-      std::erase_if(named, [&](int column) { return !free_.contains(column); });
+    roles_.values = Remembered();
+    const bool updates = use_ == Destination::kUpdate;
+    if (named.size() > 1 || updates || !roles_.values.empty()) {
+      std::erase_if(named, [&](int column) {
+        return !free_.contains(column) || !free_.at(column).lists;
+      });
+    }
+    if (!roles_.values.empty()) {
+      return named.empty() ? absl::OkStatus()
+                           : Ambiguous({roles_.values, named});
     }
     if (!named.empty()) return TakeList(named);
 
+    std::vector<Columns> runs = Runs(/*usual_stems=*/true);
     // Metadata has no type for a list of fractions.
-    const Columns lists = Free([](int /*column*/, const Content& content) {
+    Columns lists = Free([](int /*column*/, const Content& content) {
       return content.lists && content.fractions;
     });
-    std::vector<Columns> ways = Runs(/*usual_stems=*/true);
-    const bool numbered = !ways.empty();
-    if (use_ != Destination::kUpdate) {
-      for (const int column : lists) ways.push_back({column});
+    if (updates) {
+      // What is ignored as a vector must at least have a vector's length.
+      const size_t dimension = collection_.dimension();
+      std::erase_if(runs, [&](auto& run) { return run.size() != dimension; });
+      std::erase_if(lists,
+                    [&](int at) { return free_.at(at).length != dimension; });
     }
+    std::vector<Columns> ways = runs;
+    for (const int column : lists) ways.push_back({column});
     if (ways.size() > 1) return Ambiguous(ways);
-    if (numbered) roles_.values = ways[0];
-    if (numbered || use_ == Destination::kUpdate) return absl::OkStatus();
-    roles_.by_content = true;
-    return lists.empty() ? TakeNumbers() : TakeList(lists);
+    if (!runs.empty()) {
+      roles_.values = runs[0];
+      return absl::OkStatus();
+    }
+    roles_.by_content = !updates;
+    if (!lists.empty()) return TakeList(lists);
+    return updates ? absl::OkStatus() : TakeNumbers();
   }
 
   absl::Status TakeList(const Columns& columns) {
@@ -211,7 +224,7 @@ class Chooser {
              KeyOf(name) != "index";
     });
     const Columns lists = Free([](int /*column*/, const Content& content) {
-      return content.lists && content.one_length;
+      return content.lists && content.length > 0;
     });
     if (!collection_.vector_columns().empty()) return MissingColumn();
     if (!lists.empty()) {

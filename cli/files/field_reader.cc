@@ -139,10 +139,9 @@ absl::Status FieldReader::Check(Cell cell, Place place) {
   const TypeWords* wanted = std::ranges::find_if(
       kTypes, [&](const TypeWords& words) { return types_[words.type]; });
   return InvalidArgument(
-      "%s: the field %s holds %s, and %s is not that; correct it, or %s",
-      place(), Quoted(name_),
+      "%s: %s does not suit the field %s, which takes %s; correct it, or %s",
+      place(), Quoted(cell.text), Quoted(name_),
       wanted == std::end(kTypes) ? "no values" : wanted->plural,
-      Quoted(cell.text),
       types_[Field::TIMESTAMP]
           ? kDateAdvice
           : "allow another type with `nearbound collections update --field`");

@@ -65,6 +65,7 @@ class RowCutter {
     piece_.clear();
     position_ = 0;
     in_array_ = false;
+    line_ = 1;
     return text_.Rewind();
   }
 

@@ -63,8 +63,11 @@ bool IsWordVectors(const std::string& first, const std::string& second) {
   };
   const std::vector<std::string> head = words(first);
   const int64_t width = dimension(words(second));
-  return width > 1 && (dimension(head) == width ||
-                       (head.size() == 2 && ParseInteger(head[1]) == width));
+  // Without a fraction it could be qrels.
+  const bool fractions = second.find('.', second.find(' ')) != second.npos;
+  return width > 1 && fractions &&
+         (dimension(head) == width ||
+          (head.size() == 2 && ParseInteger(head[1]) == width));
 }
 
 absl::StatusOr<std::string> NextFilledPiece(TextInput& text) {

@@ -97,6 +97,8 @@ TEST_F(ColumnRolesTest, MatchesRememberedColumnsByName) {
     }
     EXPECT_THAT(Read("id,width,depth\na,1,2\n"),
                 HasSubstr("\"height\", which this file lacks"));
+    EXPECT_THAT(Read("id,width,height,vector\na,1,2,[3 4]\n"),
+                HasSubstr("--vector-columns"));
   }
 }
 
@@ -122,6 +124,17 @@ TEST_F(ColumnRolesTest, NumbersDoNotReplaceVectorsThatHadNoColumns) {
   Remember("stock", {v1::Field::INTEGER});
   destination.use = Destination::kQueries;
   EXPECT_THAT(Read(saved), HasSubstr("no column holds a vector"));
+}
+
+TEST_F(ColumnRolesTest, AnUpdateIgnoresOnlyWhatIsAVector) {
+  Fill();
+  destination.use = Destination::kUpdate;
+  for (const char* saved :
+       {"id,v0,v1,n\na,1,2,3\n", "id,vec,n\na,[0.5 1],3\n"}) {
+    EXPECT_EQ(Read(saved), "{'id':'a','metadata':{'n':3}}") << saved;
+  }
+  EXPECT_EQ(Read("id,d0,embedding\na,1,small\n"),
+            "{'id':'a','metadata':{'d0':1,'embedding':'small'}}");
 }
 
 TEST_F(ColumnRolesTest, QueriesKeepOnlyTheirLabel) {

@@ -133,7 +133,8 @@ TEST_F(FieldReaderTest, ReadsIntoRememberedTypes) {
       {"real", "$5"},  {"flag", "2"},  {"tags", "a, b"},
   };
   for (const auto& [field, cell] : misfits) {
-    EXPECT_THAT(Column(field, {"", cell}), HasSubstr("line 3: the field"))
+    EXPECT_THAT(Column(field, {"", cell}),
+                testing::ContainsRegex("line 3: .* does not suit"))
         << cell;
   }
 }

@@ -101,6 +101,7 @@ TEST_F(JudgementFileTest, NumberedQueriesAreNotTakenForItems) {
     EXPECT_EQ(Read(saved, {.query_path = queries}), "[0.5,2] 7 yes;");
   }
   EXPECT_EQ(Read("1 0 7 1\n", {.columns = {"1", "3", "4"}}), "1 7 yes;");
+  EXPECT_EQ(Read("q1 0 7 1\nq1 0 8 0\n"), "q1 7 yes;q1 8 no;");
   EXPECT_THAT(Read("2 0 7 1\n", {.query_path = queries}),
               HasSubstr("no query with the id \"2\""));
 }

@@ -59,7 +59,7 @@ def test_a_later_file_takes_the_remembered_types(server, refusal, name):
     Path("bad.csv").write_text("id,v0,zip,stock\nc,3,1,5\nd,4,2,many\n")
     server.cli("import", name, "first.csv")
     server.cli("import", name, "later.csv")
-    assert 'line 3: the field "stock"' in refusal("import", name, "bad.csv")
+    assert 'line 3: "many" does not suit the field "stock"' in refusal("import", name, "bad.csv")
     assert server.cli("count", name, "--filter", "zip = '10001' AND stock = 4").stdout == "1\n"
     assert sorted(exported(server, name)) == ["a", "b"]
 

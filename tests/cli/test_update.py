@@ -51,7 +51,7 @@ def test_an_edited_export_is_an_update(server, name, metadata, file):
 
 def test_a_mistake_changes_nothing(refusal, name, metadata):
     for arguments, cause in [
-        (["a", "--set", "price=dear"], '"dear" is not that'),
+        (["a", "--set", "price=dear"], '"dear" does not suit'),
         (["a", "--set", "price="], "--unset"),
         (["a", "--set", "at=01/02/2024"], "--date-format"),
         (["a", "--set", "price"], "NAME=VALUE"),
