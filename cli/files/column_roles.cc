@@ -30,6 +30,12 @@ bool NamesKey(std::string_view name) {
          (absl::ascii_islower(before) && name[name.size() - 2] == 'I');
 }
 
+// As in {"price": {"0": 9.5}}, which pandas writes unless told otherwise.
+bool EndsInRowNumber(std::string_view name) {
+  const size_t dot = name.rfind('.');
+  return dot != name.npos && ParseInteger(name.substr(dot + 1));
+}
+
 // What the sample's filled cells in one column are like.
 struct Content {
   // At least half of the cells. The others are then mistakes to report.
@@ -87,6 +93,12 @@ class Chooser {
 
   absl::StatusOr<ColumnRoles> Choose(bool has_vectors) {
     if (names_.empty() && !table_.is_json()) return WithoutHeader(has_vectors);
+    if (table_.is_json() && table_.sample().size() == 1 && !names_.empty() &&
+        std::ranges::all_of(names_, EndsInRowNumber)) {
+      return InvalidArgument(
+          "the JSON holds columns and not rows; in pandas, give to_json "
+          "orient=\"records\"");
+    }
     RETURN_IF_ERROR(ChooseId());
     for (int column = 0; column < names_.size(); ++column) {
       const std::string& name = names_[column];

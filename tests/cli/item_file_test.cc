@@ -149,6 +149,7 @@ TEST_F(ItemFileTest, NamesTheLineAndTheCause) {
       {R"({"vector":[1] "m":1})", "line 1: the JSON is invalid"},
       {"{\"vector\":[1]}\n{\"vector\":[1]\n{}", "line 2: the JSON is invalid"},
       {"id,embedding\na,[0.1 ... 0.3]\n", "convert each array with tolist()"},
+      {R"({"id":{"0":"a"},"vector":{"0":[0.5]}})", "orient=\"records\""},
       {"x,y\n", "has no rows"},
       {"\n", "is empty"},
   };

@@ -42,16 +42,15 @@ TEST_F(JudgementFileTest, ReadsPairsAsPeopleSaveThem) {
   for (const char* saved : {
            "a,b,similar\n007,7,1\n7e0,07,0\n",
            "007,7,yes\n7e0,07,no\n",
-           "\xef\xbb\xbf"
-           "A;B; Similar \r\n007;7;TRUE\r\n\r\n7e0;07;FALSE\r\n",
+           "\ufeffA;B; Similar \r\n007;7;TRUE\r\n\r\n7e0;07;FALSE\r\n",
            "Judged in May\n\n,a,b,similar\n0,007,7,1.0\n1,7e0,07,0.0\n",
            "similar\tnote\tb\ta\n Y \tsure\t7\t007\nn\t\t07\t7e0\n",
            "query-id\tcorpus-id\tscore\n007\t7\t1\n7e0\t07\t0\n",
            "007 0 7 1\n7e0 Q0 07 0\n",
            R"([{"a":"007","b":7,"label":1}, {"a":"7e0","b":"07","label":0}])",
            "a, b, label\n007, 7, 1\n7e0, 07, -1\n",
-           "{\"a\":\"007\",\"b\":7,\"similar\":true}\n"
-           "{\"a\":\"7e0\",\"b\":\"07\",\"similar\":0}\n",
+           R"({"a":"007","b":7,"similar":true}
+              {"a":"7e0","b":"07","similar":0})",
        }) {
     EXPECT_EQ(Read(saved), "007 7 yes;7e0 07 no;") << saved;
   }
