@@ -67,8 +67,9 @@ std::string FieldTypes::ToString() const {
   });
 }
 
-absl::Status NoSuchField(const Fields& fields, std::string_view name,
-                         std::string_view user) {
+absl::Status CheckField(const Fields& fields, std::string_view name,
+                        std::string_view user) {
+  if (fields.contains(name) || !AreAllKnown(fields)) return absl::OkStatus();
   return InvalidArgument(
       "%s names the field \"%.200s\", which the collection does not have. %s A "
       "field that no item has yet can be declared by updating the collection.",

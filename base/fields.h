@@ -55,9 +55,17 @@ inline constexpr FieldTypes kListTypes = {FieldType::kTextList,
 // A field has no type while it has held only empty lists.
 using Fields = std::map<std::string, FieldTypes, std::less<>>;
 
-// InvalidArgument, with the name that was likely meant.
+// Release 0.1 may have stored more names than can be remembered. Such a
+// collection has this one for all the others, which are then never refused.
+inline constexpr char kOtherFields[] = "";
+
+inline bool AreAllKnown(const Fields& fields) {
+  return !fields.contains(kOtherFields);
+}
+
+// InvalidArgument for an unknown field, with the name that was likely meant.
 // `user` is what names it, such as "the filter".
-absl::Status NoSuchField(const Fields& fields, std::string_view name,
-                         std::string_view user);
+absl::Status CheckField(const Fields& fields, std::string_view name,
+                        std::string_view user);
 
 }  // namespace nearbound

@@ -60,7 +60,9 @@ absl::Status Checkpoint::Write(const Snapshot& snapshot, std::string_view note,
     if (!part.segment->sealed()) continue;
     AppendSized(files.emplace_back(part.segment->name())->text(), bytes);
     AppendSized(part.dead ? RowsOf(*part.dead) : std::vector<Row>(), bytes);
-    Append(environment.clock->Now() - part.stale_since, bytes);
+    Append(part.stale() ? environment.clock->Now() - part.stale_since
+                        : Clock::Duration(),
+           bytes);
   }
   const auto append_ids = [&](const Part& part, const RowSet& rows) {
     for (const Row row : rows) AppendSized(part.segment->ids[row], bytes);
@@ -100,7 +102,9 @@ absl::StatusOr<State> Checkpoint::Open(
                                    *environment.memory, environment.standby));
     state.parts.emplace_back(std::move(segment))
         .Kill(RowSet(dead.size(), dead.data()), now - stale_for);
-    const Part& part = state.parts.back();
+    Part& part = state.parts.back();
+    // Its patches are still to come.
+    if (stale_for > Clock::Duration()) part.stale_since = now - stale_for;
     if (environment.memory->Available(MemoryBudget::Purpose::kBackground) ==
             0 ||
         (part.linked() &&

@@ -85,6 +85,11 @@ std::vector<MergeInput> InputsOf(const State& state, const MergePlan& plan) {
     const Part& part = state.parts[i];
     inputs.push_back({part.segment, part.LiveRows(), part.patches});
   }
+  if (plan.halves) {
+    // Every other row, as patches are priced as if spread evenly.
+    const std::vector<Row> rows = RowsOf(inputs[0].rows);
+    for (size_t i = 0; i < rows.size(); i += 2) inputs[0].rows.remove(rows[i]);
+  }
   return inputs;
 }
 

@@ -41,8 +41,7 @@ class Group {
   // The first part is taken whatever its size.
   bool TryAdd(size_t i) {
     const Part& part = state_.parts[i];
-    const size_t bytes =
-        MergeBytes(*part.segment, part.live) + PatchBytes(part.patches);
+    const size_t bytes = MergeBytes(*part.segment, part.live, part.patches);
     if (rows_ >= kMinGraphRows && bytes_ + bytes > allowance_) return false;
     if (part.linked() && rows_ > 0 && bytes_ + bytes > allowance_) return false;
     parts_.push_back(i);
@@ -166,8 +165,16 @@ std::optional<MergePlan> PlanRewrite(const State& state,
       oldest = &part;
   }
   if (oldest == nullptr) return std::nullopt;
+  const size_t place = oldest - state.parts.data();
+  // Updates can make a segment outgrow the room that is kept for merges.
+  if (oldest->live >= 2 * kMinGraphRows && !oldest->patches.empty() &&
+      MergeBytes(*oldest->segment, oldest->live, oldest->patches) +
+              kMergeScratchBytes >
+          IndexEnvironment::MaxMergeBytes(*environment.memory)) {
+    return MergePlan{{place}, SegmentForm::kLinked, true, true};
+  }
   Group group(state, environment, pause);
-  group.TryAdd(oldest - state.parts.data());
+  group.TryAdd(place);
   // The rows that replace dead ones often have their vectors, and so links.
   for (size_t i = 0; i < state.parts.size(); ++i) {
     if (&state.parts[i] != oldest && !state.parts[i].linked()) group.TryAdd(i);

@@ -18,6 +18,7 @@ struct MergePlan {
   std::vector<size_t> parts;  // In ascending order.
   SegmentForm form;
   bool clears_dead_rows = false;  // Whether that is its reason.
+  bool halves = false;  // Whether it takes only half the rows of its one part.
 };
 
 // What a write should do at once about the tail that it has added to.

@@ -26,7 +26,9 @@ void Ranking::Start(const SegmentContents& segment, const Distance& distance,
 void Ranking::Queue(Row row) {
   if (row == goal_.excluded ||
       (goal_.allowed ? !goal_.allowed->contains(row)
-                     : goal_.dead && goal_.dead->contains(row))) {
+                     : goal_.dead && goal_.dead->contains(row)) ||
+      (goal_.excluded_ids &&
+       goal_.excluded_ids->contains(segment_->ids[row]))) {
     return;
   }
   segment_->vectors.Prefetch(row);
@@ -63,10 +65,6 @@ bool Ranking::TakesLead(Hit hit) {
 }
 
 void Ranking::Keep(Hit hit) {
-  // Ids are looked up only for the few rows that get this far.
-  if (goal_.excluded_ids &&
-      goal_.excluded_ids->contains(segment_->ids[hit.row]))
-    return;
   if (goal_.groups && !TakesLead(hit)) return;
   const auto nearer = Nearer();
   if (hits_.size() == goal_.k) {

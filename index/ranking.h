@@ -49,6 +49,8 @@ class Ranking {
   // Without links, the nodes are the rows.
   void ScanNodes(const Scorer& scorer, std::span<const Node> nodes);
 
+  bool empty() const { return hits_.empty(); }
+
   // No farther row can enter.
   float bound() const {
     return hits_.size() < goal_.k ? goal_.max_distance : farthest().distance;

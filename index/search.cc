@@ -177,6 +177,9 @@ class Search {
       if (!overflowed && nearer <= 1.1 * depth + 2) return true;
       // An overflowing beam gives no hint of how many more there are.
       depth = std::max<double>(depth, nearer) * (overflowed ? 4 : 2);
+      // Unless it holds no result, as when the nearest items are all excluded.
+      if (goal_.excluded_ids != nullptr && ranking_.empty())
+        depth = std::max(depth, (goal_.excluded_ids->size() + k) / share);
     }
     return false;
   }

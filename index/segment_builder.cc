@@ -47,11 +47,12 @@ size_t LinkedRowBytes(size_t dimension) {
   return CodeBytes(dimension) + kNodeBytes;
 }
 
-size_t MergeBytes(const Segment& segment, size_t rows) {
+size_t MergeBytes(const Segment& segment, size_t rows, PatchSpan patches) {
   const size_t dimension = segment.vectors.dimension();
 
   return rows * (CodeBytes(dimension) + kNodeBuildBytes) +
-         (segment.table_bytes() / segment.size() + 1) * rows +
+         ((segment.table_bytes() + PatchBytes(patches)) / segment.size() + 1) *
+             rows +
          2 * segment.size() * sizeof(Row);
 }
 
@@ -130,7 +131,7 @@ absl::StatusOr<std::shared_ptr<const Segment>> SegmentBuilder::Seal(
     bool linked, const Predecessor& predecessor) const {
   size_t bytes = kMergeScratchBytes;
   for (const auto& [segment, taken, patches] : inputs)
-    bytes += MergeBytes(*segment, taken.cardinality()) + PatchBytes(patches);
+    bytes += MergeBytes(*segment, taken.cardinality(), patches);
   // Sealing alone frees more than it takes, so it is never refused.
   MemoryBudget::Reservation memory =
       environment_.memory->Hold(linked ? 0 : bytes);

@@ -42,7 +42,7 @@ size_t LinkedRowBytes(size_t dimension);
 inline constexpr size_t kMergeScratchBytes = 3 << 20;
 
 // The most that a merge into a linked segment takes for `rows` of `segment`.
-size_t MergeBytes(const Segment& segment, size_t rows);
+size_t MergeBytes(const Segment& segment, size_t rows, PatchSpan patches = {});
 
 // The graph of `segment` as a predecessor, for as long as `segment` lives.
 Predecessor AsPredecessor(const Segment& segment, bool same_model);

@@ -18,7 +18,7 @@ Row Part::Find(std::string_view id) const {
 
 void Part::Kill(const RowSet& rows, Clock::Time now) {
   if (rows.isEmpty()) return;
-  if (!stale()) stale_since = now;
+  stale_since = std::min(stale_since, now);
   dead = std::make_shared<RowSet>(dead ? *dead | rows : rows);
   live = segment->size() - dead->cardinality();
 }
@@ -26,7 +26,7 @@ void Part::Kill(const RowSet& rows, Clock::Time now) {
 void Part::Update(std::shared_ptr<const Patch> patch, MemoryBudget& memory,
                   Clock::Time now) {
   if (patch->rows().empty()) return;
-  if (!stale()) stale_since = now;
+  stale_since = std::min(stale_since, now);
   AddPatch(std::move(patch), memory, patches);
 }
 

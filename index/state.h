@@ -38,7 +38,7 @@ struct Part {
   size_t live;
   std::shared_ptr<const RowSet> dead;  // Null if there are none.
   Patches patches;
-  Clock::Time stale_since;
+  Clock::Time stale_since = Clock::Time::max();
   bool merging = false;  // If so, writes must leave it in place.
 };
 

@@ -25,10 +25,19 @@ IndexStats Describe(const State& state) {
     if (segment.name() != nullptr) stats.layout += segment.name()->hash();
     stats.graphs += part.linked();
     stats.memory_bytes += segment.memory_bytes() + PatchBytes(part.patches);
-    stats.column_bytes +=
+
+    stats.disk_bytes += segment.file_bytes();
+    const size_t columns =
         segment.table_bytes() -
         std::min(segment.table_bytes(), segment.size() * Ids::kBytesPerId);
-    stats.disk_bytes += segment.file_bytes();
+    stats.column_bytes += columns;
+    // What a patch has beyond the columns that it overrules will stay.
+    for (const auto& patch : part.patches) {
+      stats.settled_bytes +=
+          patch->memory_bytes() -
+          std::min(patch->memory_bytes(),
+                   patch->rows().size() * columns / segment.size());
+    }
     const size_t settled =
         part.linked()
             ? segment.memory_bytes()

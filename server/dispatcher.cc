@@ -148,7 +148,7 @@ absl::StatusOr<bool> Dispatcher::Resolve(Exchange& exchange, bool may_read) {
   }
   Message& request = *exchange.request;
   if (method.follows_aliases) {
-    const auto resolved = exchange.target.Resolve(
+    auto resolved = exchange.target.Resolve(
         catalog_, method.target_fields, request, may_read,
         /*needs_latest=*/method.lane != Lane::kMemory);
     if (!resolved.value_or(false)) return resolved;

@@ -90,10 +90,10 @@ absl::Status BindNode(const Fields& fields, Node& node, bool& uses_id) {
   }
   if (const auto field = fields.find(node.field); field != fields.end())
     return CheckLiterals(node, field->second);
-  if (node.field != "id") {
+  if (node.field != "id" && node.field != "_id") {
     Fields usable = fields;
     if (absl::AsciiStrToLower(node.field) == "id") usable["id"];
-    return NoSuchField(usable, node.field, "the filter");
+    return CheckField(usable, node.field, "the filter");
   }
   RETURN_IF_ERROR(CheckLiterals(node, {kText}));
   node.matching = IdRanges(node);

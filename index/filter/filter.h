@@ -25,8 +25,8 @@ class Filter {
   static absl::StatusOr<Filter> Parse(std::string_view text);
 
   // The same for a collection with `fields`. It also refuses any other field,
-  // and a value of a type that its field never holds. `id` is the item's id,
-  // unless a field has that name.
+  // and a value of a type that its field never holds. `id` and `_id` are the
+  // item's id, unless a field has that name.
   static absl::StatusOr<Filter> Parse(std::string_view text,
                                       const Fields& fields);
 

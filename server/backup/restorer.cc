@@ -69,10 +69,10 @@ absl::Status StoreUpdates(store::Connection& db, const Record::Items& items,
 }
 
 absl::Status StoreItems(store::Connection& db, const Record::Items& items,
-                        const store::Head& head, Fields& fields) {
+                        const store::Head& head, LearnedFields& fields) {
   RETURN_IF_ERROR(StoreUpdates(db, items, head));
   for (const auto* list : {&items.updated_items(), &items.items()}) {
-    for (const v1::Item& item : *list) LearnFields(item.metadata(), fields);
+    for (const v1::Item& item : *list) fields.Add(item.metadata());
   }
   ASSIGN_OR_RETURN(ItemBatch batch, ItemBatch::Check(head, items.items()));
   for (const std::string& id : items.deleted_ids()) {
@@ -169,8 +169,11 @@ absl::Status Restorer::Store(store::Connection& db, const Record& record) {
   if (record.has_items()) return StoreItems(db, record.items(), head_, fields_);
   if (record.has_state()) {
     new_judgements_ = record.state().new_judgements();
-    AddFields(record.state().fields(), fields_);
-    RETURN_IF_ERROR(store::SaveFields(db, head_, std::move(fields_)));
+    // Format 2 lists them, and format 1 does not.
+    Fields fields;
+    AddFields(record.state().fields(), fields);
+    if (fields.empty()) fields = std::move(fields_).Take();
+    RETURN_IF_ERROR(store::SaveFields(db, head_, std::move(fields)));
     RETURN_IF_ERROR(
         AdmitVectorColumns(db, head_, record.state().vector_columns()));
     return StoreState(record.state(), head_);

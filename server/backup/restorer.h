@@ -6,6 +6,7 @@
 #include "base/memory_budget.h"
 #include "server/backup/framing.h"
 #include "server/store/collections.h"
+#include "server/store/fields.h"
 #include "server/store/store.h"
 
 namespace nearbound::backup {
@@ -39,7 +40,7 @@ class Restorer {
   MemoryBudget::Reservation buffer_;  // For frames_, which never shrinks.
   FrameReader frames_;
   store::Head head_;
-  Fields fields_;  // Those of the items so far, as format 1 lists none.
+  LearnedFields fields_;  // Those of the items so far, as format 1 lists none.
   int last_kind_ = 0;
   int64_t last_model_ = -1;
   int64_t new_judgements_ = 0;

@@ -6,8 +6,10 @@ namespace {
 
 absl::Status SetAlias(Context& context, const v1::SetAliasRequest& request,
                       v1::Alias& reply) {
-  RETURN_IF_ERROR(
-      context.grants.Check(context.method, Role::kAdmin, request.alias()));
+  // The collection's own name, or a role on one alias could be made to outlast
+  // it.
+  for (const std::string& name : {request.alias(), request.collection()})
+    RETURN_IF_ERROR(context.grants.Check(context.method, Role::kAdmin, name));
   RETURN_IF_ERROR(operations::SetAlias(
       MutationOf(context, request.collection(), request.request_id(), reply),
       request.alias(), [&](const store::Alias& alias, int64_t version) {

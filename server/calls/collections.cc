@@ -19,6 +19,8 @@ absl::Status DescribeHead(const store::Head& head,
                           v1::Collection& description) {
   RETURN_IF_ERROR(Decode(head.vector_columns, description));
   DescribeFields(*head.fields, *description.mutable_fields());
+  if (!AreAllKnown(*head.fields))
+    description.mutable_fields()->DeleteSubrange(0, 1);
   description.set_name(head.name);
   description.set_uid(absl::StrFormat("%016x", head.uid));
   description.set_dimension(head.dimension);
@@ -131,8 +133,8 @@ absl::Status MergeAutoTraining(const v1::UpdateCollectionRequest& request,
 }
 
 absl::Status CheckUnused(const View& view, const std::string& field) {
-  if (!view.head.fields->contains(field))
-    return NoSuchField(*view.head.fields, field, "forget_fields");
+  if (field.empty()) return InvalidArgument("forget_fields has an empty name");
+  RETURN_IF_ERROR(CheckField(*view.head.fields, field, "forget_fields"));
   ASSIGN_OR_RETURN(const Filter having, Filter::Has(field));
   ASSIGN_OR_RETURN(const size_t count, view.snapshot->Count(having));
   if (count == 0) return absl::OkStatus();

@@ -29,7 +29,7 @@ absl::Status CheckSingleValued(const View& view, const std::string& field,
   if (view.snapshot->stats().items == 0) return absl::OkStatus();
   const Fields& fields = *view.head.fields;
   const auto found = fields.find(field);
-  if (found == fields.end()) return NoSuchField(fields, field, user);
+  if (found == fields.end()) return CheckField(fields, field, user);
   if (!found->second.HasAny(kListTypes)) return absl::OkStatus();
   return InvalidArgument(
       "%s names the field \"%.200s\", which holds %s. Choose one that has a "

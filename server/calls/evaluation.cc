@@ -60,13 +60,16 @@ class Classes {
 
 absl::StatusOr<std::vector<LabelledResults>> SearchLabelled(
     Context& context, const v1::EvaluateModelRequest& request,
-    const store::Schema& schema, const Snapshot& snapshot, size_t k) {
+    const store::Head& schema, const Snapshot& snapshot, size_t k) {
+  const auto field = schema.fields->find(request.label_field());
+  const FieldTypes types =
+      field == schema.fields->end() ? FieldTypes() : field->second;
   Classes classes(context, schema, request.label_field());
   std::vector<LabelledResults> labelled;
   EmbeddedPoints points(schema, snapshot);
   for (size_t i = 0; const v1::LabelledQuery& query : request.queries()) {
     RETURN_IF_ERROR(points.Add(query.point(), {"queries", i++, ".point"}));
-    labelled.push_back({classes.OfLabel(query.label())});
+    labelled.push_back({classes.OfLabel(LabelOf(query.label(), types))});
   }
   ASSIGN_OR_RETURN(const auto given, points.Embed(context));
   std::vector<Query> queries(given.begin(), given.end());

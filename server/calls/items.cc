@@ -33,7 +33,7 @@ absl::Status UpsertItems(Context& context,
     return operations::UpsertItems(mutation, schema, request, std::move(batch),
                                    reply);
   };
-  const auto known = context.catalog.Pin(request.collection(), {});
+  auto known = context.catalog.Pin(request.collection(), {});
   if (absl::IsDataLoss(known.status())) {
     // Writing a damaged item again is its cure.
     ASSIGN_OR_RETURN(
@@ -42,13 +42,15 @@ absl::Status UpsertItems(Context& context,
     return upsert(head, nullptr);
   }
   RETURN_IF_ERROR(known.status());
+  // It would keep alive the very segments that a wait for room waits to see go.
+  known->view.reset();
   absl::Status status = upsert(known->collection->schema(), &*known);
   if (!absl::IsNotFound(status) && !absl::IsInvalidArgument(status)) {
     return status;
   }
   // Another server may just have created the collection anew.
-  ASSIGN_OR_RETURN(const Pinned latest,
-                   PinLatest(context, request.collection()));
+  ASSIGN_OR_RETURN(Pinned latest, PinLatest(context, request.collection()));
+  latest.view.reset();
   return latest.collection == known->collection
              ? status
              : upsert(latest.collection->schema(), &latest);
@@ -98,28 +100,40 @@ absl::Status GetItems(Context& context, const v1::GetItemsRequest& request,
   return absl::OkStatus();
 }
 
-// The items that a change by filter is for, as of every acknowledged write.
-struct Chosen {
-  static absl::StatusOr<Chosen> By(Context& context,
-                                   std::string_view collection,
-                                   std::string_view text) {
-    Chosen chosen;
-    ASSIGN_OR_RETURN(chosen.pinned, PinLatest(context, collection));
-    ASSIGN_OR_RETURN(chosen.filter, ParseFilter(*chosen.pinned.view, text));
-    const Snapshot& snapshot = *chosen.pinned.view->snapshot;
-    ASSIGN_OR_RETURN(const size_t count, snapshot.Count(chosen.filter));
+// The items that a change by filter is for, as of every acknowledged write. It
+// holds no snapshot, which would keep replaced segments alive.
+class Chosen {
+ public:
+  absl::Status By(Context& context, std::string_view collection,
+                  std::string_view text) {
+    ASSIGN_OR_RETURN(const Pinned pinned, PinLatest(context, collection));
+    ASSIGN_OR_RETURN(const Filter filter, ParseFilter(*pinned.view, text));
+    const Snapshot& snapshot = *pinned.view->snapshot;
+    ASSIGN_OR_RETURN(const size_t count, snapshot.Count(filter));
     // Each id is listed, viewed and then made into a row of the store.
     constexpr size_t kBytesPerId = 192;
-    ASSIGN_OR_RETURN(chosen.memory,
-                     ReserveScratch(context, count * kBytesPerId));
-    ASSIGN_OR_RETURN(chosen.ids, snapshot.List(chosen.filter, "", count));
-    return chosen;
+    ASSIGN_OR_RETURN(memory_, ReserveScratch(context, count * kBytesPerId));
+    ASSIGN_OR_RETURN(ids_, snapshot.List(filter, "", count));
+    matched_ = {
+        pinned.view->head, ids_,
+        [filter = filter](const store::ItemRow& row) -> absl::StatusOr<bool> {
+          ASSIGN_OR_RETURN(const Metadata metadata,
+                           DecodeMetadata(row.metadata));
+          return Satisfies(filter, std::string(row.id), metadata);
+        }};
+    return absl::OkStatus();
   }
 
-  Pinned pinned;
-  Filter filter;
-  std::vector<std::string> ids;
-  MemoryBudget::Reservation memory;
+  size_t size() const { return ids_.size(); }
+  // Null unless By was called.
+  const operations::Matched* matched() const {
+    return matched_ ? &*matched_ : nullptr;
+  }
+
+ private:
+  MemoryBudget::Reservation memory_;
+  std::vector<std::string> ids_;
+  std::optional<operations::Matched> matched_;
 };
 
 absl::Status DeleteItems(Context& context,
@@ -131,18 +145,11 @@ absl::Status DeleteItems(Context& context,
         "give either ids or a filter. To delete everything, delete the "
         "collection.");
   }
-  std::vector<std::string_view> ids(request.ids().begin(), request.ids().end());
   Chosen chosen;
-  if (ids.empty()) {
-    ASSIGN_OR_RETURN(
-        chosen, Chosen::By(context, request.collection(), request.filter()));
-    ids.assign(chosen.ids.begin(), chosen.ids.end());
-  }
-  const View* const view = chosen.pinned.view.get();
-  return operations::DeleteItems(MutationOf(context, request, reply), ids,
-                                 request.allow_missing() || view != nullptr,
-                                 view != nullptr ? &view->head : nullptr,
-                                 reply);
+  if (!filter.matches_all())
+    RETURN_IF_ERROR(chosen.By(context, request.collection(), request.filter()));
+  return operations::DeleteItems(MutationOf(context, request, reply), request,
+                                 chosen.matched(), reply);
 }
 
 // What the request adds to the index's columns, at most.
@@ -165,36 +172,24 @@ absl::Status UpdateItems(Context& context,
       1) {
     return InvalidArgument(
         "give one of ids, a filter and updates. To update every item, use the "
-        "filter `id IS NOT NULL`.");
+        "filter `_id IS NOT NULL`.");
   }
   Chosen chosen;
-  if (filter.matches_all()) {
-    ASSIGN_OR_RETURN(chosen.pinned,
-                     context.catalog.Pin(request.collection(), {}));
-  } else {
-    ASSIGN_OR_RETURN(
-        chosen, Chosen::By(context, request.collection(), request.filter()));
-  }
+  if (!filter.matches_all())
+    RETURN_IF_ERROR(chosen.By(context, request.collection(), request.filter()));
+  ASSIGN_OR_RETURN(Pinned pinned,
+                   context.catalog.Pin(request.collection(), {}));
+  const IndexStats stats = std::exchange(pinned, {}).view->snapshot->stats();
   const operations::Mutation mutation = MutationOf(context, request, reply);
   const size_t count =
-      request.ids_size() + request.updates_size() + chosen.ids.size();
+      request.ids_size() + request.updates_size() + chosen.size();
   const auto room =
-      AdmitUpdates(context.runtime, *chosen.pinned.view, count,
+      AdmitUpdates(context.runtime, stats, count,
                    NewColumnBytes(request, count), context.workers);
   if (!room.ok())
     return mutation.WasMade().value_or(false) ? absl::OkStatus()
                                               : room.status();
-
-  const auto still_matches =
-      [&](const store::ItemRow& row) -> absl::StatusOr<bool> {
-    ASSIGN_OR_RETURN(const Metadata metadata, DecodeMetadata(row.metadata));
-    return Satisfies(chosen.filter, std::string(row.id), metadata);
-  };
-  // Segments that merges replace meanwhile should not be kept alive.
-  const store::Head head = std::exchange(chosen.pinned, {}).view->head;
-  const operations::Matched matched = {head, chosen.ids, still_matches};
-  return operations::UpdateItems(
-      mutation, request, filter.matches_all() ? nullptr : &matched, reply);
+  return operations::UpdateItems(mutation, request, chosen.matched(), reply);
 }
 
 absl::Status ListItems(Context& context, const v1::ListItemsRequest& request,

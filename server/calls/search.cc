@@ -23,6 +23,7 @@ constexpr size_t kGroupKeyBytes = 96;
 // The most that may be searched on a thread that others are waiting for.
 constexpr int kQuickK = 100;
 constexpr size_t kQuickScanValues = 4 << 20;
+constexpr size_t kQuickFilterWork = 1 << 20;  // Its bytes times the items.
 
 size_t ExampleCount(const v1::SearchRequest& request) {
   return request.like_size() + request.unlike_size();
@@ -311,6 +312,8 @@ bool SearchIsQuick(const Catalog& catalog, const Message& message) {
   if (!pinned) return false;
   const Snapshot& snapshot = *pinned->view->snapshot;
   const IndexStats stats = snapshot.stats();
+  // Selecting a filter's rows cannot be interrupted.
+  if (request.filter().size() * stats.items > kQuickFilterWork) return false;
   const bool may_scan_all = request.exact() || !request.filter().empty() ||
                             request.offset() > 0 ||
                             request.recall() > SearchOptions().recall;

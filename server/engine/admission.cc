@@ -89,18 +89,14 @@ absl::StatusOr<ItemRoom::Share> AdmitItems(Runtime& runtime,
   return Reserve(runtime, growth, workers);
 }
 
-absl::StatusOr<ItemRoom::Share> AdmitUpdates(Runtime& runtime, const View& view,
+absl::StatusOr<ItemRoom::Share> AdmitUpdates(Runtime& runtime,
+                                             const IndexStats& stats,
                                              size_t count, size_t new_bytes,
                                              const Workers& workers) {
-  // A patch holds all of an item's fields, and those that it had are freed
-  // later.
-  const IndexStats& stats = view.snapshot->stats();
+  // A patch holds all of an item's fields, and not only the new ones.
   const size_t old_bytes = std::min(count, stats.items) * stats.column_bytes /
                            std::max<size_t>(stats.items, 1);
-  return Reserve(
-      runtime,
-      {old_bytes + new_bytes, new_bytes - std::min(new_bytes, old_bytes)},
-      workers);
+  return Reserve(runtime, {old_bytes + new_bytes, new_bytes}, workers);
 }
 
 }  // namespace nearbound

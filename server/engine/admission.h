@@ -16,7 +16,8 @@ absl::StatusOr<ItemRoom::Share> AdmitItems(Runtime& runtime,
                                            const Workers& workers);
 
 // The same for updates of `count` items that bring `new_bytes` of values.
-absl::StatusOr<ItemRoom::Share> AdmitUpdates(Runtime& runtime, const View& view,
+absl::StatusOr<ItemRoom::Share> AdmitUpdates(Runtime& runtime,
+                                             const IndexStats& stats,
                                              size_t count, size_t new_bytes,
                                              const Workers& workers);
 

@@ -89,7 +89,8 @@ class Batch {
 }  // namespace
 
 Follower::Follower(Runtime& runtime, const store::Head& head,
-                   const HashedModel& model, IndexEnvironment environment)
+                   const HashedModel& model,
+                   const IndexEnvironment& environment)
     : Follower(runtime, store::ItemCursor(head), model.hash,
                std::make_unique<Index>(model.model, environment), environment) {
 }

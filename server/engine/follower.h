@@ -28,7 +28,7 @@ class Follower {
 
   // Starts empty.
   Follower(Runtime& runtime, const store::Head& head, const HashedModel& model,
-           IndexEnvironment environment);
+           const IndexEnvironment& environment);
 
   // Goes on from the checkpoint in the environment's folder, and catches up.
   // Null if there is none that it can go on from.

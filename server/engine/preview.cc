@@ -62,7 +62,7 @@ absl::StatusOr<std::shared_ptr<Follower>> Preview::Refresh(
   IndexEnvironment environment = live_.StandbyEnvironment();
   environment.folder = runtime_.segments.TemporaryFolder();
   auto follower =
-      std::make_shared<Follower>(runtime_, head, model, std::move(environment));
+      std::make_shared<Follower>(runtime_, head, model, environment);
   RETURN_IF_ERROR(follower->CatchUp(workers, kBackground));
   return follower;
 }

@@ -73,7 +73,7 @@ absl::Status Unsuited(const std::string& place, std::string_view name,
       type == kText
           ? absl::StrFormat("the text \"%.60s\"", value.string_value())
           : "a value of type " + declared,
-      name, held.ToString(), declared);
+      name, held.empty() ? "lists" : held.ToString(), declared);
 }
 
 }  // namespace
@@ -115,9 +115,15 @@ absl::Status DeclareFields(const FieldList& list, Fields& fields) {
   return fields.size() > before ? CheckSize(fields) : absl::OkStatus();
 }
 
-void LearnFields(const ValueMap& values, Fields& fields) {
+void LearnedFields::Add(const ValueMap& values) {
   for (const auto& [name, value] : values) {
-    FieldTypes& types = fields[name];
+    const bool is_new = !fields_.contains(name);
+    if (is_new && bytes_ + name.size() + kBytesPerField > kMaxFieldsBytes) {
+      fields_.try_emplace(kOtherFields);
+      continue;
+    }
+    if (is_new) bytes_ += name.size() + kBytesPerField;
+    FieldTypes& types = fields_[name];
     if (const auto type = TypeOf(value)) AddType(*type, types);
   }
 }
@@ -135,7 +141,7 @@ void FieldUses::Add(const ValueMap& values, size_t index) {
   }
 }
 
-absl::Status FieldUses::AdmitField(std::string_view name, Use& use,
+absl::Status FieldUses::AdmitField(std::string_view name, Use& use, bool is_new,
                                    FieldTypes& types, Describe describe) {
   const auto has = [&](FieldType type) {
     return use.by_type[static_cast<int>(type)].value != nullptr;
@@ -144,8 +150,9 @@ absl::Status FieldUses::AdmitField(std::string_view name, Use& use,
     return Unsuited(describe(first.index), name, *first.value, types);
   };
   // JSON and files cannot tell a time from text that looks like one.
+  const bool only_empty_lists = types.empty() && !is_new;
   use.times_are_text =
-      types.empty() ? has(kText) || has(kTextList)
+      types.empty() ? has(kText) || has(kTextList) || only_empty_lists
                     : !types.Has(kTimestamp) && types.HasAny(FamilyOf(kText));
   use.text_is_time = types.Has(kTimestamp) && !types.HasAny(FamilyOf(kText));
   if (use.text_is_time && use.not_a_time.value != nullptr)
@@ -162,6 +169,10 @@ absl::Status FieldUses::AdmitField(std::string_view name, Use& use,
     if (type == kTimestamp && use.times_are_text) type = kText;
     if (type == kText && use.text_is_time) type = kTimestamp;
     if (!types.empty() && !types.HasAny(FamilyOf(type))) return refuse(first);
+    if (only_empty_lists && !kListTypes.Has(type)) {
+      if (type != kText) return refuse(first);
+      types.Add(kTextList);
+    }
     AddType(type, types);
   }
   if (const First empty_list = use.by_type[0]; empty_list.value != nullptr &&
@@ -176,8 +187,16 @@ absl::Status FieldUses::AdmitField(std::string_view name, Use& use,
 absl::StatusOr<Fields> FieldUses::Admit(const Fields& known,
                                         Describe describe) {
   Fields fields = known;
-  for (auto& [name, use] : uses_)
-    RETURN_IF_ERROR(AdmitField(name, use, fields[std::string(name)], describe));
+  for (auto& [name, use] : uses_) {
+    const auto [field, is_new] = fields.try_emplace(std::string(name));
+    if (is_new && !AreAllKnown(known)) {
+      // Such a field takes any value as it is.
+      use.times_are_text = converts_ = true;
+      fields.erase(field);
+    } else {
+      RETURN_IF_ERROR(AdmitField(name, use, is_new, field->second, describe));
+    }
+  }
   if (fields.size() > known.size()) RETURN_IF_ERROR(CheckSize(fields));
   return fields;
 }

@@ -24,8 +24,16 @@ void AddFields(const FieldList& list, Fields& fields);
 // The same for what a user declares.
 absl::Status DeclareFields(const FieldList& list, Fields& fields);
 
-// Adds whatever types `values` have, as for what is stored already.
-void LearnFields(const ValueMap& values, Fields& fields);
+// The fields of what is stored already, whatever their types and their number.
+class LearnedFields {
+ public:
+  void Add(const ValueMap& values);
+  Fields Take() && { return std::move(fields_); }
+
+ private:
+  Fields fields_;
+  size_t bytes_ = 0;
+};
 
 // The values of one write, held against a collection's fields.
 class FieldUses {
@@ -58,8 +66,8 @@ class FieldUses {
     bool text_is_time = false;
   };
 
-  absl::Status AdmitField(std::string_view name, Use& use, FieldTypes& types,
-                          Describe describe);
+  absl::Status AdmitField(std::string_view name, Use& use, bool is_new,
+                          FieldTypes& types, Describe describe);
 
   absl::flat_hash_map<std::string_view, Use> uses_;
   bool converts_ = false;

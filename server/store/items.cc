@@ -27,7 +27,7 @@ int64_t HashVector(std::string_view vector) {
 }
 
 absl::Status WriteItems(Connection& db, const Head& head,
-                        std::span<const ItemRow> rows) {
+                        std::span<const ItemRow> rows, int64_t earlier) {
   if (head.last_update > 0) {
     RETURN_IF_ERROR(
         db.ChangeMany("DELETE FROM updates WHERE uid = $1 AND id = $2",
@@ -61,7 +61,7 @@ absl::Status WriteItems(Connection& db, const Head& head,
             bound = {head.uid,
                      row.id,
                      head.version,
-                     static_cast<int64_t>(i),
+                     earlier + static_cast<int64_t>(i),
                      int64_t{row.deleted()},
                      HashVector(row.vector),
                      row.metadata,
@@ -155,16 +155,17 @@ absl::Status VisitAllMetadata(Connection& db, int64_t uid,
   int64_t place = -1;
   for (int64_t unread = 0; unread == 0;) {
     unread = kPageRows;
-    RETURN_IF_ERROR(db.Query(
-        "SELECT metadata, version, place FROM items WHERE uid = $1 AND "
-        "(version, place) > ($2, $3) ORDER BY version, place LIMIT $4",
-        {uid, version, place, unread}, [&](const Row& row) {
-          --unread;
-          visit(row.Bytes(0));
-          version = row.Int(1);
-          place = row.Int(2);
-          return true;
-        }));
+    RETURN_IF_ERROR(
+        db.Query("SELECT metadata, version, place FROM items WHERE uid = $1 "
+                 "AND place <> -1 AND "
+                 "(version, place) > ($2, $3) ORDER BY version, place LIMIT $4",
+                 {uid, version, place, unread}, [&](const Row& row) {
+                   --unread;
+                   visit(row.Bytes(0));
+                   version = row.Int(1);
+                   place = row.Int(2);
+                   return true;
+                 }));
   }
   return absl::OkStatus();
 }
@@ -259,7 +260,7 @@ absl::Status ItemCursor::ReadDeletions(Connection& db, int64_t version,
     int64_t unread = chunk.page_rows();
     RETURN_IF_ERROR(db.Query(
         "SELECT id, place, deleted FROM items WHERE uid = $1 AND version = $2 "
-        "AND place > $3 ORDER BY place LIMIT $4",
+        "AND place <> -1 AND place > $3 ORDER BY place LIMIT $4",
         {head_.uid, *next, deletions_.place, unread}, [&](const Row& row) {
           --unread;
           deletions_.place = row.Int(1);
@@ -275,18 +276,19 @@ absl::Status ItemCursor::ReadUpdates(Connection& db, const Head& head,
                                      Chunk& chunk) {
   while (!chunk.full() && updates_.version <= head.last_update) {
     int64_t unread = chunk.page_rows();
-    RETURN_IF_ERROR(db.Query(
-        "SELECT id, metadata, version, place FROM updates WHERE uid = $1 AND "
-        "(version, place) > ($2, $3) ORDER BY version, place LIMIT $4",
-        {head_.uid, updates_.version, updates_.place, unread},
-        [&](const Row& row) {
-          --unread;
-          updates_ = {row.Int(2), row.Int(3)};
-          return chunk.Add({.id = row.Bytes(0),
-                            .metadata = row.Bytes(1),
-                            .version = updates_.version,
-                            .updated = true});
-        }));
+    RETURN_IF_ERROR(
+        db.Query("SELECT id, metadata, version, place FROM updates WHERE uid = "
+                 "$1 AND place >= 0 AND "
+                 "(version, place) > ($2, $3) ORDER BY version, place LIMIT $4",
+                 {head_.uid, updates_.version, updates_.place, unread},
+                 [&](const Row& row) {
+                   --unread;
+                   updates_ = {row.Int(2), row.Int(3)};
+                   return chunk.Add({.id = row.Bytes(0),
+                                     .metadata = row.Bytes(1),
+                                     .version = updates_.version,
+                                     .updated = true});
+                 }));
     if (!chunk.full() && unread > 0) updates_ = {head.last_update + 1};
   }
   if (updates_.version > head.last_update) updates_ = {head.version + 1};
@@ -303,7 +305,7 @@ absl::Status ItemCursor::ReadLiveItems(Connection& db, int64_t version,
         "WHERE u.uid = $1 AND u.id = items.id), metadata), vector_hash, "
         "version, place FROM items "
         "WHERE uid = $1 AND (version, place) > ($2, $3) AND deleted = 0 "
-        "ORDER BY version, place LIMIT $4",
+        "AND place <> -1 ORDER BY version, place LIMIT $4",
         {head_.uid, live_.version, live_.place, unread}, [&](const Row& row) {
           const ItemRow item = {row.Bytes(0), row.Bytes(1), row.Bytes(2),
                                 row.Int(3), row.Int(4)};

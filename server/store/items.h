@@ -26,9 +26,10 @@ struct ItemRow {
 
 int64_t HashVector(std::string_view vector);
 
-// Adds, replaces or deletes each, as part of head.version.
+// Adds, replaces or deletes each, as part of head.version, which has written
+// `earlier` others.
 absl::Status WriteItems(Connection& db, const Head& head,
-                        std::span<const ItemRow> rows);
+                        std::span<const ItemRow> rows, int64_t earlier = 0);
 
 // Replaces the metadata of items that exist, as part of head.version, which has
 // updated `earlier` others.

@@ -207,7 +207,7 @@ absl::StatusOr<std::vector<JudgementRow>> NewestJudgements(Connection& db,
                                                            int64_t limit) {
   return QueryJudgements(db,
                          "SELECT" JUDGEMENT_COLUMNS
-                         "FROM judgements WHERE uid = $1 "
+                         "FROM judgements WHERE uid = $1 AND verdict >= 0 "
                          "ORDER BY version DESC, id DESC LIMIT $2",
                          {uid, limit});
 }
@@ -215,7 +215,8 @@ absl::StatusOr<std::vector<JudgementRow>> NewestJudgements(Connection& db,
 absl::Status VisitJudgements(Connection& db, int64_t uid,
                              absl::FunctionRef<bool(JudgementRow)> visit) {
   return db.Query("SELECT" JUDGEMENT_COLUMNS
-                  "FROM judgements WHERE uid = $1 ORDER BY version, id",
+                  "FROM judgements WHERE uid = $1 AND verdict >= 0 "
+                  "ORDER BY version, id",
                   {uid},
                   [&](const Row& row) { return visit(ReadJudgement(row)); });
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "absl/strings/numbers.h"
 #include "absl/time/time.h"
 #include "base/status.h"
 #include "base/timestamp.h"
@@ -123,6 +124,17 @@ std::optional<std::string> LabelOf(const v1::Value& value) {
     default:
       return std::nullopt;
   }
+}
+
+std::string LabelOf(const std::string& text, FieldTypes types_of_field) {
+  if (types_of_field.Has(FieldType::kText)) return text;
+  v1::Value value;
+  if (int64_t integer = 0; absl::SimpleAtoi(text, &integer)) {
+    value.set_int_value(integer);
+  } else if (double real = 0; absl::SimpleAtod(text, &real)) {
+    value.set_double_value(real);
+  }
+  return LabelOf(value).value_or(NormalizeTimestamp(text).value_or(text));
 }
 
 std::string FormatTime(int64_t millis) {

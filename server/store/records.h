@@ -38,6 +38,8 @@ absl::Status DecodeItem(const store::ItemRow& row, v1::Item& item);
 // The text of a value that is used as a class label, which is the same for
 // equal numbers. A list is no label.
 std::optional<std::string> LabelOf(const v1::Value& value);
+// The same for a label as a user has spelled it, such as "1.0".
+std::string LabelOf(const std::string& text, FieldTypes types_of_field);
 absl::StatusOr<std::optional<std::string>> DecodeLabel(
     std::string_view metadata, const std::string& field);
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/status.h"
+#include "server/runtime/log.h"
 #include "server/store/fields.h"
 #include "server/store/jobs.h"
 #include "server/store/records.h"
@@ -137,7 +138,15 @@ CREATE TABLE updates (
   place BIGINT NOT NULL,
   metadata BLOB NOT NULL,  -- As in items
   PRIMARY KEY (uid, id));
-CREATE INDEX updates_by_version ON updates (uid, version, place);
+
+-- These conditions always hold, but only reads by version state them. So no
+-- lookup by id can go by these indexes, as PostgreSQL would have it do after
+-- analysing an empty table.
+CREATE INDEX updates_by_version ON updates (uid, version, place) WHERE place >= 0;
+DROP INDEX items_by_version;
+CREATE INDEX items_by_version ON items (uid, version, place) WHERE place <> -1;
+DROP INDEX judgements_by_version;
+CREATE INDEX judgements_by_version ON judgements (uid, version, id) WHERE verdict >= 0;
 
 CREATE TABLE aliases (
   name BLOB PRIMARY KEY,
@@ -151,13 +160,20 @@ absl::Status LearnStoredFields(Connection& db) {
       std::vector<Head> heads,
       ListCollections(db, "", std::numeric_limits<int64_t>::max()));
   for (Head& head : heads) {
-    Fields fields;
+    LearnedFields learned;
     v1::Item holder;
     RETURN_IF_ERROR(VisitAllMetadata(db, head.uid, [&](std::string_view bytes) {
       // Loading the collection will report damage, and must not be kept from
       // it.
-      if (Decode(bytes, holder).ok()) LearnFields(holder.metadata(), fields);
+      if (Decode(bytes, holder).ok()) learned.Add(holder.metadata());
     }));
+    Fields fields = std::move(learned).Take();
+    if (!AreAllKnown(fields)) {
+      Log(Level::kWarning,
+          "the collection has too many fields to remember, so filters may name "
+          "any",
+          {{"collection", head.name}});
+    }
     RETURN_IF_ERROR(SaveFields(db, head, std::move(fields)));
   }
   return absl::OkStatus();

@@ -80,15 +80,16 @@ absl::Status RaiseHorizon(Connection& db, int64_t uid, int64_t horizon) {
 
 #define OLDEST_UPDATES                                                    \
   " WHERE uid = $1 AND id IN (SELECT id FROM updates WHERE uid = $1 AND " \
-  "version <= $2 ORDER BY version, place LIMIT $3)"
+  "place >= 0 AND version <= $2 ORDER BY version, place LIMIT $3)"
 
 // Writes updates up to `version` into their items, which erases the old values.
 absl::StatusOr<int64_t> FoldUpdates(Connection& db, int64_t uid,
                                     int64_t version, int64_t limit) {
-  ASSIGN_OR_RETURN(const auto horizon,
-                   db.QueryInt("SELECT max(version) FROM updates "
-                               "WHERE uid = $1 AND version <= $2",
-                               {uid, version}));
+  ASSIGN_OR_RETURN(
+      const auto horizon,
+      db.QueryInt("SELECT max(version) FROM updates "
+                  "WHERE uid = $1 AND place >= 0 AND version <= $2",
+                  {uid, version}));
   if (horizon.value_or(0) == 0) return 0;
   RETURN_IF_ERROR(RaiseHorizon(db, uid, *horizon));
   RETURN_IF_ERROR(
@@ -144,7 +145,7 @@ absl::Status Purge(Store& store, int64_t uid, const Workers& workers) {
        {"DELETE FROM jobs WHERE uid = $1 AND id IN "
         "(SELECT id FROM jobs WHERE uid = $1 LIMIT $2)",
         "DELETE FROM items WHERE uid = $1 AND id IN (SELECT id FROM items "
-        "WHERE uid = $1 ORDER BY version, place LIMIT $2)",
+        "WHERE uid = $1 AND place <> -1 ORDER BY version, place LIMIT $2)",
         "DELETE FROM updates WHERE uid = $1 AND id IN "
         "(SELECT id FROM updates WHERE uid = $1 LIMIT $2)",
         "DELETE FROM judgements WHERE uid = $1 AND id IN "

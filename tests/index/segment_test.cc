@@ -158,10 +158,11 @@ TEST_F(SegmentTest, AValueThatWasUpdatedIsErasedWhenItsTimeHasCome) {
   twin_.Apply(changes);
   twin_.Settle();
   twin_.Apply({.updated = {"5"}, .updated_metadata = {{{"note", true}}}});
+  clock_.Advance(minutes(6));
   twin_.WriteCheckpoint();
   ASSERT_OK(twin_.Reopen());
   EXPECT_TRUE(FolderHolds("secret text"));
-  clock_.Advance(minutes(11));
+  clock_.Advance(minutes(6));
   twin_.Settle();
   twin_.WriteCheckpoint();
   EXPECT_FALSE(FolderHolds("secret text"));

@@ -138,6 +138,13 @@ def test_a_key_has_a_role_for_each_name_and_follows_aliases(limited):
         assert raised.type is PermissionDeniedError
 
 
+def test_a_role_on_an_alias_cannot_be_copied_to_another(limited):
+    _, admin, client = limited(["admin@live", "admin@mine"])
+    admin.set_alias("live", "old")
+    with fails(PermissionDeniedError, '"old"'):
+        client.set_alias("mine", "live")
+
+
 @pytest.mark.parametrize("scope", ["read@", r"read@a\x", "@shop"])
 def test_a_key_with_an_unreadable_limit_stops_the_start(tmp_path, scope):
     (tmp_path / "keys").write_text(f"{scope}:{KEY}")

@@ -1,14 +1,16 @@
 """A collection remembers its fields, and holds filters and writes against them."""
 
 import datetime
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 from nearbound import FailedPreconditionError, InvalidArgumentError, messages
 
-from tests.server.helpers import call, fails
+from tests.server.helpers import call, fails, point
 
 UTC = datetime.timezone.utc
 
@@ -48,7 +50,18 @@ def test_a_value_of_the_wrong_type_is_refused_and_ids_can_be_filtered(collection
         collection.count("label = '3'")
     assert matching(collection, "id IN ('a', 'b')") == ["a", "b"]
     assert list(collection.search(ids=["a"], filter="id != 'b' AND label = 3").ids[0][:2]) == ["c", None]
-    assert collection.delete(filter="id >= 'b'") == 2
+    assert collection.delete(filter="id >= 'c'") == 1
+    collection.update("a", set={"id": "b"})
+    assert (matching(collection, "id = 'b'"), matching(collection, "_id = 'b'")) == (["a"], ["b"])
+
+
+def test_a_label_matches_however_it_is_spelled(collection, data):
+    add(collection, a={"n": 1, "x": 1e6, "at": datetime.datetime(2024, 3, 1, 12), "code": "1"})
+    for field, label, hit in [("n", "1.0", 1), ("x", "1000000", 1), ("at", "2024-03-01 13:00+01", 1),
+                              ("code", "1.0", 0)]:
+        query = {"point": point(data.vectors[0].tolist()), "label": label}
+        evaluation = call(collection, "EvaluateModel", label_field=field, queries=[query], k=1).evaluation
+        assert evaluation.precision_at_k == hit
 
 
 def test_fields_take_their_types_from_the_first_values(collection):
@@ -58,6 +71,8 @@ def test_fields_take_their_types_from_the_first_values(collection):
     add(collection, c={"x": 2, "sizes": []})
     assert collection.fields() == {"at": ["timestamp"], "later": [], "n": ["integer"], "ok": ["bool"], "x": ["double"],
                                    "sizes": ["integer_list"], "tags": ["text_list"], "words": ["text", "text_list"]}
+    with fails(InvalidArgumentError, "holds lists"):
+        add(collection, d={"later": True})
     assert matching(collection, f"{2**62} IN sizes") == ["b"]
 
 
@@ -135,6 +150,23 @@ def test_an_upsert_counts_and_keeps_the_fields_that_it_is_asked_to(collection, d
     assert collection.items().metadata == [{"x": 2, "y": 3}, {}, {}]
     with fails(InvalidArgumentError, "keep_fields", 'Did you mean "x"'):
         collection.upsert(["a"], data.vectors[:1], keep_fields=["X"])
+
+
+def test_format_1_may_have_more_fields_than_are_remembered(start_server, tmp_path):
+    with tarfile.open(Path(__file__).parent / "fixtures/mixed-1.tar.xz") as files:
+        files.extractall(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "data/nearbound.db")) as database, database:
+        for id in range(10):
+            item = messages.Item(metadata={f"{id}-{name:040}": messages.Value(int_value=1) for name in range(1000)})
+            database.execute("UPDATE items SET metadata = ? WHERE id = ?", (item.SerializeToString(), b"%d" % id))
+    server = start_server("--data", tmp_path / "data")
+    server.client.collection("mixed").backup(tmp_path / "again")
+    assert "too many fields" in server.log
+    for collection in server.client.collection("mixed"), server.client.restore(tmp_path / "again", "restored"):
+        remembered = collection.fields()
+        add(collection, more={"another": 1})
+        assert 4000 < len(remembered) < 6000 and "" not in remembered and collection.fields() == remembered
+        assert matching(collection, f'"9-{7:040}" = 1 OR another = 1') == ["9", "more"]
 
 
 @pytest.mark.parametrize("kept_in", ["data", "dump.sql"])

@@ -74,6 +74,30 @@ def test_importing_twice_fits_and_deleting_gives_the_memory_back(server):
     assert server.sanitized or server.anonymous_bytes() < idle + 40 * MIB
 
 
+def test_fields_added_by_updates_never_leave_the_index_too_large_to_rewrite(start_server):
+    server = start_server("--memory-limit", "64MiB", "--retention", 2)
+    collection = server.client.create_collection("items", 2)
+    collection.upsert(range(20_000), embeddings(20_000, 2, 0))
+    with within_limit(server), fails(ResourceExhaustedError, "memory"):
+        for field in range(40):
+            for ids in np.arange(20_000).reshape(20, -1):
+                collection.update(ids, {f"f{field}": [f"{id:050}" for id in ids]})
+    assert field >= 3
+    full = collection.describe().memory_bytes
+    for ids in np.arange(20_000).reshape(20, -1):
+        collection.update(ids, unset=list(collection.fields()))
+    wait_until(lambda: (state := collection.describe()).memory_bytes < full / 2 and not state.problem)
+
+
+def test_keeping_large_fields_takes_little_memory(start_server):
+    server = start_server("--memory-limit", "128MiB")
+    collection = server.client.create_collection("items", 2)
+    assert fill(collection, 3000, lambda ids: [np.ones((len(ids), 2)), [{"text": "." * 60_000}] * len(ids)], 50) == 3000
+    with within_limit(server):
+        collection.upsert(range(3000), np.zeros((3000, 2)), keep_fields=["text"])
+    assert collection.count("text IS NOT NULL") == 3000
+
+
 def test_the_caches_of_many_collections_share_the_limit(server):
     vectors = embeddings(800, 8, 0)
     with within_limit(server):

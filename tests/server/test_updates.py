@@ -70,6 +70,30 @@ def test_updates_by_filter_lose_nothing_and_claim_an_item_once(collection, clien
     assert collection.count(" AND ".join(f"turn{i} = {count - 1}" for i, count in enumerate(counts))) == 13
 
 
+def test_a_delete_by_filter_takes_items_that_are_being_updated(collection, data):
+    collection.upsert(range(3000), data.vectors[np.arange(3000) % 50], [{"user": "x"}] * 3000)
+    with repeating(lambda: collection.update(range(3000), set={"seen": 1}, missing_ok=True)) as counts:
+        wait_until(lambda: counts[0] > 2)
+        assert collection.delete(filter="user = 'x'") == 3000
+
+
+def test_lookups_by_id_stay_on_the_key_after_empty_tables_were_analysed(start_server, postgres, database):
+    collection = start_server(postgres=database).client.create_collection("items", 2)
+    postgres.sql(database, "VACUUM ANALYZE")
+    collection.upsert(range(2000), np.ones((2000, 2)), [{"n": 0}] * 2000)
+    collection.update(range(2000), set={"n": 1})
+    collection.judgements.add_pairs(range(1999), range(1, 2000), [True] * 1999)
+    collection.upsert(range(2000), np.zeros((2000, 2)))
+
+    def rows_read():
+        collection.get("0")  # A backend reports when it next goes idle.
+        scans, rows = map(int, re.findall(r"\d+", postgres.sql(
+            database, "SELECT sum(idx_scan), sum(idx_tup_read) FROM pg_stat_user_indexes"))[:2])
+        return scans > 16_000 and rows
+
+    assert wait_until(rows_read) < 200_000
+
+
 def test_random_writes_agree_with_a_dict_through_restarts_swaps_and_backups(start_server, store, tmp_path):
     server = start_server("--retention", 1, **store)
     others = [start_server("--retention", 1, **store)] if store else []

@@ -34,23 +34,35 @@ class Upsert {
       uses_.Convert(*holder_.mutable_metadata());
       RETURN_IF_ERROR(StoreHolder(i));
     }
-    size_t replaced = 0;
-    absl::Status kept;
-    RETURN_IF_ERROR(store::ReadItems(db, head.uid, ids_, store::Vectors::kOmit,
-                                     [&](size_t i, const store::ItemRow& old) {
-                                       ++replaced;
-                                       kept.Update(KeepFields(i, old));
-                                     }));
-    RETURN_IF_ERROR(kept);
+    const size_t step = keep_.empty() ? ids_.size() : kItemsPerStep;
+    for (size_t first = 0; first < ids_.size(); first += step)
+      RETURN_IF_ERROR(
+          Step(db, head, first, std::min(step, ids_.size() - first)));
     for (const std::string& name : request_.keep_fields()) {
-      if (replaced > 0 && !head.fields->contains(name))
-        return NoSuchField(*head.fields, name, "keep_fields");
+      if (replaced_ > 0)
+        RETURN_IF_ERROR(CheckField(*head.fields, name, "keep_fields"));
     }
-    RETURN_IF_ERROR(store::WriteItems(db, head, batch_.rows));
-    return replaced;
+    return replaced_;
   }
 
  private:
+  absl::Status Step(store::Connection& db, store::Head& head, size_t first,
+                    size_t count) {
+    absl::Status kept;
+    RETURN_IF_ERROR(store::ReadItems(
+        db, head.uid, std::span(ids_).subspan(first, count),
+        store::Vectors::kOmit, [&](size_t i, const store::ItemRow& old) {
+          ++replaced_;
+          kept.Update(KeepFields(first + i, old));
+        }));
+    RETURN_IF_ERROR(kept);
+    RETURN_IF_ERROR(store::WriteItems(
+        db, head, std::span(batch_.rows).subspan(first, count), first));
+    for (size_t i = first; i < first + count; ++i)
+      std::string().swap(batch_.metadata[i]);
+    return absl::OkStatus();
+  }
+
   Place PlaceOf(size_t i) const { return {"items", i, "", ids_[i]}; }
 
   absl::Status StoreHolder(size_t i) {
@@ -77,6 +89,7 @@ class Upsert {
   std::vector<std::string_view> ids_;
   FieldUses uses_;
   v1::Item holder_;
+  size_t replaced_ = 0;
 };
 
 }  // namespace
@@ -98,21 +111,27 @@ absl::Status UpsertItems(const Mutation& mutation, const store::Schema& schema,
 }
 
 absl::Status DeleteItems(const Mutation& mutation,
-                         std::span<const std::string_view> ids,
-                         bool allow_missing, const store::Head* chosen_at,
+                         const v1::DeleteItemsRequest& request,
+                         const Matched* matched,
                          v1::DeleteItemsResponse& reply) {
+  std::vector<std::string_view> ids(request.ids().begin(), request.ids().end());
+  if (matched != nullptr) ids.assign(matched->ids.begin(), matched->ids.end());
+  const bool allow_missing = request.allow_missing() || matched != nullptr;
   const auto remove = [&](store::Connection& db,
                           store::Head& head) -> absl::Status {
     std::vector<store::ItemRow> deletions;
     std::vector<bool> exists(ids.size());
+    absl::Status decoded;
     const auto choose = [&](size_t i, const store::ItemRow& row) {
       exists[i] = true;
-      if (chosen_at == nullptr || row.version <= chosen_at->version) {
-        deletions.push_back({ids[i]});
-      }
+      const absl::StatusOr<bool> wanted =
+          matched == nullptr ? true : matched->Holds(row);
+      decoded.Update(wanted.status());
+      if (wanted.value_or(false)) deletions.push_back({ids[i]});
     };
     RETURN_IF_ERROR(
         store::ReadItems(db, head.uid, ids, store::Vectors::kOmit, choose));
+    RETURN_IF_ERROR(decoded);
     for (size_t i = 0; i < ids.size() && !allow_missing; ++i) {
       if (!exists[i]) return NoSuchItem(head, ids[i], {"ids", i});
     }
@@ -126,7 +145,7 @@ absl::Status DeleteItems(const Mutation& mutation,
   };
   return mutation.WriteVersion(
       remove, {ids.size() <= kSmallWriteRows, store::Access::kDelete},
-      chosen_at != nullptr ? chosen_at->uid : 0);
+      matched != nullptr ? matched->at.uid : 0);
 }
 
 }  // namespace nearbound::operations

@@ -15,11 +15,25 @@ absl::Status UpsertItems(const Mutation& mutation, const store::Schema& schema,
                          const v1::UpsertItemsRequest& request, ItemBatch batch,
                          v1::UpsertItemsResponse& reply);
 
-// Without `allow_missing`, NotFound names the first id that does not exist. If
-// the ids were chosen as of a head, items written after it are spared.
+// The items that a filter matched.
+struct Matched {
+  // Whether `row`, which is one of them, matches as it is now.
+  absl::StatusOr<bool> Holds(const store::ItemRow& row) const {
+    return row.version <= at.version ? true : matches(row);
+  }
+
+  store::Head at;
+  std::span<const std::string> ids;
+  std::function<absl::StatusOr<bool>(const store::ItemRow&)> matches;
+};
+
+// `matched` stands for the request's filter, and is null without one.
 absl::Status DeleteItems(const Mutation& mutation,
-                         std::span<const std::string_view> ids,
-                         bool allow_missing, const store::Head* chosen_at,
+                         const v1::DeleteItemsRequest& request,
+                         const Matched* matched,
                          v1::DeleteItemsResponse& reply);
+
+// For work that holds stored metadata, which it bounds to 4 MiB.
+inline constexpr size_t kItemsPerStep = 64;
 
 }  // namespace nearbound::operations

@@ -10,9 +10,6 @@
 namespace nearbound::operations {
 namespace {
 
-// Bounds the metadata that is in memory at once.
-constexpr size_t kItemsPerStep = 256;
-
 struct Target {
   std::string_view id;
   size_t index;  // In the request.
@@ -83,7 +80,7 @@ class Update {
     }
     if (count_ == 0) return 0;
     for (const std::string& name : request_.unset()) {
-      if (!fields.contains(name)) return NoSuchField(fields, name, "unset");
+      RETURN_IF_ERROR(CheckField(fields, name, "unset"));
     }
     RETURN_IF_ERROR(store::SaveFields(db, head, std::move(fields)));
     return count_;
@@ -105,7 +102,8 @@ class Update {
           "%s has the same id as updates[%d]. Send each id once in a request.",
           PlaceOf(repeat[1]).ToString(), repeat->index);
     }
-    targets_.erase(std::ranges::unique(targets_, {}, &Target::id).begin(),
+    targets_.erase(std::unique(targets_.begin(), targets_.end(),
+                               [](Target a, Target b) { return a.id == b.id; }),
                    targets_.end());
     return absl::OkStatus();
   }
@@ -113,8 +111,8 @@ class Update {
   // Nothing for an item that is to be left alone.
   absl::StatusOr<std::optional<std::string>> NewMetadata(
       const Target& target, const store::ItemRow& row) {
-    if (matched_ != nullptr && row.version > matched_->at.version) {
-      ASSIGN_OR_RETURN(const bool matches, matched_->still_matches(row));
+    if (matched_ != nullptr) {
+      ASSIGN_OR_RETURN(const bool matches, matched_->Holds(row));
       if (!matches) return std::nullopt;
     }
     RETURN_IF_ERROR(Decode(row.metadata, holder_));
