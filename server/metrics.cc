@@ -7,6 +7,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "server/engine/catalog.h"
+#include "server/store/trials.h"
 
 namespace nearbound {
 
@@ -68,6 +69,15 @@ std::string Metrics::Render(const Runtime& runtime, const Catalog& catalog,
         .Add(labels)
         .Set(value);
   };
+  const auto count = [&](const char* name, const char* help, double value,
+                         const prometheus::Labels& labels) {
+    prometheus::BuildCounter()
+        .Name(std::string("nearbound_") + name)
+        .Help(help)
+        .Register(state)
+        .Add(labels)
+        .Increment(value);
+  };
   set("ready", "1 if a balancer should send calls here.", ready ? 1 : 0);
   set("threads", "The size of each pool of busy threads.", runtime.threads);
   set("memory_resident_bytes",
@@ -77,26 +87,26 @@ std::string Metrics::Render(const Runtime& runtime, const Catalog& catalog,
   set("memory_reserved_bytes", "Memory that is held or set aside.",
       runtime.memory.reserved());
   set("memory_limit_bytes", "The memory limit.", runtime.memory.limit());
-  for (const auto& [name, count] :
-       {std::pair("running", &runtime.jobs.running),
-        std::pair("queued", &runtime.jobs.queued)}) {
-    set("jobs", "Unfinished jobs, of all servers.", *count, {{"state", name}});
+  for (const auto& [name, jobs] : {std::pair("running", &runtime.jobs.running),
+                                   std::pair("queued", &runtime.jobs.queued)}) {
+    set("jobs", "Unfinished jobs, of all servers.", *jobs, {{"state", name}});
   }
-  for (const auto& [name, count] :
+  for (const auto& [name, ended] :
        {std::pair("activated", &runtime.jobs.activated),
         std::pair("turned_down", &runtime.jobs.turned_down),
         std::pair("failed", &runtime.jobs.failed)}) {
-    prometheus::BuildCounter()
-        .Name("nearbound_jobs_ended_total")
-        .Help("Jobs that this server ran to their end.")
-        .Register(state)
-        .Add({{"outcome", name}})
-        .Increment(*count);
+    count("jobs_ended_total", "Jobs that this server ran to their end.", *ended,
+          {{"outcome", name}});
   }
 
   for (const std::shared_ptr<Collection>& collection : catalog.All()) {
     const prometheus::Labels labels = {
         {"collection", collection->schema().name}};
+    const auto with = [&](const char* name, const std::string& value) {
+      prometheus::Labels more = labels;
+      more[name] = value;
+      return more;
+    };
     set("collection_problem",
         "1 if searches may be failing, stale or slow; `describe` says why.",
         collection->problem().ok() ? 0 : 1, labels);
@@ -122,6 +132,42 @@ std::string Metrics::Render(const Runtime& runtime, const Catalog& catalog,
         view->model_version, labels);
     set("judgements", "Judgements in the collection.", view->head.judgements,
         labels);
+    set("void_judgements", "Those of them whose items have changed.",
+        view->head.void_judgements, labels);
+    set("model_stale",
+        "1 if the collection has grown fourfold since its model was trained.",
+        view->model_is_stale() ? 1 : 0, labels);
+    set("auto_training_paused",
+        "1 while an activation has paused automatic training.",
+        view->head.auto_training_paused, labels);
+    if (view->head.live_score != 0) {
+      set("model_score",
+          "The live model's score on held-out data, when it was trained.",
+          view->head.live_score / 1e6, labels);
+    }
+    set("trial_running", "1 while a model is on trial.",
+        view->head.running_trial != 0 ? 1 : 0, labels);
+    if (const auto trial = TrialOf(view->head);
+        trial.ok() && trial->id() != 0) {
+      set("trial_model_version", "The candidate of the running or last trial.",
+          trial->candidate_version(), labels);
+      for (const auto& [side, evidence] :
+           {std::pair("for", trial->evidence_for()),
+            {"against", trial->evidence_against()}}) {
+        set("trial_evidence", "For and against that candidate; 50 decides.",
+            evidence, with("side", side));
+      }
+    }
+    for (const auto& [model, clicks] : collection->clicks.Get()) {
+      const prometheus::Labels of_model = with(
+          "model", model == ClickCounts::kInterleaved ? "interleaved"
+                                                      : std::to_string(model));
+      count("feedback_searches_total",
+            "Searches whose feedback this server took.", clicks.searches,
+            of_model);
+      count("feedback_clicked_searches_total",
+            "Those of them that had a click.", clicks.clicked, of_model);
+    }
     set("applied_version", "The last write applied; replicas should agree.",
         view->head.version, labels);
   }

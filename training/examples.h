@@ -30,6 +30,21 @@ struct JudgedTriplet {
   Provenance provenance;
 };
 
+// One search as a person saw it.
+struct ClickedSearch {
+  static constexpr uint32_t kGone = UINT32_MAX;
+
+  struct Result {
+    uint32_t row;  // kGone for an item that was deleted or not loaded.
+    bool clicked;
+  };
+
+  uint32_t query;
+  std::vector<Result> shown;  // In order.
+  int64_t model_version = 0;  // The live one then.
+  bool interleaved = false;   // If so, some results were a candidate's.
+};
+
 // What is known about a collection: a bounded sample of its items, which holds
 // every item that a judgement here names, and the supervision.
 struct Examples {
@@ -46,6 +61,7 @@ struct Examples {
 
   std::vector<JudgedPair> pairs;
   std::vector<JudgedTriplet> triplets;
+  std::vector<ClickedSearch> searches;  // Newest first.
   // Empty, or for each row its class, counted from 0, or kNoLabel.
   std::vector<int32_t> labels;
 

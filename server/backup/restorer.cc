@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "backup/backup_record.pb.h"
+#include "base/timestamp.h"
 #include "metric/model_file.h"
 #include "server/calls/request_arena.h"
 #include "server/jobs/queue.h"
@@ -12,6 +13,8 @@
 #include "server/store/model_records.h"
 #include "server/store/records.h"
 #include "server/store/validation.h"
+#include "server/store/void_judgements.h"
+#include "server/trials/feedback_log.h"
 
 namespace nearbound::backup {
 namespace {
@@ -34,8 +37,10 @@ bool MayFollow(int kind, int last) {
       return last == Record::kHeader || last == Record::kItems;
     case Record::kJudgements:
       return last == Record::kState || last == Record::kJudgements;
+    case Record::kFeedback:
+      return last == Record::kFeedback || MayFollow(Record::kJudgements, last);
     case Record::kModel:
-      return last >= Record::kState && last <= Record::kModel;
+      return last == Record::kModel || MayFollow(Record::kFeedback, last);
     case Record::kEnd:
       return last == Record::kModel;
     default:
@@ -104,6 +109,8 @@ absl::Status StoreJudgements(store::Connection& db,
   JudgementBatch batch;
   for (int hash = 0; const v1::Judgement& judgement : record.judgements()) {
     RETURN_IF_ERROR(batch.Add(head, judgement));
+    batch.rows.back().time = absl::ToUnixMillis(
+        ParseTimestamp(judgement.time()).value_or(absl::UnixEpoch()));
     for (store::End& end : batch.rows.back().all_ends) {
       if (!end.id.empty()) end.vector_hash = record.vector_hashes(hash);
       ++hash;
@@ -181,6 +188,10 @@ absl::Status Restorer::Store(store::Connection& db, const Record& record) {
   if (record.has_judgements()) {
     return StoreJudgements(db, record.judgements(), head_);
   }
+  if (record.has_feedback()) {
+    v1::AddFeedbackResponse counts;
+    return LogFeedback(db, head_, record.feedback().feedback(), counts);
+  }
   if (!record.has_model()) return absl::OkStatus();
 
   const int64_t version = record.model().version();
@@ -214,7 +225,9 @@ absl::StatusOr<store::Head> Restorer::Finish(Admit admit) {
     ASSIGN_OR_RETURN(const HashedModel model, LoadModel(db, head_, live));
     ASSIGN_OR_RETURN(const int64_t items, store::CountItems(db, head_.uid));
     RETURN_IF_ERROR(admit(items, model.model->output_dimension()));
-    head_.new_judgements = std::min(new_judgements_, head_.judgements);
+    head_.new_judgements =
+        std::min(new_judgements_, head_.judgements + head_.feedback);
+    RETURN_IF_ERROR(store::MarkVoidJudgements(db, head_));
     return store::PublishCollection(db, head_);
   }));
   return head_;

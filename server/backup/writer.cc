@@ -6,6 +6,7 @@
 
 #include "backup/backup_record.pb.h"
 #include "server/backup/framing.h"
+#include "server/store/feedback.h"
 #include "server/store/fields.h"
 #include "server/store/items.h"
 #include "server/store/judgement_records.h"
@@ -73,6 +74,9 @@ class Writer {
     RETURN_IF_ERROR(SetState(head(), *record_.mutable_state()));
     RETURN_IF_ERROR(Flush());
     while (!judgements_.empty()) RETURN_IF_ERROR(WriteJudgements());
+    for (int64_t written = head().last_feedback - head().feedback;
+         written < head().last_feedback;)
+      RETURN_IF_ERROR(WriteFeedback(written));
     for (const store::ModelRow& model : models_) {
       RETURN_IF_ERROR(WriteModel(model.version));
     }
@@ -116,7 +120,7 @@ class Writer {
     absl::Status held;
     RETURN_IF_ERROR(
         store::VisitJudgements(db, head().uid, [&](store::JudgementRow row) {
-          size_t bytes = sizeof(row);
+          size_t bytes = sizeof(row) + row.judge.capacity();
           for (const store::End& end : row.ends()) bytes += end.id.capacity();
           held = Hold(bytes);
           judgements_.push_back(std::move(row));
@@ -154,6 +158,28 @@ class Writer {
         record.add_vector_hashes(point.vector_hash);
       }
     }
+    return Flush();
+  }
+
+  // What the log drops meanwhile is left out, as it soon would be anyway.
+  absl::Status WriteFeedback(int64_t& written) {
+    constexpr int64_t kRowsPerRead = 256;
+    const int64_t after = std::exchange(written, head().last_feedback);
+    auto& feedback = *record_.mutable_feedback()->mutable_feedback();
+    absl::Status decoded;
+    size_t bytes = 0;
+    RETURN_IF_ERROR(store_.Read([&](store::Connection& db) {
+      return store::VisitFeedbackAfter(
+          db, head().uid, after, kRowsPerRead,
+          [&](const store::FeedbackRow& row) {
+            if (row.number > head().last_feedback) return false;
+            written = row.number;
+            decoded = Decode(row.record, *feedback.Add());
+            return decoded.ok() &&
+                   (bytes += kCopies * row.record.size()) < kRecordBytes;
+          });
+    }));
+    RETURN_IF_ERROR(decoded);
     return Flush();
   }
 

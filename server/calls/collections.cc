@@ -13,8 +13,6 @@
 namespace nearbound {
 namespace {
 
-constexpr int64_t kStaleGrowth = 4;
-
 absl::Status DescribeHead(const store::Head& head,
                           v1::Collection& description) {
   RETURN_IF_ERROR(Decode(head.vector_columns, description));
@@ -27,6 +25,10 @@ absl::Status DescribeHead(const store::Head& head,
   description.set_metric(ToProto(head.metric));
   description.set_auto_training_paused(head.auto_training_paused != 0);
   description.set_judgement_count(head.judgements);
+  description.set_void_judgement_count(head.void_judgements);
+  description.set_feedback_count(head.feedback);
+  if (!head.trial.empty())
+    RETURN_IF_ERROR(Decode(head.trial, *description.mutable_trial()));
   description.set_new_judgement_count(head.new_judgements);
   description.set_model_version(head.live_model);
   description.set_create_time(FormatTime(head.create_time));
@@ -45,9 +47,7 @@ absl::Status Describe(const Pinned& pinned, v1::Collection& description) {
     description.set_measured_recall(*stats.measured_recall);
   }
   description.set_model_version(view.model_version);
-  description.set_model_stale(view.head.live_trained_items > 0 &&
-                              stats.items >=
-                                  kStaleGrowth * view.head.live_trained_items);
+  description.set_model_stale(view.model_is_stale());
   description.set_problem(std::string(pinned.collection->problem().message()));
   return absl::OkStatus();
 }

@@ -6,6 +6,8 @@
 #include "server/jobs/examples.h"
 #include "server/store/records.h"
 #include "server/store/validation.h"
+#include "server/trials/questions.h"
+#include "server/trials/trial.h"
 #include "training/feedback/suggest.h"
 #include "training/train.h"
 
@@ -21,8 +23,15 @@ absl::Status AddJudgements(Context& context,
                            v1::AddJudgementsResponse& reply) {
   RETURN_IF_ERROR(
       CheckCount("judgements", request.judgements_size(), kMaxJudgements));
-  return operations::AddJudgements(MutationOf(context, request, reply), request,
-                                   reply);
+  const bool suggested =
+      std::ranges::count(request.judgements(), v1::Judgement::SUGGESTED,
+                         &v1::Judgement::source) > 0;
+  return operations::AddJudgements(
+      MutationOf(context, request, reply), request,
+      [&](store::Connection& db, store::Head& head) {
+        return suggested ? RecountJudgements(db, head) : absl::OkStatus();
+      },
+      reply);
 }
 
 absl::Status ListJudgements(Context& context,
@@ -33,7 +42,7 @@ absl::Status ListJudgements(Context& context,
                    ParsePageToken(request.page_token(), -1));
   PageBudget budget;
   return operations::ListJudgements(
-      context.runtime.store, request.collection(), after, size,
+      context.runtime.store, request, after, size,
       [&](size_t bytes) { return budget.Fits(bytes); }, reply);
 }
 
@@ -55,16 +64,14 @@ absl::Status DeleteJudgements(Context& context,
     }
   }
   return operations::DeleteJudgements(MutationOf(context, request, reply),
-                                      request, std::move(ids), reply);
+                                      request, std::move(ids),
+                                      RecountJudgements, reply);
 }
 
-absl::Status SuggestPairs(Context& context,
-                          const v1::SuggestPairsRequest& request,
-                          v1::SuggestPairsResponse& reply) {
-  ASSIGN_OR_RETURN(const int64_t count,
-                   PageSize(request.count(), kMaxSuggestions, "count"));
-  ASSIGN_OR_RETURN(const Pinned pinned,
-                   PinLatest(context, request.collection()));
+absl::StatusOr<std::vector<Question>> AskWhatTeachesMost(Context& context,
+                                                         const Pinned& pinned,
+                                                         size_t count,
+                                                         uint64_t seed) {
   const store::Head& head = pinned.view->head;
   ASSIGN_OR_RETURN(const Baselines baselines,
                    context.runtime.store.Get(LoadBaselines, head));
@@ -77,15 +84,44 @@ absl::Status SuggestPairs(Context& context,
                    memory, context.workers));
   ASSIGN_OR_RETURN(const std::vector<Suggestion> suggestions,
                    nearbound::SuggestPairs(stored.examples, baselines, count,
+                                           seed, context.workers));
+  std::vector<Question> questions;
+  questions.reserve(suggestions.size());
+  for (const Suggestion& suggestion : suggestions) {
+    questions.push_back({stored.item_ids[suggestion.anchor],
+                         stored.item_ids[suggestion.other], suggestion.distance,
+                         baselines.live_version});
+  }
+  return questions;
+}
+
+absl::Status SuggestPairs(Context& context,
+                          const v1::SuggestPairsRequest& request,
+                          v1::SuggestPairsResponse& reply) {
+  ASSIGN_OR_RETURN(const int64_t count,
+                   PageSize(request.count(), kMaxSuggestions, "count"));
+  ASSIGN_OR_RETURN(const Pinned pinned,
+                   PinLatest(context, request.collection()));
+  const store::Head& head = pinned.view->head;
+  reply.set_model_version(head.live_model);
+  std::vector<Question> questions;
+  if (head.running_trial != 0 && !request.ignore_trial() &&
+      pinned.view->model_version == head.live_model) {
+    ASSIGN_OR_RETURN(questions,
+                     AskAboutDisagreements(context.runtime.store, pinned, count,
                                            request.seed(), context.workers));
-  reply.set_model_version(baselines.live_version);
+    reply.set_for_trial(!questions.empty());
+  }
+  if (questions.empty()) {
+    ASSIGN_OR_RETURN(
+        questions, AskWhatTeachesMost(context, pinned, count, request.seed()));
+  }
+  questions.resize(std::min<size_t>(questions.size(), count));
 
   // Each pair is complete once the read of its second item follows its first.
   std::vector<std::string_view> ids;
-  for (const Suggestion& suggestion : suggestions) {
-    ids.push_back(stored.item_ids[suggestion.anchor]);
-    ids.push_back(stored.item_ids[suggestion.other]);
-  }
+  for (const Question& question : questions)
+    ids.insert(ids.end(), {question.query, question.result});
   v1::SuggestedPair pair;
   size_t first_read = ids.size();
   PageBudget budget;
@@ -101,7 +137,8 @@ absl::Status SuggestPairs(Context& context,
         }
         if (first_read != i - 1) return absl::OkStatus();
         RETURN_IF_ERROR(DecodeItem(row, *pair.mutable_b()));
-        pair.set_distance(suggestions[i / 2].distance);
+        pair.set_distance(questions[i / 2].distance);
+        pair.set_model_version(questions[i / 2].model_version);
         if (!budget.Fits(pair.ByteSizeLong())) {
           return absl::OutOfRangeError("the page is full");
         }

@@ -83,6 +83,7 @@ std::vector<Method> SearchMethods();
 std::vector<Method> ClassifyMethods();
 std::vector<Method> ComparisonMethods();
 std::vector<Method> JudgementMethods();
+std::vector<Method> FeedbackMethods();
 std::vector<Method> JobMethods();
 std::vector<Method> ModelMethods();
 std::vector<Method> EvaluationMethods();

@@ -6,6 +6,7 @@
 #include "server/calls/neighborhoods.h"
 #include "server/calls/points.h"
 #include "server/calls/replies.h"
+#include "server/trials/questions.h"
 
 namespace nearbound {
 namespace {
@@ -14,6 +15,7 @@ constexpr int kMaxK = 10'000;
 constexpr int kMaxGroupSize = 100;
 constexpr size_t kMaxExcluded = 10'000;
 constexpr size_t kMaxExamples = 100;
+constexpr size_t kMaxInterleaved = 100;
 
 // An upper bound on a neighbour's encoded size, less its contents.
 constexpr size_t kNeighborBytes = 24;
@@ -184,6 +186,36 @@ absl::Status AddNeighbors(const v1::SearchRequest& request, const Model& model,
   return absl::OkStatus();
 }
 
+// Returns a token for each query, or none if it has left `found` as it was.
+absl::StatusOr<std::vector<std::string>> MaybeInterleave(
+    Context& context, const v1::SearchRequest& request, const Pinned& pinned,
+    std::span<const Query> queries, const SearchOptions& options,
+    std::span<std::vector<Neighbor>> found) {
+  const std::vector<std::string> none;
+  if (!request.interleave() || options.k > kMaxInterleaved ||
+      request.offset() > 0 || !request.group_by().empty() ||
+      ExampleCount(request) > 0 || request.has_max_distance() ||
+      request.has_min_probability() || request.has_preview_model_version()) {
+    return none;
+  }
+  const View& view = *pinned.view;
+  const auto candidate = pinned.collection->challenger.Pin(view);
+  // An index that is behind cannot tell what a filter matches now.
+  if (!candidate ||
+      (!options.filter.matches_all() &&
+       candidate->head.last_item_write != view.head.last_item_write)) {
+    return none;
+  }
+  EmbeddedPoints points(view.head, *candidate->snapshot);
+  if (!points.AddAll(request.queries(), "queries").ok()) return none;
+  ASSIGN_OR_RETURN(const auto scratch,
+                   ReserveScratch(context, queries.size() * options.k * 2 *
+                                               sizeof(Neighbor)));
+  ASSIGN_OR_RETURN(const auto candidate_queries, points.Embed(context));
+  return InterleaveResults(view, queries, *candidate->snapshot,
+                           candidate_queries, options, context.workers, found);
+}
+
 // Gives each neighbour its metadata and vector, as far as they were asked for.
 absl::Status AddDetails(Context& context, Collection& collection,
                         const v1::SearchRequest& request, ReplyBudget& budget,
@@ -279,10 +311,17 @@ absl::Status Search(Context& context, const v1::SearchRequest& request,
     ASSIGN_OR_RETURN(found.neighbors,
                      snapshot->Search(queries, options, context.workers));
   }
+  ASSIGN_OR_RETURN(const std::vector<std::string> tokens,
+                   MaybeInterleave(context, request, pinned, queries, options,
+                                   found.neighbors));
   reply.mutable_results()->Reserve(queries.size());
   for (size_t i = 0; i < queries.size(); ++i) {
     v1::SearchResult& result = *reply.add_results();
     result.set_model_version(version);
+    if (!tokens.empty()) {
+      RETURN_IF_ERROR(budget.Spend(kResultBytes + tokens[i].size()));
+      result.set_trial_token(tokens[i]);
+    }
     RETURN_IF_ERROR(AddNeighbors(
         request, model, found.neighbors[i],
         found.neighborhoods.empty() ? nullptr : &found.neighborhoods[i], budget,
@@ -309,7 +348,10 @@ bool SearchIsQuick(const Catalog& catalog, const Message& message) {
   const auto pinned = tokens.ok()
                           ? catalog.TryPin(request.collection(), *tokens)
                           : std::nullopt;
-  if (!pinned) return false;
+  // The candidate's index may have to be read from the disk.
+  if (!pinned ||
+      (request.interleave() && pinned->view->head.running_trial != 0))
+    return false;
   const Snapshot& snapshot = *pinned->view->snapshot;
   const IndexStats stats = snapshot.stats();
   // Selecting a filter's rows cannot be interrupted.

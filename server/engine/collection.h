@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "server/engine/challenger.h"
+#include "server/engine/click_counts.h"
 #include "server/engine/live_index.h"
 #include "server/engine/model_switch.h"
 #include "server/engine/preview.h"
@@ -16,6 +18,7 @@ struct Collection {
         live(runtime, std::move(schema)),
         model_switch(runtime, live),
         preview(runtime, live),
+        challenger(runtime, live),
         upkeep(runtime, live) {}
 
   const store::Schema& schema() const { return live.schema(); }
@@ -26,6 +29,7 @@ struct Collection {
     status.Update(runtime.store_outcome.Get());
     status.Update(model_switch.problem());
     status.Update(upkeep.problem());
+    status.Update(challenger.problem());
     return status;
   }
 
@@ -33,7 +37,9 @@ struct Collection {
   LiveIndex live;
   ModelSwitch model_switch;
   Preview preview;
+  Challenger challenger;
   Upkeep upkeep;
+  ClickCounts clicks;
   // Whether the store may have writes that the live index lacks.
   std::atomic<bool> behind = true;
 };

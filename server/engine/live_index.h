@@ -18,6 +18,12 @@ inline constexpr std::chrono::seconds kCatchUpWait{5};
 
 // What one request sees: whole writes, under one model. Immutable.
 struct View {
+  // Whether the collection has grown fourfold since its model was trained.
+  bool model_is_stale() const {
+    return head.live_trained_items > 0 &&
+           snapshot->stats().items >= 4 * head.live_trained_items;
+  }
+
   std::shared_ptr<const Snapshot> snapshot;
   // The head that the snapshot's items match. It may name a newer model.
   store::Head head;

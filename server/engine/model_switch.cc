@@ -1,10 +1,8 @@
 #include "server/engine/model_switch.h"
 
-#include <thread>
-
 #include "absl/cleanup/cleanup.h"
 #include "base/status.h"
-#include "server/engine/saved_graphs.h"
+#include "server/engine/standby.h"
 #include "server/runtime/log.h"
 
 namespace nearbound {
@@ -13,34 +11,6 @@ namespace {
 constexpr auto kBackground = MemoryBudget::Purpose::kBackground;
 constexpr std::chrono::seconds kRetryPause{2};
 constexpr std::chrono::milliseconds kRecheckPeriod{100};
-// Other work may hold the memory for a merge for about this long.
-constexpr int kMemoryRetries = 50;
-
-absl::Status WhenMemoryAllows(const Workers& workers,
-                              absl::FunctionRef<absl::Status()> work) {
-  absl::Status status = work();
-  for (int i = 0; i < kMemoryRetries && absl::IsResourceExhausted(status);
-       ++i) {
-    RETURN_IF_ERROR(workers.Check());
-    std::this_thread::sleep_for(kRecheckPeriod);
-    status = work();
-  }
-  return status;
-}
-
-// Ends when nothing is left, or when writes arrive as fast as they are linked.
-absl::Status LinkAll(Follower& follower, const Workers& workers) {
-  Index& index = follower.index();
-  for (size_t before = SIZE_MAX;;) {
-    RETURN_IF_ERROR(WhenMemoryAllows(
-        workers, [&] { return follower.CatchUp(workers, kBackground); }));
-    const size_t unindexed = index.Pin()->stats().unindexed_items;
-    if (unindexed == 0 || unindexed >= std::exchange(before, unindexed))
-      return absl::OkStatus();
-    RETURN_IF_ERROR(
-        WhenMemoryAllows(workers, [&] { return index.Maintain(workers); }));
-  }
-}
 
 }  // namespace
 
@@ -168,21 +138,13 @@ absl::StatusOr<std::shared_ptr<Follower>> ModelSwitch::Build(
 
   auto follower = std::make_shared<Follower>(runtime_, head, model,
                                              live_.StandbyEnvironment());
-  RETURN_IF_ERROR(WhenMemoryAllows(
-      workers, [&] { return follower->CatchUp(workers, kBackground); }));
+  RETURN_IF_ERROR(FillStandby(*follower, workers));
   {
     const MutexLock lock(mutex_);
     attempt_->follower = follower;
   }
+  RETURN_IF_ERROR(LinkStandby(runtime_, live_, *follower, workers));
   Index& index = follower->index();
-  ASSIGN_OR_RETURN(const bool adopted,
-                   AdoptSavedGraphs(runtime_, *follower, workers));
-  if (const auto view = live_.Pin(); view && !adopted) {
-    RETURN_IF_ERROR(WhenMemoryAllows(
-        workers, [&] { return index.Relink(*view->snapshot, workers); }));
-  }
-  RETURN_IF_ERROR(LinkAll(*follower, workers));
-  SaveGraphs(runtime_, *follower);
 
   // With room for both indexes, the first searches need not wait for pages.
   if (index.Pin()->stats().memory_bytes <=

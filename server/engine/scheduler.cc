@@ -35,6 +35,12 @@ Scheduler::Scheduler(Runtime& runtime, Catalog& catalog)
   duties_.emplace_back(
       2, kBackground, [](Collection& c) { return c.upkeep.ShouldAudit(); },
       [](Collection& c) { c.upkeep.Audit(); });
+  duties_.emplace_back(
+      2, kBackground, [](Collection& c) { return c.challenger.ShouldWork(); },
+      [](Collection& c) { c.challenger.Work(); });
+  duties_.emplace_back(
+      2, kBackground, [](Collection& c) { return c.challenger.ShouldKeepUp(); },
+      [](Collection& c) { c.challenger.KeepUp(); });
   thread_ = std::thread([this] { Loop(); });
 }
 

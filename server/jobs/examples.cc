@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "base/status.h"
 #include "nearbound/v1/judgements.pb.h"
+#include "server/jobs/votes.h"
 #include "server/store/items.h"
 #include "server/store/jobs.h"
 #include "server/store/judgements.h"
@@ -132,6 +133,7 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
   ASSIGN_OR_RETURN(std::vector<store::JudgementRow> judgements,
                    runtime.store.Get(store::NewestJudgements, head.uid,
                                      kMaxTrainingJudgements));
+  const size_t void_judgements = CountVotes(judgements);
   // Judgements leave some room for the items that they are to be told from.
   const size_t learner_rows = MaxTrainingRows(head.dimension);
   std::vector<std::string_view> ids =
@@ -173,6 +175,7 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
     assembler.AddJudgement(judgement);
   }
   StoredExamples stored = assembler.Take();
+  stored.skipped_judgements += void_judgements;
   stored.examples.collection_size = std::max(items, stored.item_ids.size());
   return stored;
 }

@@ -12,6 +12,20 @@ namespace {
 
 constexpr size_t kMaxUnfinishedJobs = 8;
 
+absl::Status Insert(store::Connection& db, store::Head& head,
+                    const v1::TrainRequest& request, v1::Job& job) {
+  ASSIGN_OR_RETURN(const int64_t now, db.Now());
+  job.set_collection(head.name);
+  job.set_id(++head.last_job);
+  job.set_state(v1::Job::QUEUED);
+  job.set_stage("waiting for a worker");
+  job.set_create_time(FormatTime(now));
+  return store::InsertJob(db, {.uid = head.uid,
+                               .id = job.id(),
+                               .request = request.SerializeAsString(),
+                               .status = job.SerializeAsString()});
+}
+
 }  // namespace
 
 absl::Status CheckTrainingOptions(const v1::TrainingOptions& options,
@@ -28,7 +42,8 @@ absl::StatusOr<v1::Job> QueueJob(store::Connection& db, store::Head& head,
   if (!request.label_field().empty()) {
     ASSIGN_OR_RETURN(labelled, store::CountItems(db, head.uid));
   }
-  RETURN_IF_ERROR(CheckSupervision(head.judgements, 0, labelled));
+  RETURN_IF_ERROR(
+      CheckSupervision(head.judgements + head.feedback, 0, labelled));
   ASSIGN_OR_RETURN(const auto unfinished, store::UnfinishedJobs(db, head.uid));
   if (unfinished.size() >= (automatic ? 1 : kMaxUnfinishedJobs)) {
     return Error(absl::StatusCode::kResourceExhausted,
@@ -37,20 +52,21 @@ absl::StatusOr<v1::Job> QueueJob(store::Connection& db, store::Head& head,
                  head.name, unfinished.size());
   }
 
-  ASSIGN_OR_RETURN(const int64_t now, db.Now());
   v1::Job job;
-  job.set_collection(head.name);
-  job.set_id(++head.last_job);
-  job.set_state(v1::Job::QUEUED);
-  job.set_stage("waiting for a worker");
   job.set_automatic(automatic);
   job.set_new_judgement_count(head.new_judgements);
-  job.set_create_time(FormatTime(now));
-  RETURN_IF_ERROR(store::InsertJob(db, {.uid = head.uid,
-                                        .id = job.id(),
-                                        .request = request.SerializeAsString(),
-                                        .status = job.SerializeAsString()}));
+  RETURN_IF_ERROR(Insert(db, head, request, job));
   return job;
+}
+
+absl::StatusOr<int64_t> QueueActivation(store::Connection& db,
+                                        store::Head& head,
+                                        const v1::ModelTrial& won) {
+  v1::Job job;
+  job.set_model_version(won.candidate_version());
+  *job.mutable_won_trial() = won;
+  RETURN_IF_ERROR(Insert(db, head, {}, job));
+  return job.id();
 }
 
 absl::Status SubmitJob(const operations::Mutation& mutation,
@@ -69,7 +85,7 @@ bool WantsRetraining(const store::Head& head) {
          setting.after_judgements() > 0 &&
          head.new_judgements >= setting.after_judgements() &&
          (!setting.label_field().empty() ||
-          CheckSupervision(head.judgements, 0, 0).ok());
+          CheckSupervision(head.judgements + head.feedback, 0, 0).ok());
 }
 
 absl::StatusOr<std::optional<v1::TrainRequest>> DueRetraining(

@@ -21,6 +21,11 @@ absl::StatusOr<v1::Job> QueueJob(store::Connection& db, store::Head& head,
                                  const v1::TrainRequest& request,
                                  bool automatic);
 
+// The same for a job that activates the trial's candidate. Returns its id.
+absl::StatusOr<int64_t> QueueActivation(store::Connection& db,
+                                        store::Head& head,
+                                        const v1::ModelTrial& won);
+
 // QueueJob for a user's request, in a transaction of its own.
 absl::Status SubmitJob(const operations::Mutation& mutation,
                        const v1::TrainRequest& request, v1::Job& reply);

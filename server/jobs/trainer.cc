@@ -14,6 +14,7 @@
 #include "server/store/model_records.h"
 #include "server/store/records.h"
 #include "server/training_messages.h"
+#include "server/trials/trial.h"
 #include "training/train.h"
 
 namespace nearbound {
@@ -138,6 +139,14 @@ class Attempt {
   absl::Status Promote(const Workers& workers) {
     lease_->Report(kIndexingBegins, "re-indexing");
     const int64_t version = lease_->job().model_version();
+    if (const v1::Job job = lease_->job();
+        job.has_won_trial() &&
+        job.won_trial().live_version() != claimed_.live_model) {
+      return FailedPrecondition(
+          "model %d won its trial against model %d, but model %d has gone live "
+          "since. Put it on trial again.",
+          version, job.won_trial().live_version(), claimed_.live_model);
+    }
     ASSIGN_OR_RETURN(const HashedModel model,
                      runtime_.store.Get(LoadModel, claimed_, version));
     absl::Status status =
@@ -200,6 +209,12 @@ class Attempt {
           *description.mutable_report() = job.report();
           RETURN_IF_ERROR(AddModel(db, head, job.model_version(), *result.model,
                                    description));
+          if (end && result.report.verdict == Verdict::kNotEnoughEvidence &&
+              head.activation == claimed_.activation) {
+            ASSIGN_OR_RETURN(const bool started,
+                             OfferForTrial(db, head, job.model_version()));
+            job.set_on_trial(started);
+          }
           if (end) return Succeed(db, head, job);
           ASSIGN_OR_RETURN(store::JobRow row,
                            store::ReadJob(db, head, job.id()));

@@ -21,7 +21,9 @@ constexpr int64_t kDraftLifeMillis = 10 * 60 * 1000;
   " uid, name, dimension, metric, create_time, version, stamp, horizon, "    \
   "auto_training, auto_training_paused, activation, live_model, live_hash, " \
   "trained_items, previous_model, previous_hash, next_model, last_job, "     \
-  "judgements, new_judgements, last_update, fields, vector_columns "
+  "judgements, new_judgements, last_update, fields, vector_columns, "        \
+  "last_item_write, void_judgements, feedback, last_feedback, live_score, "  \
+  "running_trial, trial_model, trial "
 
 absl::StatusOr<std::vector<Head>> QueryHeads(Connection& db, const char* sql,
                                              Parameters parameters) {
@@ -51,7 +53,15 @@ absl::StatusOr<std::vector<Head>> QueryHeads(Connection& db, const char* sql,
                      row.Int(19),
                      row.Int(20),
                      std::move(fields),
-                     std::string(row.Bytes(22))});
+                     std::string(row.Bytes(22)),
+                     row.Int(23),
+                     row.Int(24),
+                     row.Int(25),
+                     row.Int(26),
+                     row.Int(27),
+                     row.Int(28),
+                     row.Int(29),
+                     std::string(row.Bytes(30))});
     return true;
   }));
   RETURN_IF_ERROR(decoded);
@@ -85,13 +95,34 @@ absl::Status SaveVersion(Connection& db, const Head& head) {
       "auto_training_paused = $5, activation = $6, live_model = $7, "
       "live_hash = $8, trained_items = $9, previous_model = $10, "
       "previous_hash = $11, next_model = $12, last_job = $13, "
-      "judgements = $14, new_judgements = $15, last_update = $16 WHERE uid = "
-      "$1",
-      {head.uid, head.version, head.stamp, head.auto_training,
-       head.auto_training_paused, head.activation, head.live_model,
-       head.live_hash, head.live_trained_items, head.previous_model,
-       head.previous_hash, head.next_model, head.last_job, head.judgements,
-       head.new_judgements, head.last_update});
+      "judgements = $14, new_judgements = $15, last_update = $16, "
+      "last_item_write = $17, void_judgements = $18, feedback = $19, "
+      "last_feedback = $20, live_score = $21, running_trial = $22, "
+      "trial_model = $23, trial = $24 WHERE uid = $1",
+      {head.uid,
+       head.version,
+       head.stamp,
+       head.auto_training,
+       head.auto_training_paused,
+       head.activation,
+       head.live_model,
+       head.live_hash,
+       head.live_trained_items,
+       head.previous_model,
+       head.previous_hash,
+       head.next_model,
+       head.last_job,
+       head.judgements,
+       head.new_judgements,
+       head.last_update,
+       head.last_item_write,
+       head.void_judgements,
+       head.feedback,
+       head.last_feedback,
+       head.live_score,
+       head.running_trial,
+       head.trial_model,
+       head.trial});
 }
 
 }  // namespace

@@ -49,6 +49,15 @@ struct Head : Schema {
   int64_t last_update = 0;  // The newest version that updated an item.
   std::shared_ptr<const Fields> fields = std::make_shared<Fields>();
   std::string vector_columns;  // An encoded v1::Collection with only those.
+
+  int64_t last_item_write = 0;  // The newest version that changed any item.
+  int64_t void_judgements = 0;
+  int64_t feedback = 0;       // The rows in its log,
+  int64_t last_feedback = 0;  // and the number of the newest.
+  int64_t live_score = 0;     // In millionths, on held-out data; or 0.
+  int64_t running_trial = 0;  // The version that started it; or 0.
+  int64_t trial_model = 0;    // The candidate of that trial, or of the last.
+  std::string trial;          // An encoded v1::ModelTrial.
 };
 
 absl::Status NoSuchCollection(std::string_view name);

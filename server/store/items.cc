@@ -73,7 +73,7 @@ absl::Status WriteItems(Connection& db, const Head& head,
 absl::Status WriteUpdates(Connection& db, Head& head,
                           std::span<const ItemRow> rows, int64_t earlier) {
   if (rows.empty()) return absl::OkStatus();
-  head.last_update = head.version;
+  head.last_update = head.last_item_write = head.version;
   return db
       .ChangeMany(
           "INSERT INTO updates VALUES ($1, $2, $3, $4, $5) "

@@ -8,6 +8,8 @@
 namespace nearbound {
 namespace {
 
+constexpr size_t kMaxJudgeBytes = 128;
+
 const char* MemberOf(const store::JudgementRow& row, size_t end) {
   constexpr const char* kPair[] = {".pair.a", ".pair.b"};
   constexpr const char* kTriplet[] = {".triplet.anchor", ".triplet.nearer",
@@ -46,6 +48,12 @@ absl::Status JudgementBatch::Add(const store::Head& head,
     return InvalidArgument("%s has the unknown source %d", place.ToString(),
                            judgement.source());
   }
+  if (judgement.judge().size() > kMaxJudgeBytes) {
+    return InvalidArgument("%s has a judge of %d bytes, but the limit is %d",
+                           place.ToString(), judgement.judge().size(),
+                           kMaxJudgeBytes);
+  }
+  row.judge = judgement.judge();
   row.source = std::max(judgement.source(), v1::Judgement::UPLOADED);
   row.model = judgement.has_model_version() ? judgement.model_version()
                                             : head.live_model;
@@ -100,6 +108,9 @@ void DescribeJudgement(const store::JudgementRow& row,
   judgement.set_id(absl::StrFormat("%016x", row.id()));
   judgement.set_source(static_cast<v1::Judgement::Source>(row.source));
   judgement.set_model_version(row.model);
+  judgement.set_judge(row.judge);
+  if (row.time != 0) judgement.set_time(FormatTime(row.time));
+  judgement.set_is_void(row.void_ends != 0);
   std::array<v1::Point*, 3> points = {};
   if (row.verdict == store::Verdict::kTriplet) {
     v1::Triplet& triplet = *judgement.mutable_triplet();

@@ -1,6 +1,7 @@
 #include "server/store/judgements.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/container/flat_hash_set.h"
 #include "base/hash.h"
@@ -10,8 +11,9 @@
 namespace nearbound::store {
 namespace {
 
-#define JUDGEMENT_COLUMNS \
-  " a_id, a_hash, b_id, b_hash, c_id, c_hash, verdict, source, model "
+#define JUDGEMENT_COLUMNS                                               \
+  " a_id, a_hash, b_id, b_hash, c_id, c_hash, verdict, source, model, " \
+  "judge, create_time, void_ends "
 
 JudgementRow ReadJudgement(const Row& row) {
   JudgementRow judgement;
@@ -21,6 +23,9 @@ JudgementRow ReadJudgement(const Row& row) {
   judgement.verdict = static_cast<Verdict>(row.Int(6));
   judgement.source = row.Int(7);
   judgement.model = row.Int(8);
+  judgement.judge = row.Bytes(9);
+  judgement.time = row.Int(10);
+  judgement.void_ends = row.Int(11);
   return judgement;
 }
 
@@ -71,18 +76,29 @@ class VectorUses {
   absl::flat_hash_map<int64_t, int64_t> counts_;
 };
 
-bool Reverses(const JudgementRow& later, const JudgementRow& earlier) {
-  return later.verdict != earlier.verdict ||
-         later.all_ends[1].key() != earlier.all_ends[1].key();
-}
-
 }  // namespace
 
 uint64_t End::key() const {
   return id.empty() ? static_cast<uint64_t>(vector_hash) : StableHash(id, 1);
 }
 
+bool JudgementRow::Contradicts(const JudgementRow& other) const {
+  return verdict != other.verdict ||
+         all_ends[1].key() != other.all_ends[1].key();
+}
+
+void JudgementRow::TakeAnchorOf(const JudgementRow& other) {
+  if (all_ends[0].key() != other.all_ends[0].key())
+    std::swap(all_ends[0], all_ends[1]);
+}
+
 int64_t JudgementRow::id() const {
+  return judge.empty()
+             ? question()
+             : static_cast<int64_t>(StableHash(judge, question()) >> 1);
+}
+
+int64_t JudgementRow::question() const {
   std::array<uint64_t, 3> keys = {};
   const size_t count = ends().size();
   for (size_t i = 0; i < count; ++i) keys[i] = all_ends[i].key();
@@ -114,11 +130,10 @@ absl::StatusOr<JudgementCounts> WriteJudgements(
       continue;
     }
     JudgementRow row = rows[i];
-    if (row.all_ends[0].key() != entry->second.all_ends[0].key()) {
-      std::swap(row.all_ends[0], row.all_ends[1]);
-    }
+    row.TakeAnchorOf(entry->second);
+    head.void_judgements -= entry->second.void_ends != 0;
     ++counts.replaced;
-    if (Reverses(row, entry->second)) ++counts.reversed;
+    if (row.Contradicts(entry->second)) ++counts.reversed;
     entry->second = std::move(row);
   }
 
@@ -126,10 +141,11 @@ absl::StatusOr<JudgementCounts> WriteJudgements(
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   auto written = db.ChangeMany(
       "INSERT INTO judgements (uid, id, version," JUDGEMENT_COLUMNS
-      ") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) "
+      ") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, "
+      "0) "
       "ON CONFLICT (uid, id) DO UPDATE SET version = $3, a_hash = $5, "
       "b_id = $6, b_hash = $7, c_id = $8, c_hash = $9, verdict = $10, "
-      "source = $11, model = $12",
+      "source = $11, model = $12, create_time = $14, void_ends = 0",
       ids.size(), [&](size_t i, auto& bound) {
         const JudgementRow& row = latest.at(ids[i]);
         bound = {head.uid, ids[i], head.version};
@@ -137,7 +153,7 @@ absl::StatusOr<JudgementCounts> WriteJudgements(
           bound.insert(bound.end(), {end.id, end.vector_hash});
         }
         bound.insert(bound.end(), {static_cast<int64_t>(row.verdict),
-                                   row.source, row.model});
+                                   row.source, row.model, row.judge, row.time});
       });
   RETURN_IF_ERROR(written.status());
   written = db.ChangeMany(
@@ -168,7 +184,10 @@ absl::Status DeleteJudgements(Connection& db, Head& head,
         head.name, id);
   }
   VectorUses uses;
-  for (const auto& [id, row] : deleted) uses.Count(row);
+  for (const auto& [id, row] : deleted) {
+    uses.Count(row);
+    head.void_judgements -= row.void_ends != 0;
+  }
   for (const char* sql :
        {"DELETE FROM query_vectors WHERE uid = $1 AND hash = $2 AND uses = $3",
         "UPDATE query_vectors SET uses = uses - $3 "
@@ -180,26 +199,69 @@ absl::Status DeleteJudgements(Connection& db, Head& head,
     RETURN_IF_ERROR(changed.status());
   }
   head.judgements -= std::ssize(deleted);
-  head.new_judgements = std::min(head.new_judgements, head.judgements);
+  head.new_judgements =
+      std::min(head.new_judgements, head.judgements + head.feedback);
   return absl::OkStatus();
 }
 
 absl::Status DeleteAllJudgements(Connection& db, Head& head) {
-  head.judgements = head.new_judgements = 0;
+  head.judgements = head.void_judgements = 0;
+  head.new_judgements = std::min(head.new_judgements, head.feedback);
   RETURN_IF_ERROR(
       db.Execute("DELETE FROM judgements WHERE uid = $1", {head.uid}));
   return db.Execute("DELETE FROM query_vectors WHERE uid = $1", {head.uid});
 }
 
-absl::StatusOr<std::vector<JudgementRow>> ListJudgements(Connection& db,
-                                                         int64_t uid,
-                                                         int64_t after,
-                                                         int64_t limit) {
-  return QueryJudgements(db,
-                         "SELECT" JUDGEMENT_COLUMNS
-                         "FROM judgements WHERE uid = $1 AND id > $2 "
-                         "ORDER BY id LIMIT $3",
-                         {uid, after, limit});
+absl::StatusOr<std::vector<JudgementRow>> ListJudgements(
+    Connection& db, int64_t uid, int64_t after, int64_t limit,
+    std::optional<std::string_view> judge) {
+  return QueryJudgements(
+      db,
+      "SELECT" JUDGEMENT_COLUMNS
+      "FROM judgements WHERE uid = $1 AND id > $2 AND "
+      "($4 = 0 OR coalesce(judge, $6) = $5) ORDER BY id LIMIT $3",
+      {uid, after, limit, int64_t{judge.has_value()}, judge.value_or(""), ""});
+}
+
+// The sum keeps PostgreSQL from going by an index that begins with the uid.
+#define NAMING(end)                                                           \
+  "SELECT" JUDGEMENT_COLUMNS "FROM judgements WHERE " end "_id = $2 AND " end \
+  "_hash BETWEEN $3 AND $4 AND uid + 0 = $1"
+
+absl::StatusOr<std::vector<JudgementRow>> JudgementsNaming(
+    Connection& db, int64_t uid, std::span<const End> points) {
+  std::map<int64_t, JudgementRow> by_id;
+  const auto ran = db.Run(
+      NAMING("a") " UNION ALL " NAMING("b") " UNION ALL " NAMING(
+          "c") " AND verdict = 2",
+      points.size(),
+      [&](size_t i, auto& bound) {
+        const auto& [id, hash] = points[i];
+        bound = {uid, id, id.empty() ? hash : INT64_MIN,
+                 id.empty() ? hash : INT64_MAX};
+      },
+      [&](size_t, const Row& row) {
+        JudgementRow judgement = ReadJudgement(row);
+        by_id.try_emplace(judgement.id(), std::move(judgement));
+        return true;
+      });
+  RETURN_IF_ERROR(ran.status());
+  std::vector<JudgementRow> rows;
+  rows.reserve(by_id.size());
+  for (auto& [id, row] : by_id) rows.push_back(std::move(row));
+  return rows;
+}
+
+absl::Status VisitJudgementsSince(
+    Connection& db, int64_t uid, int64_t version, int64_t source,
+    absl::FunctionRef<void(const JudgementRow&)> visit) {
+  return db.Query("SELECT" JUDGEMENT_COLUMNS
+                  "FROM judgements WHERE uid = $1 AND verdict >= 0 AND "
+                  "version > $2 AND source = $3",
+                  {uid, version, source}, [&](const Row& row) {
+                    visit(ReadJudgement(row));
+                    return true;
+                  });
 }
 
 absl::StatusOr<std::vector<JudgementRow>> NewestJudgements(Connection& db,

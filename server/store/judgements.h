@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,6 +33,9 @@ struct JudgementRow {
   Verdict verdict = Verdict::kDissimilar;
   int64_t source = 0;  // A v1::Judgement::Source.
   int64_t model = 0;   // The version that proposed it.
+  std::string judge;
+  int64_t time = 0;
+  int64_t void_ends = 0;  // Bit i is set if end i is no longer what was judged.
 
   std::span<const End> ends() const {
     return {all_ends.data(), verdict == Verdict::kTriplet ? 3U : 2U};
@@ -39,6 +43,12 @@ struct JudgementRow {
 
   // Not negative, and equal for judgements that replace each other.
   int64_t id() const;
+  // The same whoever the judge is.
+  int64_t question() const;
+
+  // Of two with one question and one anchor.
+  bool Contradicts(const JudgementRow& other) const;
+  void TakeAnchorOf(const JudgementRow& other);
 };
 
 // Inline vectors, as floats, by their hashes.
@@ -62,11 +72,20 @@ absl::Status DeleteJudgements(Connection& db, Head& head,
                               std::span<const int64_t> ids);
 absl::Status DeleteAllJudgements(Connection& db, Head& head);
 
-// In the order of their ids, from the first above `after`.
-absl::StatusOr<std::vector<JudgementRow>> ListJudgements(Connection& db,
-                                                         int64_t uid,
-                                                         int64_t after,
-                                                         int64_t limit);
+// In the order of their ids, from the first above `after`. With `judge`, only
+// that one's.
+absl::StatusOr<std::vector<JudgementRow>> ListJudgements(
+    Connection& db, int64_t uid, int64_t after, int64_t limit,
+    std::optional<std::string_view> judge);
+
+// Each once, in the order of their ids. An item is matched by its id alone.
+absl::StatusOr<std::vector<JudgementRow>> JudgementsNaming(
+    Connection& db, int64_t uid, std::span<const End> points);
+
+// Those of one source that were written after `version`.
+absl::Status VisitJudgementsSince(
+    Connection& db, int64_t uid, int64_t version, int64_t source,
+    absl::FunctionRef<void(const JudgementRow&)> visit);
 
 // Newest first.
 absl::StatusOr<std::vector<JudgementRow>> NewestJudgements(Connection& db,

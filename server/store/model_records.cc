@@ -1,11 +1,13 @@
 #include "server/store/model_records.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/hash.h"
 #include "base/status.h"
 #include "metric/model_file.h"
 #include "server/store/records.h"
+#include "server/store/trials.h"
 
 namespace nearbound {
 namespace {
@@ -71,6 +73,8 @@ absl::Status ActivateModel(store::Connection& db, store::Head& head,
   v1::Model description;
   RETURN_IF_ERROR(Decode(row.description, description));
   if (version != head.live_model) {
+    RETURN_IF_ERROR(
+        StopTrial(db, head, absl::StrFormat("model %d went live", version)));
     head.previous_model = head.live_model;
     head.previous_hash = head.live_hash;
   }
@@ -78,6 +82,8 @@ absl::Status ActivateModel(store::Connection& db, store::Head& head,
   head.live_model = version;
   head.live_hash = row.hash;
   head.live_trained_items = description.trained_item_count();
+  head.live_score =
+      std::llround(1e6 * description.report().candidate().score().value());
   return absl::OkStatus();
 }
 
@@ -87,6 +93,8 @@ absl::Status DescribeModel(const store::Head& head, const store::ModelRow& row,
   description.set_collection(head.name);
   description.set_version(row.version);
   description.set_live(row.version == head.live_model);
+  if (head.running_trial != 0 && row.version == head.trial_model)
+    return Decode(head.trial, *description.mutable_trial());
   return absl::OkStatus();
 }
 

@@ -29,10 +29,19 @@ absl::Status InsertModel(Connection& db, Head& head, const ModelRow& row) {
       db.Execute("INSERT INTO models VALUES ($1, $2, $3, $4, $5)",
                  {head.uid, row.version, row.hash, row.description, row.file}));
   return db.Execute(
-      "DELETE FROM models WHERE uid = $1 AND version NOT IN (0, $2, $3) AND "
+      "DELETE FROM models WHERE uid = $1 AND version NOT IN (0, $2, $3, $5) "
+      "AND "
       "version <= (SELECT version FROM models WHERE uid = $1 "
       "ORDER BY version DESC LIMIT 1 OFFSET $4)",
-      {head.uid, head.live_model, head.previous_model, kKeptModels});
+      {head.uid, head.live_model, head.previous_model, kKeptModels,
+       head.trial_model});
+}
+
+absl::Status UpdateDescription(Connection& db, int64_t uid, int64_t version,
+                               std::string_view description) {
+  return db.Execute(
+      "UPDATE models SET description = $3 WHERE uid = $1 AND version = $2",
+      {uid, version, description});
 }
 
 absl::StatusOr<ModelRow> ReadModel(Connection& db, const Schema& schema,
@@ -70,6 +79,10 @@ absl::Status DeleteModel(Connection& db, const Head& head, int64_t version) {
         "model %d of collection \"%s\" cannot be deleted: model 0, the live "
         "model (%d) and the one before it (%d) are kept for rollback.",
         version, head.name, head.live_model, head.previous_model);
+  }
+  if (head.running_trial != 0 && version == head.trial_model) {
+    return FailedPrecondition("model %d is on trial. Stop the trial first.",
+                              version);
   }
   return db.Execute("DELETE FROM models WHERE uid = $1 AND version = $2",
                     {head.uid, version});

@@ -23,6 +23,9 @@ enum class ModelFile { kOmit, kInclude };
 // oldest that are not protected.
 absl::Status InsertModel(Connection& db, Head& head, const ModelRow& row);
 
+absl::Status UpdateDescription(Connection& db, int64_t uid, int64_t version,
+                               std::string_view description);
+
 // NotFound says how to see the versions.
 absl::StatusOr<ModelRow> ReadModel(Connection& db, const Schema& schema,
                                    int64_t version, ModelFile file);
@@ -31,7 +34,8 @@ absl::StatusOr<ModelRow> ReadModel(Connection& db, const Schema& schema,
 absl::StatusOr<std::vector<ModelRow>> ListModels(Connection& db, int64_t uid,
                                                  int64_t after, int64_t limit);
 
-// FailedPrecondition for model 0, the live model and the one before it.
+// FailedPrecondition for model 0, the live model, the one before it and one on
+// trial.
 absl::Status DeleteModel(Connection& db, const Head& head, int64_t version);
 
 }  // namespace nearbound::store

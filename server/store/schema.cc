@@ -7,6 +7,7 @@
 #include "server/store/fields.h"
 #include "server/store/jobs.h"
 #include "server/store/records.h"
+#include "server/store/void_judgements.h"
 
 namespace nearbound::store {
 namespace {
@@ -152,10 +153,34 @@ CREATE TABLE aliases (
   name BLOB PRIMARY KEY,
   uid BIGINT NOT NULL,
   collection_uid BIGINT NOT NULL);
+
+ALTER TABLE collections ADD COLUMN last_item_write BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE collections ADD COLUMN void_judgements BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE collections ADD COLUMN feedback BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE collections ADD COLUMN last_feedback BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE collections ADD COLUMN live_score BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE collections ADD COLUMN running_trial BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE collections ADD COLUMN trial_model BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE collections ADD COLUMN trial BLOB;  -- ModelTrial
+
+ALTER TABLE judgements ADD COLUMN judge BLOB;
+ALTER TABLE judgements ADD COLUMN create_time BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE judgements ADD COLUMN void_ends BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX judgements_by_a ON judgements (a_id, a_hash);
+CREATE INDEX judgements_by_b ON judgements (b_id, b_hash);
+CREATE INDEX judgements_by_c ON judgements (c_id, c_hash) WHERE verdict = 2;
+
+CREATE TABLE feedback (
+  uid BIGINT NOT NULL,
+  number BIGINT NOT NULL,
+  nonce BIGINT NOT NULL,
+  record BLOB NOT NULL,  -- Feedback
+  PRIMARY KEY (uid, number)) /* wide rows */;
+CREATE INDEX feedback_by_nonce ON feedback (nonce) WHERE nonce <> 0;
 )"};
 
-// Format 1 did not remember fields.
-absl::Status LearnStoredFields(Connection& db) {
+// Format 1 did not remember fields, nor which judgements are void.
+absl::Status FillInFormat2(Connection& db) {
   ASSIGN_OR_RETURN(
       std::vector<Head> heads,
       ListCollections(db, "", std::numeric_limits<int64_t>::max()));
@@ -175,6 +200,7 @@ absl::Status LearnStoredFields(Connection& db) {
           {{"collection", head.name}});
     }
     RETURN_IF_ERROR(SaveFields(db, head, std::move(fields)));
+    RETURN_IF_ERROR(MarkVoidJudgements(db, head));
   }
   return absl::OkStatus();
 }
@@ -209,7 +235,7 @@ absl::Status Migrate(Connection& db,
   for (const std::string_view migration : migrations.subspan(format)) {
     RETURN_IF_ERROR(db.Define(migration));
   }
-  if (format == 1) RETURN_IF_ERROR(LearnStoredFields(db));
+  if (format == 1) RETURN_IF_ERROR(FillInFormat2(db));
   return db.Execute("UPDATE meta SET format = $1", {latest});
 }
 

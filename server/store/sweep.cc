@@ -150,6 +150,8 @@ absl::Status Purge(Store& store, int64_t uid, const Workers& workers) {
         "(SELECT id FROM updates WHERE uid = $1 LIMIT $2)",
         "DELETE FROM judgements WHERE uid = $1 AND id IN "
         "(SELECT id FROM judgements WHERE uid = $1 LIMIT $2)",
+        "DELETE FROM feedback WHERE uid = $1 AND number IN "
+        "(SELECT number FROM feedback WHERE uid = $1 LIMIT $2)",
         "DELETE FROM query_vectors WHERE uid = $1 AND hash IN "
         "(SELECT hash FROM query_vectors WHERE uid = $1 LIMIT $2)",
         "DELETE FROM models WHERE uid = $1 AND version IN "
@@ -170,7 +172,8 @@ absl::Status RemoveUnusedGraphs(GraphCache& graphs,
     const bool used = std::ranges::any_of(heads, [&](const Head& head) {
       return head.uid == graph.key.uid &&
              (graph.key.IsOfModel(head.live_hash) ||
-              graph.key.IsOfModel(head.previous_hash));
+              graph.key.IsOfModel(head.previous_hash) ||
+              head.running_trial != 0);
     });
     if (!used && graph.save_time < now - kGraphGraceMillis) {
       RETURN_IF_ERROR(graphs.Remove(graph.key));

@@ -5,10 +5,18 @@
 #include "absl/container/flat_hash_set.h"
 #include "base/status.h"
 #include "server/store/fields.h"
+#include "server/store/void_judgements.h"
 
 namespace nearbound::operations {
 
 namespace {
+
+absl::Status Write(store::Connection& db, store::Head& head,
+                   std::span<const store::ItemRow> rows, int64_t earlier = 0) {
+  RETURN_IF_ERROR(store::FollowItemChanges(db, head, rows));
+  head.last_item_write = head.version;
+  return store::WriteItems(db, head, rows, earlier);
+}
 
 // One batch, on its way into a collection whose fields are known only inside
 // the transaction.
@@ -56,8 +64,8 @@ class Upsert {
           kept.Update(KeepFields(first + i, old));
         }));
     RETURN_IF_ERROR(kept);
-    RETURN_IF_ERROR(store::WriteItems(
-        db, head, std::span(batch_.rows).subspan(first, count), first));
+    RETURN_IF_ERROR(
+        Write(db, head, std::span(batch_.rows).subspan(first, count), first));
     for (size_t i = first; i < first + count; ++i)
       std::string().swap(batch_.metadata[i]);
     return absl::OkStatus();
@@ -141,7 +149,7 @@ absl::Status DeleteItems(const Mutation& mutation,
                     [](const auto& a, const auto& b) { return a.id == b.id; }),
         deletions.end());
     reply.set_deleted_count(deletions.size());
-    return store::WriteItems(db, head, deletions);
+    return Write(db, head, deletions);
   };
   return mutation.WriteVersion(
       remove, {ids.size() <= kSmallWriteRows, store::Access::kDelete},

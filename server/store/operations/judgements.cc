@@ -7,8 +7,32 @@
 
 namespace nearbound::operations {
 
+namespace {
+
+// At least the first `limit` after `after`.
+absl::StatusOr<std::vector<store::JudgementRow>> FindRows(
+    store::Connection& db, const store::Head& head,
+    const v1::ListJudgementsRequest& request, int64_t after, int64_t limit) {
+  std::optional<std::string_view> judge;
+  if (request.has_judge()) judge = request.judge();
+  if (!request.has_point())
+    return store::ListJudgements(db, head.uid, after, limit, judge);
+  const v1::Point& point = request.point();
+  RETURN_IF_ERROR(CheckPoint(head, point, {"point", Place::kWhole}));
+  const store::End end = {
+      point.id(), store::HashVector(VectorBytes(point.vector().values()))};
+  ASSIGN_OR_RETURN(auto rows, store::JudgementsNaming(db, head.uid, {&end, 1}));
+  std::erase_if(rows, [&](const store::JudgementRow& row) {
+    return row.id() <= after || (judge && row.judge != *judge);
+  });
+  return rows;
+}
+
+}  // namespace
+
 absl::Status AddJudgements(const Mutation& mutation,
                            const v1::AddJudgementsRequest& request,
+                           Mutation::Change then,
                            v1::AddJudgementsResponse& reply) {
   const auto add = [&](store::Connection& db,
                        store::Head& head) -> absl::Status {
@@ -17,29 +41,32 @@ absl::Status AddJudgements(const Mutation& mutation,
       RETURN_IF_ERROR(batch.Add(head, judgement));
     }
     RETURN_IF_ERROR(batch.HashItems(db, head));
+    ASSIGN_OR_RETURN(const int64_t now, db.Now());
+    for (store::JudgementRow& row : batch.rows) row.time = now;
     ASSIGN_OR_RETURN(
         const store::JudgementCounts counts,
         store::WriteJudgements(db, head, batch.rows, batch.vectors));
     reply.set_added_count(counts.added);
     reply.set_replaced_count(counts.replaced);
     reply.set_reversed_count(counts.reversed);
-    return absl::OkStatus();
+    return then(db, head);
   };
   return mutation.WriteVersion(
       add, {.small = request.judgements_size() <= kSmallWriteRows});
 }
 
-absl::Status ListJudgements(store::Store& store, std::string_view collection,
+absl::Status ListJudgements(store::Store& store,
+                            const v1::ListJudgementsRequest& request,
                             int64_t after, int64_t size,
                             absl::FunctionRef<bool(size_t bytes)> fits,
                             v1::ListJudgementsResponse& reply) {
   const auto list = [&](store::Connection& db,
                         const store::Head& head) -> absl::Status {
     ASSIGN_OR_RETURN(const auto rows,
-                     store::ListJudgements(db, head.uid, after, size + 1));
+                     FindRows(db, head, request, after, size + 1));
     size_t count = 0;
     for (; count < std::min<size_t>(size, rows.size()); ++count) {
-      size_t bytes = 64;
+      size_t bytes = 96 + rows[count].judge.size();
       for (const store::End& end : rows[count].ends()) {
         bytes +=
             end.id.empty() ? head.dimension * sizeof(float) : end.id.size();
@@ -57,12 +84,12 @@ absl::Status ListJudgements(store::Store& store, std::string_view collection,
     }
     return absl::OkStatus();
   };
-  return ReadCollection(store, collection, list);
+  return ReadCollection(store, request.collection(), list);
 }
 
 absl::Status DeleteJudgements(const Mutation& mutation,
                               const v1::DeleteJudgementsRequest& request,
-                              std::vector<int64_t> ids,
+                              std::vector<int64_t> ids, Mutation::Change then,
                               v1::DeleteJudgementsResponse& reply) {
   const auto remove = [&](store::Connection& db,
                           store::Head& head) -> absl::Status {
@@ -75,7 +102,7 @@ absl::Status DeleteJudgements(const Mutation& mutation,
     RETURN_IF_ERROR(request.all() ? store::DeleteAllJudgements(db, head)
                                   : store::DeleteJudgements(db, head, ids));
     reply.set_deleted_count(before - head.judgements);
-    return absl::OkStatus();
+    return then(db, head);
   };
   return mutation.WriteVersion(remove, {.access = store::Access::kDelete});
 }

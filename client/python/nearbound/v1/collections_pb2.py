@@ -11,50 +11,51 @@ from google.protobuf import symbol_database as _symbol_database
 _sym_db = _symbol_database.Default()
 
 
+from nearbound.v1 import feedback_pb2 as nearbound_dot_v1_dot_feedback__pb2
 from nearbound.v1 import training_pb2 as nearbound_dot_v1_dot_training__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1enearbound/v1/collections.proto\x12\x0cnearbound.v1\x1a\x1bnearbound/v1/training.proto\"\xb9\x01\n\x05\x46ield\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x05types\x18\x02 \x03(\x0e\x32\x18.nearbound.v1.Field.Type\"y\n\x04Type\x12\x14\n\x10TYPE_UNSPECIFIED\x10\x00\x12\x08\n\x04TEXT\x10\x01\x12\x0b\n\x07INTEGER\x10\x02\x12\n\n\x06\x44OUBLE\x10\x03\x12\x08\n\x04\x42OOL\x10\x04\x12\r\n\tTIMESTAMP\x10\x05\x12\r\n\tTEXT_LIST\x10\x06\x12\x10\n\x0cINTEGER_LIST\x10\x07\"m\n\x0c\x41utoTraining\x12\x18\n\x10\x61\x66ter_judgements\x18\x01 \x01(\r\x12\x13\n\x0blabel_field\x18\x02 \x01(\t\x12.\n\x07options\x18\x03 \x01(\x0b\x32\x1d.nearbound.v1.TrainingOptions\"\x8a\x04\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03uid\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\r\x12(\n\x06metric\x18\x04 \x01(\x0e\x32\x18.nearbound.v1.BaseMetric\x12\x31\n\rauto_training\x18\x05 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x1c\n\x14\x61uto_training_paused\x18\x06 \x01(\x08\x12\x12\n\nitem_count\x18\x07 \x01(\r\x12\x17\n\x0funindexed_count\x18\x08 \x01(\r\x12\x17\n\x0fjudgement_count\x18\t \x01(\r\x12\x1b\n\x13new_judgement_count\x18\n \x01(\r\x12\x15\n\rmodel_version\x18\x0b \x01(\x05\x12\x13\n\x0bmodel_stale\x18\x0c \x01(\x08\x12\x1c\n\x0fmeasured_recall\x18\r \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x0cmemory_bytes\x18\x0e \x01(\x04\x12\x13\n\x0b\x63reate_time\x18\x0f \x01(\t\x12\x0f\n\x07problem\x18\x10 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x11 \x01(\t\x12#\n\x06\x66ields\x18\x12 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x16\n\x0evector_columns\x18\x13 \x03(\tB\x12\n\x10_measured_recall\"\xee\x01\n\x17\x43reateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tdimension\x18\x02 \x01(\r\x12(\n\x06metric\x18\x03 \x01(\x0e\x32\x18.nearbound.v1.BaseMetric\x12\x31\n\rauto_training\x18\x04 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12#\n\x06\x66ields\x18\x06 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x16\n\x0evector_columns\x18\x07 \x03(\t\"Z\n\x14GetCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x02 \x01(\t\x12\x13\n\x0bmodel_token\x18\x03 \x01(\t\"?\n\x16ListCollectionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"a\n\x17ListCollectionsResponse\x12-\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x18.nearbound.v1.Collection\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xce\x01\n\x17UpdateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x31\n\rauto_training\x18\x02 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x1c\n\x14\x61uto_training_fields\x18\x04 \x03(\t\x12#\n\x06\x66ields\x18\x05 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x15\n\rforget_fields\x18\x06 \x03(\t\"A\n\x17\x44\x65leteCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x1a\n\x18\x44\x65leteCollectionResponse\"D\n\x05\x41lias\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x03 \x01(\t\"H\n\x0fSetAliasRequest\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\";\n\x12ListAliasesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"T\n\x13ListAliasesResponse\x12$\n\x07\x61liases\x18\x01 \x03(\x0b\x32\x13.nearbound.v1.Alias\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"7\n\x12\x44\x65leteAliasRequest\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x15\n\x13\x44\x65leteAliasResponse*M\n\nBaseMetric\x12\x1b\n\x17\x42\x41SE_METRIC_UNSPECIFIED\x10\x00\x12\r\n\tEUCLIDEAN\x10\x01\x12\n\n\x06\x43OSINE\x10\x02\x12\x07\n\x03\x44OT\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1enearbound/v1/collections.proto\x12\x0cnearbound.v1\x1a\x1bnearbound/v1/feedback.proto\x1a\x1bnearbound/v1/training.proto\"\xb9\x01\n\x05\x46ield\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x05types\x18\x02 \x03(\x0e\x32\x18.nearbound.v1.Field.Type\"y\n\x04Type\x12\x14\n\x10TYPE_UNSPECIFIED\x10\x00\x12\x08\n\x04TEXT\x10\x01\x12\x0b\n\x07INTEGER\x10\x02\x12\n\n\x06\x44OUBLE\x10\x03\x12\x08\n\x04\x42OOL\x10\x04\x12\r\n\tTIMESTAMP\x10\x05\x12\r\n\tTEXT_LIST\x10\x06\x12\x10\n\x0cINTEGER_LIST\x10\x07\"m\n\x0c\x41utoTraining\x12\x18\n\x10\x61\x66ter_judgements\x18\x01 \x01(\r\x12\x13\n\x0blabel_field\x18\x02 \x01(\t\x12.\n\x07options\x18\x03 \x01(\x0b\x32\x1d.nearbound.v1.TrainingOptions\"\xe9\x04\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03uid\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\r\x12(\n\x06metric\x18\x04 \x01(\x0e\x32\x18.nearbound.v1.BaseMetric\x12\x31\n\rauto_training\x18\x05 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x1c\n\x14\x61uto_training_paused\x18\x06 \x01(\x08\x12\x12\n\nitem_count\x18\x07 \x01(\r\x12\x17\n\x0funindexed_count\x18\x08 \x01(\r\x12\x17\n\x0fjudgement_count\x18\t \x01(\r\x12\x1b\n\x13new_judgement_count\x18\n \x01(\r\x12\x15\n\rmodel_version\x18\x0b \x01(\x05\x12\x13\n\x0bmodel_stale\x18\x0c \x01(\x08\x12\x1c\n\x0fmeasured_recall\x18\r \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x0cmemory_bytes\x18\x0e \x01(\x04\x12\x13\n\x0b\x63reate_time\x18\x0f \x01(\t\x12\x0f\n\x07problem\x18\x10 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x11 \x01(\t\x12#\n\x06\x66ields\x18\x12 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x16\n\x0evector_columns\x18\x13 \x03(\t\x12\x1c\n\x14void_judgement_count\x18\x14 \x01(\r\x12\x16\n\x0e\x66\x65\x65\x64\x62\x61\x63k_count\x18\x15 \x01(\r\x12\'\n\x05trial\x18\x16 \x01(\x0b\x32\x18.nearbound.v1.ModelTrialB\x12\n\x10_measured_recall\"\xee\x01\n\x17\x43reateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tdimension\x18\x02 \x01(\r\x12(\n\x06metric\x18\x03 \x01(\x0e\x32\x18.nearbound.v1.BaseMetric\x12\x31\n\rauto_training\x18\x04 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12#\n\x06\x66ields\x18\x06 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x16\n\x0evector_columns\x18\x07 \x03(\t\"Z\n\x14GetCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x02 \x01(\t\x12\x13\n\x0bmodel_token\x18\x03 \x01(\t\"?\n\x16ListCollectionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"a\n\x17ListCollectionsResponse\x12-\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x18.nearbound.v1.Collection\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xce\x01\n\x17UpdateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x31\n\rauto_training\x18\x02 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x1c\n\x14\x61uto_training_fields\x18\x04 \x03(\t\x12#\n\x06\x66ields\x18\x05 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x15\n\rforget_fields\x18\x06 \x03(\t\"A\n\x17\x44\x65leteCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x1a\n\x18\x44\x65leteCollectionResponse\"D\n\x05\x41lias\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x03 \x01(\t\"H\n\x0fSetAliasRequest\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\";\n\x12ListAliasesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"T\n\x13ListAliasesResponse\x12$\n\x07\x61liases\x18\x01 \x03(\x0b\x32\x13.nearbound.v1.Alias\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"7\n\x12\x44\x65leteAliasRequest\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x15\n\x13\x44\x65leteAliasResponse*M\n\nBaseMetric\x12\x1b\n\x17\x42\x41SE_METRIC_UNSPECIFIED\x10\x00\x12\r\n\tEUCLIDEAN\x10\x01\x12\n\n\x06\x43OSINE\x10\x02\x12\x07\n\x03\x44OT\x10\x03\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'nearbound.v1.collections_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _BASEMETRIC._serialized_start=2073
-  _BASEMETRIC._serialized_end=2150
-  _FIELD._serialized_start=78
-  _FIELD._serialized_end=263
-  _FIELD_TYPE._serialized_start=142
-  _FIELD_TYPE._serialized_end=263
-  _AUTOTRAINING._serialized_start=265
-  _AUTOTRAINING._serialized_end=374
-  _COLLECTION._serialized_start=377
-  _COLLECTION._serialized_end=899
-  _CREATECOLLECTIONREQUEST._serialized_start=902
-  _CREATECOLLECTIONREQUEST._serialized_end=1140
-  _GETCOLLECTIONREQUEST._serialized_start=1142
-  _GETCOLLECTIONREQUEST._serialized_end=1232
-  _LISTCOLLECTIONSREQUEST._serialized_start=1234
-  _LISTCOLLECTIONSREQUEST._serialized_end=1297
-  _LISTCOLLECTIONSRESPONSE._serialized_start=1299
-  _LISTCOLLECTIONSRESPONSE._serialized_end=1396
-  _UPDATECOLLECTIONREQUEST._serialized_start=1399
-  _UPDATECOLLECTIONREQUEST._serialized_end=1605
-  _DELETECOLLECTIONREQUEST._serialized_start=1607
-  _DELETECOLLECTIONREQUEST._serialized_end=1672
-  _DELETECOLLECTIONRESPONSE._serialized_start=1674
-  _DELETECOLLECTIONRESPONSE._serialized_end=1700
-  _ALIAS._serialized_start=1702
-  _ALIAS._serialized_end=1770
-  _SETALIASREQUEST._serialized_start=1772
-  _SETALIASREQUEST._serialized_end=1844
-  _LISTALIASESREQUEST._serialized_start=1846
-  _LISTALIASESREQUEST._serialized_end=1905
-  _LISTALIASESRESPONSE._serialized_start=1907
-  _LISTALIASESRESPONSE._serialized_end=1991
-  _DELETEALIASREQUEST._serialized_start=1993
-  _DELETEALIASREQUEST._serialized_end=2048
-  _DELETEALIASRESPONSE._serialized_start=2050
-  _DELETEALIASRESPONSE._serialized_end=2071
+  _BASEMETRIC._serialized_start=2197
+  _BASEMETRIC._serialized_end=2274
+  _FIELD._serialized_start=107
+  _FIELD._serialized_end=292
+  _FIELD_TYPE._serialized_start=171
+  _FIELD_TYPE._serialized_end=292
+  _AUTOTRAINING._serialized_start=294
+  _AUTOTRAINING._serialized_end=403
+  _COLLECTION._serialized_start=406
+  _COLLECTION._serialized_end=1023
+  _CREATECOLLECTIONREQUEST._serialized_start=1026
+  _CREATECOLLECTIONREQUEST._serialized_end=1264
+  _GETCOLLECTIONREQUEST._serialized_start=1266
+  _GETCOLLECTIONREQUEST._serialized_end=1356
+  _LISTCOLLECTIONSREQUEST._serialized_start=1358
+  _LISTCOLLECTIONSREQUEST._serialized_end=1421
+  _LISTCOLLECTIONSRESPONSE._serialized_start=1423
+  _LISTCOLLECTIONSRESPONSE._serialized_end=1520
+  _UPDATECOLLECTIONREQUEST._serialized_start=1523
+  _UPDATECOLLECTIONREQUEST._serialized_end=1729
+  _DELETECOLLECTIONREQUEST._serialized_start=1731
+  _DELETECOLLECTIONREQUEST._serialized_end=1796
+  _DELETECOLLECTIONRESPONSE._serialized_start=1798
+  _DELETECOLLECTIONRESPONSE._serialized_end=1824
+  _ALIAS._serialized_start=1826
+  _ALIAS._serialized_end=1894
+  _SETALIASREQUEST._serialized_start=1896
+  _SETALIASREQUEST._serialized_end=1968
+  _LISTALIASESREQUEST._serialized_start=1970
+  _LISTALIASESREQUEST._serialized_end=2029
+  _LISTALIASESRESPONSE._serialized_start=2031
+  _LISTALIASESRESPONSE._serialized_end=2115
+  _DELETEALIASREQUEST._serialized_start=2117
+  _DELETEALIASREQUEST._serialized_end=2172
+  _DELETEALIASRESPONSE._serialized_start=2174
+  _DELETEALIASRESPONSE._serialized_end=2195
 # @@protoc_insertion_point(module_scope)

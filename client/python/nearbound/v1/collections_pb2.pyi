@@ -1,3 +1,4 @@
+from nearbound.v1 import feedback_pb2 as _feedback_pb2
 from nearbound.v1 import training_pb2 as _training_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -32,12 +33,13 @@ class AutoTraining(_message.Message):
     def __init__(self, after_judgements: _Optional[int] = ..., label_field: _Optional[str] = ..., options: _Optional[_Union[_training_pb2.TrainingOptions, _Mapping]] = ...) -> None: ...
 
 class Collection(_message.Message):
-    __slots__ = ["auto_training", "auto_training_paused", "consistency_token", "create_time", "dimension", "fields", "item_count", "judgement_count", "measured_recall", "memory_bytes", "metric", "model_stale", "model_version", "name", "new_judgement_count", "problem", "uid", "unindexed_count", "vector_columns"]
+    __slots__ = ["auto_training", "auto_training_paused", "consistency_token", "create_time", "dimension", "feedback_count", "fields", "item_count", "judgement_count", "measured_recall", "memory_bytes", "metric", "model_stale", "model_version", "name", "new_judgement_count", "problem", "trial", "uid", "unindexed_count", "vector_columns", "void_judgement_count"]
     AUTO_TRAINING_FIELD_NUMBER: _ClassVar[int]
     AUTO_TRAINING_PAUSED_FIELD_NUMBER: _ClassVar[int]
     CONSISTENCY_TOKEN_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     DIMENSION_FIELD_NUMBER: _ClassVar[int]
+    FEEDBACK_COUNT_FIELD_NUMBER: _ClassVar[int]
     FIELDS_FIELD_NUMBER: _ClassVar[int]
     ITEM_COUNT_FIELD_NUMBER: _ClassVar[int]
     JUDGEMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -49,14 +51,17 @@ class Collection(_message.Message):
     NAME_FIELD_NUMBER: _ClassVar[int]
     NEW_JUDGEMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
     UID_FIELD_NUMBER: _ClassVar[int]
     UNINDEXED_COUNT_FIELD_NUMBER: _ClassVar[int]
     VECTOR_COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    VOID_JUDGEMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
     auto_training: AutoTraining
     auto_training_paused: bool
     consistency_token: str
     create_time: str
     dimension: int
+    feedback_count: int
     fields: _containers.RepeatedCompositeFieldContainer[Field]
     item_count: int
     judgement_count: int
@@ -68,10 +73,12 @@ class Collection(_message.Message):
     name: str
     new_judgement_count: int
     problem: str
+    trial: _feedback_pb2.ModelTrial
     uid: str
     unindexed_count: int
     vector_columns: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., uid: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., auto_training_paused: bool = ..., item_count: _Optional[int] = ..., unindexed_count: _Optional[int] = ..., judgement_count: _Optional[int] = ..., new_judgement_count: _Optional[int] = ..., model_version: _Optional[int] = ..., model_stale: bool = ..., measured_recall: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., create_time: _Optional[str] = ..., problem: _Optional[str] = ..., consistency_token: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., vector_columns: _Optional[_Iterable[str]] = ...) -> None: ...
+    void_judgement_count: int
+    def __init__(self, name: _Optional[str] = ..., uid: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., auto_training_paused: bool = ..., item_count: _Optional[int] = ..., unindexed_count: _Optional[int] = ..., judgement_count: _Optional[int] = ..., new_judgement_count: _Optional[int] = ..., model_version: _Optional[int] = ..., model_stale: bool = ..., measured_recall: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., create_time: _Optional[str] = ..., problem: _Optional[str] = ..., consistency_token: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., vector_columns: _Optional[_Iterable[str]] = ..., void_judgement_count: _Optional[int] = ..., feedback_count: _Optional[int] = ..., trial: _Optional[_Union[_feedback_pb2.ModelTrial, _Mapping]] = ...) -> None: ...
 
 class CreateCollectionRequest(_message.Message):
     __slots__ = ["auto_training", "collection", "dimension", "fields", "metric", "request_id", "vector_columns"]

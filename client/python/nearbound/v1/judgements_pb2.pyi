@@ -52,34 +52,44 @@ class DeleteJudgementsResponse(_message.Message):
     def __init__(self, deleted_count: _Optional[int] = ..., consistency_token: _Optional[str] = ...) -> None: ...
 
 class Judgement(_message.Message):
-    __slots__ = ["id", "model_version", "pair", "source", "triplet"]
+    __slots__ = ["id", "is_void", "judge", "model_version", "pair", "source", "time", "triplet"]
     class Source(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     ID_FIELD_NUMBER: _ClassVar[int]
+    IS_VOID_FIELD_NUMBER: _ClassVar[int]
+    JUDGE_FIELD_NUMBER: _ClassVar[int]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     PAIR_FIELD_NUMBER: _ClassVar[int]
     SEARCH_FEEDBACK: Judgement.Source
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SOURCE_UNSPECIFIED: Judgement.Source
     SUGGESTED: Judgement.Source
+    TIME_FIELD_NUMBER: _ClassVar[int]
     TRIPLET_FIELD_NUMBER: _ClassVar[int]
     UPLOADED: Judgement.Source
     id: str
+    is_void: bool
+    judge: str
     model_version: int
     pair: Pair
     source: Judgement.Source
+    time: str
     triplet: Triplet
-    def __init__(self, id: _Optional[str] = ..., pair: _Optional[_Union[Pair, _Mapping]] = ..., triplet: _Optional[_Union[Triplet, _Mapping]] = ..., source: _Optional[_Union[Judgement.Source, str]] = ..., model_version: _Optional[int] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., pair: _Optional[_Union[Pair, _Mapping]] = ..., triplet: _Optional[_Union[Triplet, _Mapping]] = ..., source: _Optional[_Union[Judgement.Source, str]] = ..., model_version: _Optional[int] = ..., judge: _Optional[str] = ..., time: _Optional[str] = ..., is_void: bool = ...) -> None: ...
 
 class ListJudgementsRequest(_message.Message):
-    __slots__ = ["collection", "page_size", "page_token"]
+    __slots__ = ["collection", "judge", "page_size", "page_token", "point"]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    JUDGE_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    POINT_FIELD_NUMBER: _ClassVar[int]
     collection: str
+    judge: str
     page_size: int
     page_token: str
-    def __init__(self, collection: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    point: _items_pb2.Point
+    def __init__(self, collection: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., point: _Optional[_Union[_items_pb2.Point, _Mapping]] = ..., judge: _Optional[str] = ...) -> None: ...
 
 class ListJudgementsResponse(_message.Message):
     __slots__ = ["judgements", "next_page_token"]
@@ -100,34 +110,40 @@ class Pair(_message.Message):
     def __init__(self, a: _Optional[_Union[_items_pb2.Point, _Mapping]] = ..., b: _Optional[_Union[_items_pb2.Point, _Mapping]] = ..., similar: bool = ...) -> None: ...
 
 class SuggestPairsRequest(_message.Message):
-    __slots__ = ["collection", "count", "include_vectors", "seed"]
+    __slots__ = ["collection", "count", "ignore_trial", "include_vectors", "seed"]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
+    IGNORE_TRIAL_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_VECTORS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     collection: str
     count: int
+    ignore_trial: bool
     include_vectors: bool
     seed: int
-    def __init__(self, collection: _Optional[str] = ..., count: _Optional[int] = ..., seed: _Optional[int] = ..., include_vectors: bool = ...) -> None: ...
+    def __init__(self, collection: _Optional[str] = ..., count: _Optional[int] = ..., seed: _Optional[int] = ..., include_vectors: bool = ..., ignore_trial: bool = ...) -> None: ...
 
 class SuggestPairsResponse(_message.Message):
-    __slots__ = ["model_version", "pairs"]
+    __slots__ = ["for_trial", "model_version", "pairs"]
+    FOR_TRIAL_FIELD_NUMBER: _ClassVar[int]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
+    for_trial: bool
     model_version: int
     pairs: _containers.RepeatedCompositeFieldContainer[SuggestedPair]
-    def __init__(self, model_version: _Optional[int] = ..., pairs: _Optional[_Iterable[_Union[SuggestedPair, _Mapping]]] = ...) -> None: ...
+    def __init__(self, model_version: _Optional[int] = ..., pairs: _Optional[_Iterable[_Union[SuggestedPair, _Mapping]]] = ..., for_trial: bool = ...) -> None: ...
 
 class SuggestedPair(_message.Message):
-    __slots__ = ["a", "b", "distance"]
+    __slots__ = ["a", "b", "distance", "model_version"]
     A_FIELD_NUMBER: _ClassVar[int]
     B_FIELD_NUMBER: _ClassVar[int]
     DISTANCE_FIELD_NUMBER: _ClassVar[int]
+    MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     a: _items_pb2.Item
     b: _items_pb2.Item
     distance: float
-    def __init__(self, a: _Optional[_Union[_items_pb2.Item, _Mapping]] = ..., b: _Optional[_Union[_items_pb2.Item, _Mapping]] = ..., distance: _Optional[float] = ...) -> None: ...
+    model_version: int
+    def __init__(self, a: _Optional[_Union[_items_pb2.Item, _Mapping]] = ..., b: _Optional[_Union[_items_pb2.Item, _Mapping]] = ..., distance: _Optional[float] = ..., model_version: _Optional[int] = ...) -> None: ...
 
 class Triplet(_message.Message):
     __slots__ = ["anchor", "farther", "nearer"]

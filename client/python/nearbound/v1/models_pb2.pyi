@@ -1,3 +1,4 @@
+from nearbound.v1 import feedback_pb2 as _feedback_pb2
 from nearbound.v1 import items_pb2 as _items_pb2
 from nearbound.v1 import judgements_pb2 as _judgements_pb2
 from nearbound.v1 import training_pb2 as _training_pb2
@@ -117,7 +118,7 @@ class ImportModelRequest(_message.Message):
     def __init__(self, collection: _Optional[str] = ..., file: _Optional[bytes] = ..., matrix: _Optional[_Union[ImportModelRequest.Matrix, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ["activated", "automatic", "collection", "create_time", "end_time", "error", "id", "model_token", "model_version", "new_judgement_count", "progress", "report", "stage", "state"]
+    __slots__ = ["activated", "automatic", "collection", "create_time", "end_time", "error", "id", "model_token", "model_version", "new_judgement_count", "on_trial", "progress", "report", "stage", "state", "won_trial"]
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     ACTIVATED_FIELD_NUMBER: _ClassVar[int]
@@ -132,6 +133,7 @@ class Job(_message.Message):
     MODEL_TOKEN_FIELD_NUMBER: _ClassVar[int]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     NEW_JUDGEMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    ON_TRIAL_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     QUEUED: Job.State
     REPORT_FIELD_NUMBER: _ClassVar[int]
@@ -140,6 +142,7 @@ class Job(_message.Message):
     STATE_FIELD_NUMBER: _ClassVar[int]
     STATE_UNSPECIFIED: Job.State
     SUCCEEDED: Job.State
+    WON_TRIAL_FIELD_NUMBER: _ClassVar[int]
     activated: bool
     automatic: bool
     collection: str
@@ -150,11 +153,13 @@ class Job(_message.Message):
     model_token: str
     model_version: int
     new_judgement_count: int
+    on_trial: bool
     progress: float
     report: _training_pb2.TrainingReport
     stage: str
     state: Job.State
-    def __init__(self, collection: _Optional[str] = ..., id: _Optional[int] = ..., state: _Optional[_Union[Job.State, str]] = ..., progress: _Optional[float] = ..., stage: _Optional[str] = ..., automatic: bool = ..., model_version: _Optional[int] = ..., activated: bool = ..., report: _Optional[_Union[_training_pb2.TrainingReport, _Mapping]] = ..., error: _Optional[str] = ..., create_time: _Optional[str] = ..., end_time: _Optional[str] = ..., model_token: _Optional[str] = ..., new_judgement_count: _Optional[int] = ...) -> None: ...
+    won_trial: _feedback_pb2.ModelTrial
+    def __init__(self, collection: _Optional[str] = ..., id: _Optional[int] = ..., state: _Optional[_Union[Job.State, str]] = ..., progress: _Optional[float] = ..., stage: _Optional[str] = ..., automatic: bool = ..., model_version: _Optional[int] = ..., activated: bool = ..., report: _Optional[_Union[_training_pb2.TrainingReport, _Mapping]] = ..., error: _Optional[str] = ..., create_time: _Optional[str] = ..., end_time: _Optional[str] = ..., model_token: _Optional[str] = ..., new_judgement_count: _Optional[int] = ..., on_trial: bool = ..., won_trial: _Optional[_Union[_feedback_pb2.ModelTrial, _Mapping]] = ...) -> None: ...
 
 class LabelledQuery(_message.Message):
     __slots__ = ["label", "point"]
@@ -203,7 +208,7 @@ class ListModelsResponse(_message.Message):
     def __init__(self, models: _Optional[_Iterable[_Union[Model, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ["collection", "create_time", "live", "model_token", "origin", "report", "summary", "trained_item_count", "version"]
+    __slots__ = ["collection", "create_time", "live", "model_token", "origin", "report", "summary", "trained_item_count", "trial", "version"]
     class Origin(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     BASE: Model.Origin
@@ -218,6 +223,7 @@ class Model(_message.Message):
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     TRAINED: Model.Origin
     TRAINED_ITEM_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     collection: str
     create_time: str
@@ -227,8 +233,9 @@ class Model(_message.Message):
     report: _training_pb2.TrainingReport
     summary: _training_pb2.ModelSummary
     trained_item_count: int
+    trial: _feedback_pb2.ModelTrial
     version: int
-    def __init__(self, collection: _Optional[str] = ..., version: _Optional[int] = ..., live: bool = ..., origin: _Optional[_Union[Model.Origin, str]] = ..., summary: _Optional[_Union[_training_pb2.ModelSummary, _Mapping]] = ..., trained_item_count: _Optional[int] = ..., report: _Optional[_Union[_training_pb2.TrainingReport, _Mapping]] = ..., create_time: _Optional[str] = ..., model_token: _Optional[str] = ...) -> None: ...
+    def __init__(self, collection: _Optional[str] = ..., version: _Optional[int] = ..., live: bool = ..., origin: _Optional[_Union[Model.Origin, str]] = ..., summary: _Optional[_Union[_training_pb2.ModelSummary, _Mapping]] = ..., trained_item_count: _Optional[int] = ..., report: _Optional[_Union[_training_pb2.TrainingReport, _Mapping]] = ..., create_time: _Optional[str] = ..., model_token: _Optional[str] = ..., trial: _Optional[_Union[_feedback_pb2.ModelTrial, _Mapping]] = ...) -> None: ...
 
 class ScoreModelsRequest(_message.Message):
     __slots__ = ["collection", "label_field", "versions"]

@@ -141,7 +141,7 @@ class PointPair(_message.Message):
     def __init__(self, a: _Optional[_Union[_items_pb2.Point, _Mapping]] = ..., b: _Optional[_Union[_items_pb2.Point, _Mapping]] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ["collection", "consistency_token", "exact", "exclude", "filter", "group_by", "group_size", "include_metadata", "include_vectors", "k", "like", "max_distance", "max_reply_bytes", "min_probability", "model_token", "model_version", "offset", "preview_model_version", "queries", "recall", "unlike"]
+    __slots__ = ["collection", "consistency_token", "exact", "exclude", "filter", "group_by", "group_size", "include_metadata", "include_vectors", "interleave", "k", "like", "max_distance", "max_reply_bytes", "min_probability", "model_token", "model_version", "offset", "preview_model_version", "queries", "recall", "unlike"]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     CONSISTENCY_TOKEN_FIELD_NUMBER: _ClassVar[int]
     EXACT_FIELD_NUMBER: _ClassVar[int]
@@ -151,6 +151,7 @@ class SearchRequest(_message.Message):
     GROUP_SIZE_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_METADATA_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_VECTORS_FIELD_NUMBER: _ClassVar[int]
+    INTERLEAVE_FIELD_NUMBER: _ClassVar[int]
     K_FIELD_NUMBER: _ClassVar[int]
     LIKE_FIELD_NUMBER: _ClassVar[int]
     MAX_DISTANCE_FIELD_NUMBER: _ClassVar[int]
@@ -172,6 +173,7 @@ class SearchRequest(_message.Message):
     group_size: int
     include_metadata: bool
     include_vectors: bool
+    interleave: bool
     k: int
     like: _containers.RepeatedCompositeFieldContainer[_items_pb2.Point]
     max_distance: float
@@ -184,7 +186,7 @@ class SearchRequest(_message.Message):
     queries: _containers.RepeatedCompositeFieldContainer[_items_pb2.Point]
     recall: float
     unlike: _containers.RepeatedCompositeFieldContainer[_items_pb2.Point]
-    def __init__(self, collection: _Optional[str] = ..., queries: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ..., k: _Optional[int] = ..., filter: _Optional[str] = ..., max_distance: _Optional[float] = ..., model_version: _Optional[int] = ..., min_probability: _Optional[float] = ..., exact: bool = ..., recall: _Optional[float] = ..., include_metadata: bool = ..., include_vectors: bool = ..., preview_model_version: _Optional[int] = ..., max_reply_bytes: _Optional[int] = ..., consistency_token: _Optional[str] = ..., model_token: _Optional[str] = ..., exclude: _Optional[_Iterable[str]] = ..., offset: _Optional[int] = ..., group_by: _Optional[str] = ..., group_size: _Optional[int] = ..., like: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ..., unlike: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ...) -> None: ...
+    def __init__(self, collection: _Optional[str] = ..., queries: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ..., k: _Optional[int] = ..., filter: _Optional[str] = ..., max_distance: _Optional[float] = ..., model_version: _Optional[int] = ..., min_probability: _Optional[float] = ..., exact: bool = ..., recall: _Optional[float] = ..., include_metadata: bool = ..., include_vectors: bool = ..., preview_model_version: _Optional[int] = ..., max_reply_bytes: _Optional[int] = ..., consistency_token: _Optional[str] = ..., model_token: _Optional[str] = ..., exclude: _Optional[_Iterable[str]] = ..., offset: _Optional[int] = ..., group_by: _Optional[str] = ..., group_size: _Optional[int] = ..., like: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ..., unlike: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ..., interleave: bool = ...) -> None: ...
 
 class SearchResponse(_message.Message):
     __slots__ = ["details_missing", "model_token", "results"]
@@ -197,9 +199,11 @@ class SearchResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[SearchResult, _Mapping]]] = ..., details_missing: bool = ..., model_token: _Optional[str] = ...) -> None: ...
 
 class SearchResult(_message.Message):
-    __slots__ = ["model_version", "neighbors"]
+    __slots__ = ["model_version", "neighbors", "trial_token"]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     NEIGHBORS_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_TOKEN_FIELD_NUMBER: _ClassVar[int]
     model_version: int
     neighbors: _containers.RepeatedCompositeFieldContainer[Neighbor]
-    def __init__(self, model_version: _Optional[int] = ..., neighbors: _Optional[_Iterable[_Union[Neighbor, _Mapping]]] = ...) -> None: ...
+    trial_token: str
+    def __init__(self, model_version: _Optional[int] = ..., neighbors: _Optional[_Iterable[_Union[Neighbor, _Mapping]]] = ..., trial_token: _Optional[str] = ...) -> None: ...
