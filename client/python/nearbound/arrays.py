@@ -1,6 +1,8 @@
 """Checks users' arrays, and moves rows between numpy and messages as whole blocks of bytes."""
 
 import functools
+import math
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -78,6 +80,40 @@ def as_labels(labels: Any, name: str) -> list[bool]:
     except KeyError:
         row = next(row for row, value in enumerate(values) if str(value).strip().lower() not in _YES_OR_NO)
         raise InvalidArgumentError(f"{name}[{row}] is {values[row]!r}; use true/false, yes/no or 1/0") from None
+
+
+def _one_a_row(values: Any, count: int, name: str) -> list[Any]:
+    """Takes one value for all rows, or one for each. NaN, which pandas puts in a blank cell, becomes None."""
+    array = np.asarray(values, dtype=object)
+    if array.ndim and array.shape != (count,):
+        raise InvalidArgumentError(f"{name} has shape {array.shape}; give one value, or one for each of {count} rows")
+    return [None if is_missing(value) else value for value in np.broadcast_to(array, count).tolist()]
+
+
+def is_missing(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return (value is None or (isinstance(value, float) and math.isnan(value))
+            or (isinstance(value, np.datetime64) and bool(np.isnat(value)))
+            or (pandas is not None and (value is pandas.NA or value is pandas.NaT)))
+
+
+def as_versions(versions: Any, count: int) -> list[int | None]:
+    """A model's version for each of `count` rows. None stands for the live model."""
+    values = _one_a_row(versions, count, "model_version")
+    for row, value in enumerate(values):
+        if value is not None and (isinstance(value, bool) or not isinstance(value, (INTEGERS, float))
+                                  or not 0 <= value < 1 << 31 or value % 1):
+            raise InvalidArgumentError(f"model_version is {value!r} in row {row}; give a whole number of at least 0")
+    return [None if value is None else int(value) for value in values]
+
+
+def as_texts(texts: Any, count: int, name: str) -> list[str]:
+    """A string for each of `count` rows, empty where it is missing."""
+    values = _one_a_row(texts, count, name)
+    for row, value in enumerate(values):
+        if value is not None and not isinstance(value, str):
+            raise InvalidArgumentError(f"{name} is {value!r} in row {row}; give a string")
+    return [value or "" for value in values]
 
 
 def check_distinct(ids: list[str]) -> None:

@@ -1,7 +1,7 @@
 """Splits large inputs into calls, and shows their progress."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from tqdm.auto import tqdm
 
@@ -61,6 +61,14 @@ def write(connection: Connection, title: str, row_bytes: list[int], send: Callab
                 raise
             bar.update(len(rows))
     return replies
+
+
+def total(into: Reply, replies: Iterable[Reply]) -> Reply:
+    """Adds up the counts of the replies to a write's batches, and keeps the last token."""
+    for reply in replies:
+        for field, value in cast(Any, reply).ListFields():
+            setattr(into, field.name, value if isinstance(value, str) else getattr(into, field.name) + value)
+    return into
 
 
 def read(connection: Connection, title: str, count: int, row_bytes: int, send: Callable[[range], Reply],

@@ -10,6 +10,7 @@ from typing import Any, cast
 from nearbound import batches, messages
 from nearbound.connection import Backoff, Connection
 from nearbound.errors import DeadlineExceededError, FailedPreconditionError, NearboundError
+from nearbound.feedback import Feedback
 from nearbound.items import ItemCalls
 from nearbound.jobs import Jobs
 from nearbound.judgements import Judgements
@@ -19,6 +20,7 @@ from nearbound.options import field_declarations, training_options
 from nearbound.queries import QueryCalls
 from nearbound.report import Training
 from nearbound.settings import FilePath
+from nearbound.trials import Trials
 
 Options = messages.TrainingOptions | Mapping[str, Any] | None
 
@@ -33,6 +35,8 @@ class Collection(ItemCalls, QueryCalls):
     def __init__(self, connection: Connection, name: str) -> None:
         super().__init__(connection, name)
         self.judgements = Judgements(connection, name)
+        self.feedback = Feedback(connection, name)
+        self.trials = Trials(connection, name)
         self.jobs = Jobs(connection, name)
         self.models = Models(connection, name)
 
@@ -73,7 +77,7 @@ class Collection(ItemCalls, QueryCalls):
 
     def train(self, *, label_field: str = "", options: Options = None, force: bool = False,
               wait: bool = True) -> Training:
-        """Learns from the judgements and any `label_field`, and returns once the model serves or is turned down.
+        """Learns from judgements, feedback and any `label_field`, and returns once the model has its verdict.
 
         `options` pins fields of TrainingOptions, as in {"loss": "contrastive", "p": 1}. `force` activates the model
         without evidence that it is better. With `wait=False` the queued job is returned at once.

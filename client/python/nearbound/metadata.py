@@ -2,13 +2,12 @@
 
 import datetime
 import math
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from nearbound import messages, times
+from nearbound import arrays, messages, times
 from nearbound.errors import InvalidArgumentError
 
 Value = str | int | float | bool | datetime.date | list[str] | list[int]
@@ -54,13 +53,6 @@ def as_names(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _is_missing(value: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    return (value is None or (isinstance(value, float) and math.isnan(value))
-            or (isinstance(value, np.datetime64) and bool(np.isnat(value)))
-            or (pandas is not None and (value is pandas.NA or value is pandas.NaT)))
-
-
 def _is_integer(value: Any) -> bool:
     return (isinstance(value, (int, np.integer)) and not isinstance(value, (bool, np.timedelta64))
             and -2**63 <= int(value) < 2**63)
@@ -88,7 +80,7 @@ def write(record: Mapping[str, Any], fields: Any, row: int | None = None) -> lis
             fields[name].int_value = value
         elif isinstance(value, float) and math.isfinite(value):
             fields[name].double_value = value
-        elif _is_missing(value):
+        elif arrays.is_missing(value):
             missing.append(name)
         elif isinstance(value, (list, tuple, np.ndarray)) and all(isinstance(text, str) for text in value):
             fields[name].list_value.CopyFrom(messages.StringList(values=list(value)))

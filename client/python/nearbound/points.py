@@ -51,6 +51,16 @@ class Points:
             arrays.set_floats(point.vector, messages.Vector.VALUES_FIELD_NUMBER, self._rows[row])
 
 
+def one_point(scope: Scope, value: Any, name: str) -> messages.Point:
+    """Reads a sequence as a vector, and anything else as an id."""
+    points = Points(_query_matrix(scope, value, name) if np.ndim(value) else arrays.as_ids(value, name))
+    if len(points) != 1:
+        raise InvalidArgumentError(f"{name} has {len(points)} rows; give one id or one vector")
+    point = messages.Point()
+    points.write(0, point)
+    return point
+
+
 def examples(scope: Scope, values: Any, name: str) -> list[messages.Point]:
     """Takes what `Points.of` does, or a list that mixes ids and vectors."""
     if isinstance(values, (list, tuple, np.ndarray)) and any(isinstance(each, (float, np.floating)) for each in values):

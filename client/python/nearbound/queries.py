@@ -27,11 +27,12 @@ class QueryCalls(Scope):
                group_size: int | None = None, exact: bool = False, recall: float | None = None,
                max_distance: float | None = None, model_version: int | None = None,
                min_probability: float | None = None, preview_model_version: int | None = None,
-               include_metadata: bool = False, include_vectors: bool = False) -> Neighbors:
+               include_metadata: bool = False, include_vectors: bool = False, interleave: bool = False) -> Neighbors:
         """Finds the k nearest items to each vector, or to each stored item in `ids`.
 
         `like` and `unlike` are examples, as ids or as a list of vectors, which move every query; `like` needs none.
         `exclude` is ids to leave out. With `group_by`, k and `offset` count groups of up to `group_size` neighbors.
+        With `interleave`, a running trial may mix both models' results; pass the result on to `feedback.add`.
         The options are the fields of SearchRequest, which proto/nearbound/v1/search.proto describes.
         """
         _check_count(k, "k")
@@ -45,7 +46,7 @@ class QueryCalls(Scope):
             exclude=None if exclude is None else arrays.as_ids(exclude, "exclude"),
             max_distance=max_distance, model_version=model_version, min_probability=min_probability,
             preview_model_version=preview_model_version, include_metadata=include_metadata,
-            include_vectors=include_vectors, max_reply_bytes=MAX_MESSAGE_BYTES)
+            include_vectors=include_vectors, interleave=interleave, max_reply_bytes=MAX_MESSAGE_BYTES)
         if vectors is None and ids is None and like is not None:
             replies = [self._call("Search", **settings)]
         else:

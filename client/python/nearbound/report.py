@@ -90,6 +90,11 @@ class Training:
         return self.job.activated
 
     @property
+    def on_trial(self) -> bool:
+        """Whether its model went on trial. `collection.trials.get()` says how that stands."""
+        return self.job.on_trial
+
+    @property
     def model_version(self) -> int | None:
         return self.job.model_version if self.job.HasField("model_version") else None
 
@@ -99,7 +104,10 @@ class Training:
 
     def _headline(self) -> str:
         if self.job.state == messages.Job.SUCCEEDED:
-            detail = f"model {self.model_version} {'went live' if self.activated else 'was kept, but not activated'}"
+            fate = ("went live" if self.activated else "went on trial" if self.on_trial
+                    else "was kept, but not activated")
+            won = "won its trial and " if self.job.HasField("won_trial") else ""
+            detail = f"model {self.model_version} {won}{fate}"
         else:
             detail = self.job.error or f"{self.job.progress:.0%} {self.job.stage}".strip()
         return f"Job {self.id} of {self.job.collection!r} {self.state}: {detail}"

@@ -1,7 +1,7 @@
 """Replies as numpy arrays, and as frames where pandas is installed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -16,8 +16,8 @@ from nearbound.metadata import Metadata
 Objects = NDArray[np.object_]
 
 
-def _column(rows: Sequence[Any], field: str, dtype: Any) -> NDArray[Any]:
-    return np.fromiter(map(attrgetter(field), rows), dtype, len(rows))
+def _column(rows: Sequence[Any], name: str, dtype: Any) -> NDArray[Any]:
+    return np.fromiter(map(attrgetter(name), rows), dtype, len(rows))
 
 
 def _objects(values: Sequence[Any]) -> Objects:
@@ -34,12 +34,12 @@ def _frame(columns: dict[str, Any], records: Sequence[Metadata] = ()) -> Any:
     import pandas
 
     columns = {name: column for name, column in columns.items() if column is not None}
-    for field in dict.fromkeys(chain.from_iterable(records)):
-        name = field
+    for key in dict.fromkeys(chain.from_iterable(records)):
+        name = key
         while name in columns:
             name = f"metadata.{name}"
         # Nullable types, lest one missing value turn 64-bit integers into floats.
-        columns[name] = pandas.array(_objects([record.get(field) for record in records]))
+        columns[name] = pandas.array(_objects([record.get(key) for record in records]))
     return pandas.DataFrame(columns)
 
 
@@ -87,6 +87,9 @@ class Neighbors:
 
     A grouped search has k * group_size columns and lists group after group. `groups` then holds the place of each
     neighbor's group, from 0, and -1 in the rest of a row.
+
+    `trial_tokens` has a string for each query, empty unless its row is interleaved. Such a row mixes the neighbors of
+    two models, so it is not in the order of its distances, which are all the live model's.
     """
 
     model_version: int | None
@@ -98,6 +101,7 @@ class Neighbors:
     vectors: Floats | None
     details_missing: bool
     groups: NDArray[np.int64] | None = None
+    trial_tokens: list[str] = field(default_factory=list)
 
     @staticmethod
     def of(replies: Sequence[messages.SearchResponse], width: int, with_metadata: bool, with_vectors: bool,
@@ -124,7 +128,8 @@ class Neighbors:
             vectors=(pad(arrays.get_floats(found, messages.Neighbor.VECTOR_FIELD_NUMBER), np.nan)
                      if with_vectors else None),
             details_missing=any(reply.details_missing for reply in replies),
-            groups=pad(_column(found, "group", np.int64), -1) if grouped else None)
+            groups=pad(_column(found, "group", np.int64), -1) if grouped else None,
+            trial_tokens=[result.trial_token for result in results])
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -202,24 +207,32 @@ class Embeddings:
 
 @dataclass(frozen=True, eq=False)
 class Suggestions:
-    """Pairs worth labelling: row i of `a` with row i of `b`."""
+    """Pairs worth labelling: row i of `a` with row i of `b`. Send the answers to `judgements.answer`.
+
+    `model_version` is the live model, and `model_versions` has the one that brought each pair up. If `for_trial`, the
+    pairs come two for each query, one from each model, so do not show the judge which is whose.
+    """
 
     model_version: int
     a: Items
     b: Items
     distances: Floats
+    model_versions: NDArray[np.int64]
+    for_trial: bool
 
     @staticmethod
     def of(reply: messages.SuggestPairsResponse, with_vectors: bool) -> "Suggestions":
         pairs = reply.pairs[:]
         return Suggestions(reply.model_version, Items.of([pair.a for pair in pairs], with_vectors),
-                           Items.of([pair.b for pair in pairs], with_vectors), _column(pairs, "distance", np.float32))
+                           Items.of([pair.b for pair in pairs], with_vectors), _column(pairs, "distance", np.float32),
+                           _column(pairs, "model_version", np.int64), reply.for_trial)
 
     def __len__(self) -> int:
         return len(self.distances)
 
     def to_frame(self) -> Any:
-        """The columns a, b and distance, and each end's metadata as a.FIELD and b.FIELD."""
+        """The columns a, b, distance and model_version, and each end's metadata as a.FIELD and b.FIELD."""
         records = [{f"{end}.{name}": value for end, record in zip("ab", ends) for name, value in record.items()}
                    for ends in zip(self.a.metadata, self.b.metadata)]
-        return _frame({"a": self.a.ids, "b": self.b.ids, "distance": self.distances}, records)
+        return _frame({"a": self.a.ids, "b": self.b.ids, "distance": self.distances,
+                       "model_version": self.model_versions}, records)
