@@ -127,6 +127,9 @@ v1::TrainingCounts ToProto(const TrainingCounts& counts) {
   message.set_held_out_judgements(counts.held_out_judgements);
   message.set_skipped_judgements(counts.skipped_judgements);
   message.set_contradictory_judgements(counts.contradictory_judgements);
+  message.set_searches(counts.searches);
+  message.set_clicks(counts.clicks);
+  message.set_stray_clicks(counts.stray_clicks);
   return message;
 }
 

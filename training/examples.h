@@ -7,7 +7,12 @@
 namespace nearbound {
 
 // Where a judgement came from, which tells how it was selected.
-enum class JudgementSource { kUploaded, kSearchFeedback, kSuggested };
+enum class JudgementSource {
+  kUploaded,
+  kSearchFeedback,
+  kSuggested,
+  kClicks,  // Nobody judged it; the learner inferred it from searches.
+};
 
 struct Provenance {
   JudgementSource source = JudgementSource::kUploaded;
@@ -46,7 +51,7 @@ struct ClickedSearch {
 };
 
 // What is known about a collection: a bounded sample of its items, which holds
-// every item that a judgement here names, and the supervision.
+// every item that is named here, and the supervision.
 struct Examples {
   static constexpr int32_t kNoLabel = -1;
 

@@ -62,6 +62,9 @@ struct TrainingCounts {
   // Train counts those between equal vectors; its caller adds its own.
   size_t skipped_judgements = 0;
   size_t contradictory_judgements = 0;
+  size_t searches = 0;
+  size_t clicks = 0;
+  size_t stray_clicks = 0;
 };
 
 struct TrainingReport {

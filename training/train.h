@@ -20,6 +20,10 @@ namespace nearbound {
 // The most pairs and triplets worth loading into Examples.
 inline constexpr size_t kMaxTrainingJudgements = 200'000;
 
+// How many of a search's first results are worth loading. Few people look
+// further, and each result takes a row.
+inline constexpr size_t kMaxShownResults = 20;
+
 // The most rows worth loading into Examples, judged ones included: 256 MiB of
 // vectors at most.
 constexpr size_t MaxTrainingRows(size_t dimension) {

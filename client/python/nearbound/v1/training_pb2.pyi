@@ -130,24 +130,30 @@ class RocPoint(_message.Message):
     def __init__(self, false_positive_rate: _Optional[float] = ..., true_positive_rate: _Optional[float] = ...) -> None: ...
 
 class TrainingCounts(_message.Message):
-    __slots__ = ["contradictory_judgements", "held_out_anchors", "held_out_judgements", "items", "labelled_items", "pairs", "skipped_judgements", "triplets"]
+    __slots__ = ["clicks", "contradictory_judgements", "held_out_anchors", "held_out_judgements", "items", "labelled_items", "pairs", "searches", "skipped_judgements", "stray_clicks", "triplets"]
+    CLICKS_FIELD_NUMBER: _ClassVar[int]
     CONTRADICTORY_JUDGEMENTS_FIELD_NUMBER: _ClassVar[int]
     HELD_OUT_ANCHORS_FIELD_NUMBER: _ClassVar[int]
     HELD_OUT_JUDGEMENTS_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     LABELLED_ITEMS_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
+    SEARCHES_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_JUDGEMENTS_FIELD_NUMBER: _ClassVar[int]
+    STRAY_CLICKS_FIELD_NUMBER: _ClassVar[int]
     TRIPLETS_FIELD_NUMBER: _ClassVar[int]
+    clicks: int
     contradictory_judgements: int
     held_out_anchors: int
     held_out_judgements: int
     items: int
     labelled_items: int
     pairs: int
+    searches: int
     skipped_judgements: int
+    stray_clicks: int
     triplets: int
-    def __init__(self, items: _Optional[int] = ..., pairs: _Optional[int] = ..., triplets: _Optional[int] = ..., labelled_items: _Optional[int] = ..., held_out_anchors: _Optional[int] = ..., held_out_judgements: _Optional[int] = ..., skipped_judgements: _Optional[int] = ..., contradictory_judgements: _Optional[int] = ...) -> None: ...
+    def __init__(self, items: _Optional[int] = ..., pairs: _Optional[int] = ..., triplets: _Optional[int] = ..., labelled_items: _Optional[int] = ..., held_out_anchors: _Optional[int] = ..., held_out_judgements: _Optional[int] = ..., skipped_judgements: _Optional[int] = ..., contradictory_judgements: _Optional[int] = ..., searches: _Optional[int] = ..., clicks: _Optional[int] = ..., stray_clicks: _Optional[int] = ...) -> None: ...
 
 class TrainingOptions(_message.Message):
     __slots__ = ["batch_negative_weight", "batch_size", "deviation", "dissimilar_margin", "dot_product", "emphasis", "hard_negatives", "head", "hidden_units", "input_noise", "label_doubt", "learning_rate", "localize", "loss", "merge_groups", "neighbor_share", "normalize", "omega", "output_dimension", "p", "regularization", "restriction", "scale_columns", "seed", "sharpness", "shrinkage", "similar_margin", "start", "steps"]
