@@ -1,5 +1,5 @@
 set(generated ${CMAKE_CURRENT_BINARY_DIR})
-set(messages collections feedback items judgements models nearbound search training)
+set(messages collections duplicates feedback items judgements models nearbound search training)
 list(TRANSFORM messages REPLACE ".+" "nearbound/v1/\\0.proto")
 
 # The messages and the service's descriptor. The server and the client both work from those, without a stub.

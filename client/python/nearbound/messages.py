@@ -2,6 +2,7 @@
 
 # flake8: noqa
 from nearbound.v1.collections_pb2 import *
+from nearbound.v1.duplicates_pb2 import *
 from nearbound.v1.feedback_pb2 import *
 from nearbound.v1.items_pb2 import *
 from nearbound.v1.judgements_pb2 import *

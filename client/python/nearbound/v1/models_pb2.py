@@ -11,69 +11,70 @@ from google.protobuf import symbol_database as _symbol_database
 _sym_db = _symbol_database.Default()
 
 
+from nearbound.v1 import duplicates_pb2 as nearbound_dot_v1_dot_duplicates__pb2
 from nearbound.v1 import feedback_pb2 as nearbound_dot_v1_dot_feedback__pb2
 from nearbound.v1 import items_pb2 as nearbound_dot_v1_dot_items__pb2
 from nearbound.v1 import judgements_pb2 as nearbound_dot_v1_dot_judgements__pb2
 from nearbound.v1 import training_pb2 as nearbound_dot_v1_dot_training__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19nearbound/v1/models.proto\x12\x0cnearbound.v1\x1a\x1bnearbound/v1/feedback.proto\x1a\x18nearbound/v1/items.proto\x1a\x1dnearbound/v1/judgements.proto\x1a\x1bnearbound/v1/training.proto\"\x8a\x01\n\x0cTrainRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x13\n\x0blabel_field\x18\x02 \x01(\t\x12.\n\x07options\x18\x03 \x01(\x0b\x32\x1d.nearbound.v1.TrainingOptions\x12\r\n\x05\x66orce\x18\x04 \x01(\x08\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"\xfa\x03\n\x03Job\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x05\x12&\n\x05state\x18\x03 \x01(\x0e\x32\x17.nearbound.v1.Job.State\x12\x10\n\x08progress\x18\x04 \x01(\x01\x12\r\n\x05stage\x18\x05 \x01(\t\x12\x11\n\tautomatic\x18\x06 \x01(\x08\x12\x1a\n\rmodel_version\x18\x07 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\tactivated\x18\x08 \x01(\x08\x12,\n\x06report\x18\t \x01(\x0b\x32\x1c.nearbound.v1.TrainingReport\x12\r\n\x05\x65rror\x18\n \x01(\t\x12\x13\n\x0b\x63reate_time\x18\x0b \x01(\t\x12\x10\n\x08\x65nd_time\x18\x0c \x01(\t\x12\x13\n\x0bmodel_token\x18\r \x01(\t\x12\x1b\n\x13new_judgement_count\x18\x0e \x01(\r\x12\x10\n\x08on_trial\x18\x0f \x01(\x08\x12+\n\twon_trial\x18\x10 \x01(\x0b\x32\x18.nearbound.v1.ModelTrial\"a\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\n\n\x06QUEUED\x10\x01\x12\x0b\n\x07RUNNING\x10\x02\x12\r\n\tSUCCEEDED\x10\x03\x12\n\n\x06\x46\x41ILED\x10\x04\x12\r\n\tCANCELLED\x10\x05\x42\x10\n\x0e_model_version\"/\n\rGetJobRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x05\"1\n\x0fWatchJobRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x05\"L\n\x0fListJobsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"L\n\x10ListJobsResponse\x12\x1f\n\x04jobs\x18\x01 \x03(\x0b\x32\x11.nearbound.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"F\n\x10\x43\x61ncelJobRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x05\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\xf7\x02\n\x05Model\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0c\n\x04live\x18\x03 \x01(\x08\x12*\n\x06origin\x18\x04 \x01(\x0e\x32\x1a.nearbound.v1.Model.Origin\x12+\n\x07summary\x18\x05 \x01(\x0b\x32\x1a.nearbound.v1.ModelSummary\x12\x1a\n\x12trained_item_count\x18\x06 \x01(\r\x12,\n\x06report\x18\x07 \x01(\x0b\x32\x1c.nearbound.v1.TrainingReport\x12\x13\n\x0b\x63reate_time\x18\x08 \x01(\t\x12\x13\n\x0bmodel_token\x18\t \x01(\t\x12\'\n\x05trial\x18\n \x01(\x0b\x32\x18.nearbound.v1.ModelTrial\"E\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x08\n\x04\x42\x41SE\x10\x01\x12\x0b\n\x07TRAINED\x10\x02\x12\x0c\n\x08IMPORTED\x10\x03\"g\n\x11ListModelsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x17\n\x0finclude_reports\x18\x04 \x01(\x08\"R\n\x12ListModelsResponse\x12#\n\x06models\x18\x01 \x03(\x0b\x32\x13.nearbound.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"G\n\x0fGetModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x05H\x00\x88\x01\x01\x42\n\n\x08_version\"B\n\rLabelledQuery\x12\"\n\x05point\x18\x01 \x01(\x0b\x32\x13.nearbound.v1.Point\x12\r\n\x05label\x18\x02 \x01(\t\"\xc8\x01\n\x14\x45valuateModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x13\n\x0blabel_field\x18\x03 \x01(\t\x12,\n\x07queries\x18\x04 \x03(\x0b\x32\x1b.nearbound.v1.LabelledQuery\x12\x0e\n\x01k\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12!\n\x05pairs\x18\x06 \x03(\x0b\x32\x12.nearbound.v1.PairB\n\n\x08_versionB\x04\n\x02_k\"\\\n\x15\x45valuateModelResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12,\n\nevaluation\x18\x02 \x01(\x0b\x32\x18.nearbound.v1.Evaluation\"d\n\x12ScoreModelsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x10\n\x08versions\x18\x02 \x03(\x05\x12\x18\n\x0blabel_field\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_label_field\"\x96\x01\n\x0bScoredModel\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12%\n\x05score\x18\x02 \x01(\x0b\x32\x16.nearbound.v1.Interval\x12)\n\tfirst_hit\x18\x03 \x01(\x0b\x32\x16.nearbound.v1.Interval\x12$\n\x04gain\x18\x04 \x01(\x0b\x32\x16.nearbound.v1.Interval\"\x93\x01\n\x13ScoreModelsResponse\x12&\n\x07measure\x18\x01 \x01(\x0e\x32\x15.nearbound.v1.Measure\x12\x13\n\x0bquery_count\x18\x02 \x01(\x03\x12\x14\n\x0clive_version\x18\x03 \x01(\x05\x12)\n\x06models\x18\x04 \x03(\x0b\x32\x19.nearbound.v1.ScoredModel\"`\n\x14\x41\x63tivateModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x03 \x01(\tB\n\n\x08_version\"M\n\x12\x44\x65leteModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x15\n\x13\x44\x65leteModelResponse\"J\n\x12\x45xportModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x05H\x00\x88\x01\x01\x42\n\n\x08_version\":\n\x13\x45xportModelResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12\x0c\n\x04\x66ile\x18\x02 \x01(\x0c\"\xbf\x01\n\x12ImportModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x04\x66ile\x18\x02 \x01(\x0cH\x00\x12\x39\n\x06matrix\x18\x03 \x01(\x0b\x32\'.nearbound.v1.ImportModelRequest.MatrixH\x00\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x1a,\n\x06Matrix\x12\"\n\x04rows\x18\x01 \x03(\x0b\x32\x14.nearbound.v1.VectorB\x08\n\x06sourceb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19nearbound/v1/models.proto\x12\x0cnearbound.v1\x1a\x1dnearbound/v1/duplicates.proto\x1a\x1bnearbound/v1/feedback.proto\x1a\x18nearbound/v1/items.proto\x1a\x1dnearbound/v1/judgements.proto\x1a\x1bnearbound/v1/training.proto\"\x8a\x01\n\x0cTrainRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x13\n\x0blabel_field\x18\x02 \x01(\t\x12.\n\x07options\x18\x03 \x01(\x0b\x32\x1d.nearbound.v1.TrainingOptions\x12\r\n\x05\x66orce\x18\x04 \x01(\x08\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"\xae\x04\n\x03Job\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x05\x12&\n\x05state\x18\x03 \x01(\x0e\x32\x17.nearbound.v1.Job.State\x12\x10\n\x08progress\x18\x04 \x01(\x01\x12\r\n\x05stage\x18\x05 \x01(\t\x12\x11\n\tautomatic\x18\x06 \x01(\x08\x12\x1a\n\rmodel_version\x18\x07 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\tactivated\x18\x08 \x01(\x08\x12,\n\x06report\x18\t \x01(\x0b\x32\x1c.nearbound.v1.TrainingReport\x12\r\n\x05\x65rror\x18\n \x01(\t\x12\x13\n\x0b\x63reate_time\x18\x0b \x01(\t\x12\x10\n\x08\x65nd_time\x18\x0c \x01(\t\x12\x13\n\x0bmodel_token\x18\r \x01(\t\x12\x1b\n\x13new_judgement_count\x18\x0e \x01(\r\x12\x10\n\x08on_trial\x18\x0f \x01(\x08\x12+\n\twon_trial\x18\x10 \x01(\x0b\x32\x18.nearbound.v1.ModelTrial\x12\x32\n\rdeduplication\x18\x11 \x01(\x0b\x32\x1b.nearbound.v1.Deduplication\"a\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\n\n\x06QUEUED\x10\x01\x12\x0b\n\x07RUNNING\x10\x02\x12\r\n\tSUCCEEDED\x10\x03\x12\n\n\x06\x46\x41ILED\x10\x04\x12\r\n\tCANCELLED\x10\x05\x42\x10\n\x0e_model_version\"/\n\rGetJobRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x05\"1\n\x0fWatchJobRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x05\"L\n\x0fListJobsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"L\n\x10ListJobsResponse\x12\x1f\n\x04jobs\x18\x01 \x03(\x0b\x32\x11.nearbound.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"F\n\x10\x43\x61ncelJobRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x05\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\xf7\x02\n\x05Model\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0c\n\x04live\x18\x03 \x01(\x08\x12*\n\x06origin\x18\x04 \x01(\x0e\x32\x1a.nearbound.v1.Model.Origin\x12+\n\x07summary\x18\x05 \x01(\x0b\x32\x1a.nearbound.v1.ModelSummary\x12\x1a\n\x12trained_item_count\x18\x06 \x01(\r\x12,\n\x06report\x18\x07 \x01(\x0b\x32\x1c.nearbound.v1.TrainingReport\x12\x13\n\x0b\x63reate_time\x18\x08 \x01(\t\x12\x13\n\x0bmodel_token\x18\t \x01(\t\x12\'\n\x05trial\x18\n \x01(\x0b\x32\x18.nearbound.v1.ModelTrial\"E\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x08\n\x04\x42\x41SE\x10\x01\x12\x0b\n\x07TRAINED\x10\x02\x12\x0c\n\x08IMPORTED\x10\x03\"g\n\x11ListModelsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x17\n\x0finclude_reports\x18\x04 \x01(\x08\"R\n\x12ListModelsResponse\x12#\n\x06models\x18\x01 \x03(\x0b\x32\x13.nearbound.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"G\n\x0fGetModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x05H\x00\x88\x01\x01\x42\n\n\x08_version\"B\n\rLabelledQuery\x12\"\n\x05point\x18\x01 \x01(\x0b\x32\x13.nearbound.v1.Point\x12\r\n\x05label\x18\x02 \x01(\t\"\xc8\x01\n\x14\x45valuateModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x13\n\x0blabel_field\x18\x03 \x01(\t\x12,\n\x07queries\x18\x04 \x03(\x0b\x32\x1b.nearbound.v1.LabelledQuery\x12\x0e\n\x01k\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12!\n\x05pairs\x18\x06 \x03(\x0b\x32\x12.nearbound.v1.PairB\n\n\x08_versionB\x04\n\x02_k\"\\\n\x15\x45valuateModelResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12,\n\nevaluation\x18\x02 \x01(\x0b\x32\x18.nearbound.v1.Evaluation\"d\n\x12ScoreModelsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x10\n\x08versions\x18\x02 \x03(\x05\x12\x18\n\x0blabel_field\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_label_field\"\x96\x01\n\x0bScoredModel\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12%\n\x05score\x18\x02 \x01(\x0b\x32\x16.nearbound.v1.Interval\x12)\n\tfirst_hit\x18\x03 \x01(\x0b\x32\x16.nearbound.v1.Interval\x12$\n\x04gain\x18\x04 \x01(\x0b\x32\x16.nearbound.v1.Interval\"\x93\x01\n\x13ScoreModelsResponse\x12&\n\x07measure\x18\x01 \x01(\x0e\x32\x15.nearbound.v1.Measure\x12\x13\n\x0bquery_count\x18\x02 \x01(\x03\x12\x14\n\x0clive_version\x18\x03 \x01(\x05\x12)\n\x06models\x18\x04 \x03(\x0b\x32\x19.nearbound.v1.ScoredModel\"`\n\x14\x41\x63tivateModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x03 \x01(\tB\n\n\x08_version\"M\n\x12\x44\x65leteModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x15\n\x13\x44\x65leteModelResponse\"J\n\x12\x45xportModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x05H\x00\x88\x01\x01\x42\n\n\x08_version\":\n\x13\x45xportModelResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12\x0c\n\x04\x66ile\x18\x02 \x01(\x0c\"\xbf\x01\n\x12ImportModelRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x04\x66ile\x18\x02 \x01(\x0cH\x00\x12\x39\n\x06matrix\x18\x03 \x01(\x0b\x32\'.nearbound.v1.ImportModelRequest.MatrixH\x00\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x1a,\n\x06Matrix\x12\"\n\x04rows\x18\x01 \x03(\x0b\x32\x14.nearbound.v1.VectorB\x08\n\x06sourceb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'nearbound.v1.models_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _TRAINREQUEST._serialized_start=159
-  _TRAINREQUEST._serialized_end=297
-  _JOB._serialized_start=300
-  _JOB._serialized_end=806
-  _JOB_STATE._serialized_start=691
-  _JOB_STATE._serialized_end=788
-  _GETJOBREQUEST._serialized_start=808
-  _GETJOBREQUEST._serialized_end=855
-  _WATCHJOBREQUEST._serialized_start=857
-  _WATCHJOBREQUEST._serialized_end=906
-  _LISTJOBSREQUEST._serialized_start=908
-  _LISTJOBSREQUEST._serialized_end=984
-  _LISTJOBSRESPONSE._serialized_start=986
-  _LISTJOBSRESPONSE._serialized_end=1062
-  _CANCELJOBREQUEST._serialized_start=1064
-  _CANCELJOBREQUEST._serialized_end=1134
-  _MODEL._serialized_start=1137
-  _MODEL._serialized_end=1512
-  _MODEL_ORIGIN._serialized_start=1443
-  _MODEL_ORIGIN._serialized_end=1512
-  _LISTMODELSREQUEST._serialized_start=1514
-  _LISTMODELSREQUEST._serialized_end=1617
-  _LISTMODELSRESPONSE._serialized_start=1619
-  _LISTMODELSRESPONSE._serialized_end=1701
-  _GETMODELREQUEST._serialized_start=1703
-  _GETMODELREQUEST._serialized_end=1774
-  _LABELLEDQUERY._serialized_start=1776
-  _LABELLEDQUERY._serialized_end=1842
-  _EVALUATEMODELREQUEST._serialized_start=1845
-  _EVALUATEMODELREQUEST._serialized_end=2045
-  _EVALUATEMODELRESPONSE._serialized_start=2047
-  _EVALUATEMODELRESPONSE._serialized_end=2139
-  _SCOREMODELSREQUEST._serialized_start=2141
-  _SCOREMODELSREQUEST._serialized_end=2241
-  _SCOREDMODEL._serialized_start=2244
-  _SCOREDMODEL._serialized_end=2394
-  _SCOREMODELSRESPONSE._serialized_start=2397
-  _SCOREMODELSRESPONSE._serialized_end=2544
-  _ACTIVATEMODELREQUEST._serialized_start=2546
-  _ACTIVATEMODELREQUEST._serialized_end=2642
-  _DELETEMODELREQUEST._serialized_start=2644
-  _DELETEMODELREQUEST._serialized_end=2721
-  _DELETEMODELRESPONSE._serialized_start=2723
-  _DELETEMODELRESPONSE._serialized_end=2744
-  _EXPORTMODELREQUEST._serialized_start=2746
-  _EXPORTMODELREQUEST._serialized_end=2820
-  _EXPORTMODELRESPONSE._serialized_start=2822
-  _EXPORTMODELRESPONSE._serialized_end=2880
-  _IMPORTMODELREQUEST._serialized_start=2883
-  _IMPORTMODELREQUEST._serialized_end=3074
-  _IMPORTMODELREQUEST_MATRIX._serialized_start=3020
-  _IMPORTMODELREQUEST_MATRIX._serialized_end=3064
+  _TRAINREQUEST._serialized_start=190
+  _TRAINREQUEST._serialized_end=328
+  _JOB._serialized_start=331
+  _JOB._serialized_end=889
+  _JOB_STATE._serialized_start=774
+  _JOB_STATE._serialized_end=871
+  _GETJOBREQUEST._serialized_start=891
+  _GETJOBREQUEST._serialized_end=938
+  _WATCHJOBREQUEST._serialized_start=940
+  _WATCHJOBREQUEST._serialized_end=989
+  _LISTJOBSREQUEST._serialized_start=991
+  _LISTJOBSREQUEST._serialized_end=1067
+  _LISTJOBSRESPONSE._serialized_start=1069
+  _LISTJOBSRESPONSE._serialized_end=1145
+  _CANCELJOBREQUEST._serialized_start=1147
+  _CANCELJOBREQUEST._serialized_end=1217
+  _MODEL._serialized_start=1220
+  _MODEL._serialized_end=1595
+  _MODEL_ORIGIN._serialized_start=1526
+  _MODEL_ORIGIN._serialized_end=1595
+  _LISTMODELSREQUEST._serialized_start=1597
+  _LISTMODELSREQUEST._serialized_end=1700
+  _LISTMODELSRESPONSE._serialized_start=1702
+  _LISTMODELSRESPONSE._serialized_end=1784
+  _GETMODELREQUEST._serialized_start=1786
+  _GETMODELREQUEST._serialized_end=1857
+  _LABELLEDQUERY._serialized_start=1859
+  _LABELLEDQUERY._serialized_end=1925
+  _EVALUATEMODELREQUEST._serialized_start=1928
+  _EVALUATEMODELREQUEST._serialized_end=2128
+  _EVALUATEMODELRESPONSE._serialized_start=2130
+  _EVALUATEMODELRESPONSE._serialized_end=2222
+  _SCOREMODELSREQUEST._serialized_start=2224
+  _SCOREMODELSREQUEST._serialized_end=2324
+  _SCOREDMODEL._serialized_start=2327
+  _SCOREDMODEL._serialized_end=2477
+  _SCOREMODELSRESPONSE._serialized_start=2480
+  _SCOREMODELSRESPONSE._serialized_end=2627
+  _ACTIVATEMODELREQUEST._serialized_start=2629
+  _ACTIVATEMODELREQUEST._serialized_end=2725
+  _DELETEMODELREQUEST._serialized_start=2727
+  _DELETEMODELREQUEST._serialized_end=2804
+  _DELETEMODELRESPONSE._serialized_start=2806
+  _DELETEMODELRESPONSE._serialized_end=2827
+  _EXPORTMODELREQUEST._serialized_start=2829
+  _EXPORTMODELREQUEST._serialized_end=2903
+  _EXPORTMODELRESPONSE._serialized_start=2905
+  _EXPORTMODELRESPONSE._serialized_end=2963
+  _IMPORTMODELREQUEST._serialized_start=2966
+  _IMPORTMODELREQUEST._serialized_end=3157
+  _IMPORTMODELREQUEST_MATRIX._serialized_start=3103
+  _IMPORTMODELREQUEST_MATRIX._serialized_end=3147
 # @@protoc_insertion_point(module_scope)

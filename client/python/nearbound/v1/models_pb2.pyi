@@ -1,3 +1,4 @@
+from nearbound.v1 import duplicates_pb2 as _duplicates_pb2
 from nearbound.v1 import feedback_pb2 as _feedback_pb2
 from nearbound.v1 import items_pb2 as _items_pb2
 from nearbound.v1 import judgements_pb2 as _judgements_pb2
@@ -118,7 +119,7 @@ class ImportModelRequest(_message.Message):
     def __init__(self, collection: _Optional[str] = ..., file: _Optional[bytes] = ..., matrix: _Optional[_Union[ImportModelRequest.Matrix, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ["activated", "automatic", "collection", "create_time", "end_time", "error", "id", "model_token", "model_version", "new_judgement_count", "on_trial", "progress", "report", "stage", "state", "won_trial"]
+    __slots__ = ["activated", "automatic", "collection", "create_time", "deduplication", "end_time", "error", "id", "model_token", "model_version", "new_judgement_count", "on_trial", "progress", "report", "stage", "state", "won_trial"]
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     ACTIVATED_FIELD_NUMBER: _ClassVar[int]
@@ -126,6 +127,7 @@ class Job(_message.Message):
     CANCELLED: Job.State
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    DEDUPLICATION_FIELD_NUMBER: _ClassVar[int]
     END_TIME_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     FAILED: Job.State
@@ -147,6 +149,7 @@ class Job(_message.Message):
     automatic: bool
     collection: str
     create_time: str
+    deduplication: _duplicates_pb2.Deduplication
     end_time: str
     error: str
     id: int
@@ -159,7 +162,7 @@ class Job(_message.Message):
     stage: str
     state: Job.State
     won_trial: _feedback_pb2.ModelTrial
-    def __init__(self, collection: _Optional[str] = ..., id: _Optional[int] = ..., state: _Optional[_Union[Job.State, str]] = ..., progress: _Optional[float] = ..., stage: _Optional[str] = ..., automatic: bool = ..., model_version: _Optional[int] = ..., activated: bool = ..., report: _Optional[_Union[_training_pb2.TrainingReport, _Mapping]] = ..., error: _Optional[str] = ..., create_time: _Optional[str] = ..., end_time: _Optional[str] = ..., model_token: _Optional[str] = ..., new_judgement_count: _Optional[int] = ..., on_trial: bool = ..., won_trial: _Optional[_Union[_feedback_pb2.ModelTrial, _Mapping]] = ...) -> None: ...
+    def __init__(self, collection: _Optional[str] = ..., id: _Optional[int] = ..., state: _Optional[_Union[Job.State, str]] = ..., progress: _Optional[float] = ..., stage: _Optional[str] = ..., automatic: bool = ..., model_version: _Optional[int] = ..., activated: bool = ..., report: _Optional[_Union[_training_pb2.TrainingReport, _Mapping]] = ..., error: _Optional[str] = ..., create_time: _Optional[str] = ..., end_time: _Optional[str] = ..., model_token: _Optional[str] = ..., new_judgement_count: _Optional[int] = ..., on_trial: bool = ..., won_trial: _Optional[_Union[_feedback_pb2.ModelTrial, _Mapping]] = ..., deduplication: _Optional[_Union[_duplicates_pb2.Deduplication, _Mapping]] = ...) -> None: ...
 
 class LabelledQuery(_message.Message):
     __slots__ = ["label", "point"]

@@ -1,4 +1,5 @@
 from nearbound.v1 import collections_pb2 as _collections_pb2
+from nearbound.v1 import duplicates_pb2 as _duplicates_pb2
 from nearbound.v1 import feedback_pb2 as _feedback_pb2
 from nearbound.v1 import items_pb2 as _items_pb2
 from nearbound.v1 import judgements_pb2 as _judgements_pb2
