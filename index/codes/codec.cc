@@ -119,8 +119,8 @@ void Codec::ScoreWithoutKernel(const uint8_t* query, const uint8_t* codes,
                                std::span<const uint32_t> picks,
                                uint32_t* scores) const {
   if (!wide()) {
-    return ScoreCodesOnSphere({query, code_size_}, codes, picks,
-                              parameters_.radius, scores);
+    return ScoreInverted({query, code_size_}, codes, picks, parameters_.lift,
+                         scores);
   }
   const std::span<const float> center = parameters_.center;
   const std::span vector(reinterpret_cast<const float*>(query), center.size());
@@ -132,12 +132,12 @@ void Codec::ScoreWithoutKernel(const uint8_t* query, const uint8_t* codes,
     const double length = kEuclideanDistance(a, {b, a.size()});
     return length * length;
   };
-  const double first = square(center, vector.data());
+  const InvertedDistance distance(square(center, vector.data()),
+                                  parameters_.lift);
   for (const uint32_t pick : picks) {
     const auto* other =
         reinterpret_cast<const float*>(codes + pick * code_size_);
-    *scores++ = ScoreOnSphere(square(vector, other), first,
-                              square(center, other), parameters_.radius);
+    *scores++ = distance(square(vector, other), square(center, other));
   }
 }
 

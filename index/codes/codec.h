@@ -24,8 +24,8 @@ struct CodecParameters {
   int shift = 3;  // From 1 to 3; see Shape::kSaturated.
   // By how much a near neighbour's length rarely differs from its true one.
   float noise = 0;
-  // Of ScoreOnSphere. Only linking needs it, so it is not stored.
-  float radius = 1;
+  // Of InvertedDistance. Only linking needs it, so it is not stored.
+  float lift = 1;
 };
 
 // Writes the bits of the float distance from `query` to each wide code at the
@@ -39,7 +39,7 @@ void WideDistances(const Distance& distance, std::span<const float> query,
 // A score is an integer that rises with the distance. Its length is the score
 // as a norm, for which the triangle inequality holds.
 //
-// Under a dot product, codes compare by ScoreOnSphere and have no lengths or
+// Under a dot product, codes compare by InvertedDistance and have no lengths or
 // limits. A Scorer compares them with a query.
 class Codec {
  public:

@@ -243,10 +243,10 @@ absl::StatusOr<CodecParameters> Refine(const Vectors& vectors,
   return std::move(best.parameters);
 }
 
-// For ScoreOnSphere, which draws together what lies outside: most vectors do.
+// For InvertedDistance, which inverts only what is longer: most vectors are.
 // The floor keeps its powers from vanishing.
-float SphereRadius(const Vectors& vectors, std::span<const Row> sample,
-                   std::span<const float> center) {
+float LiftFor(const Vectors& vectors, std::span<const Row> sample,
+              std::span<const float> center) {
   std::vector<float> lengths;
   lengths.reserve(sample.size());
   for (const Row row : sample) {
@@ -278,7 +278,7 @@ CodecParameters CoverRange(const Vectors& vectors, const Distance& distance) {
   // The floor keeps 1 / step finite.
   parameters.step = std::max(widest / 255, 1e-20F);
   if (distance.is_dot()) {
-    parameters.radius = SphereRadius(vectors, sample, parameters.center);
+    parameters.lift = LiftFor(vectors, sample, parameters.center);
   } else if (distance.restriction != Restriction::kNone) {
     parameters.shape = Shape::kSaturated;
   }

@@ -17,7 +17,7 @@ CodecParameters CoverRange(const Vectors& vectors, const Distance& distance);
 
 struct FittedCodec {
   CodecParameters Wide() const {
-    return {.center = bytes.center, .radius = bytes.radius};
+    return {.center = bytes.center, .lift = bytes.lift};
   }
 
   CodecParameters bytes;

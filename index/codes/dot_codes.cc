@@ -71,17 +71,25 @@ float StepOf(std::span<const uint8_t> code) {
   return StepOfMark(mark);
 }
 
-uint32_t ScoreOnSphere(double between, double first, double second,
-                       double radius) {
-  const double square = radius * radius;
+InvertedDistance::InvertedDistance(double square, double lift)
+    : lift_(lift),
+      length_(std::sqrt(square + lift * lift)),
+      inverted_(std::sqrt(lift / length_)) {}
+
+// A squared distance is that of the lengths, plus their product times the
+// squared chord between the directions. The map keeps the directions.
+uint32_t InvertedDistance::operator()(double between, double square) const {
+  const InvertedDistance other(square, lift_);
+  const double across = between - std::pow(length_ - other.length_, 2);
+  const double chord = std::max(across, 0.0) / (length_ * other.length_);
   return std::bit_cast<uint32_t>(
-      static_cast<float>((between > 0 ? between : 0) * square /
-                         ((first + square) * (second + square))));
+      static_cast<float>(std::pow(inverted_ - other.inverted_, 2) +
+                         inverted_ * other.inverted_ * chord));
 }
 
-void ScoreCodesOnSphere(std::span<const uint8_t> code, const uint8_t* codes,
-                        std::span<const uint32_t> picks, double radius,
-                        uint32_t* scores) {
+void ScoreInverted(std::span<const uint8_t> code, const uint8_t* codes,
+                   std::span<const uint32_t> picks, double lift,
+                   uint32_t* scores) {
   const size_t size = code.size();
   int32_t products[kBlock];
   uint16_t marks[kBlock];
@@ -90,6 +98,7 @@ void ScoreCodesOnSphere(std::span<const uint8_t> code, const uint8_t* codes,
   SumSquares(code.data(), size, &itself, 1, squares);
   const double step = StepOf(code);
   const double first = step * step * squares[0];
+  const InvertedDistance distance(first, lift);
   for (size_t done = 0; done < picks.size(); done += kBlock) {
     const size_t count = std::min(kBlock, picks.size() - done);
     SumProducts(code.data(), codes, size, &picks[done], count, products);
@@ -99,8 +108,7 @@ void ScoreCodesOnSphere(std::span<const uint8_t> code, const uint8_t* codes,
       const double other = StepOfMark(marks[i]);
       const double second = other * other * squares[i];
       scores[done + i] =
-          ScoreOnSphere(first + second - 2 * step * other * products[i], first,
-                        second, radius);
+          distance(first + second - 2 * step * other * products[i], second);
     }
   }
 }

@@ -20,21 +20,33 @@ void EncodeForDot(const float* vector, std::span<const float> center,
 // What a byte of `code` stands for.
 float StepOf(std::span<const uint8_t> code);
 
-// The dot product is no metric, and a graph of the greatest products leaves
-// most nodes out. So nodes are linked by their distance on a sphere of this
-// `radius` around the center, onto which they are projected stereographically.
-// That draws the long vectors together, which are those that a search visits.
-// It is an inversion, as in Möbius graphs, but stays finite at the center.
+// The metric by which nodes are linked. The dot product is none, and a graph of
+// the greatest products strands most nodes. In a Euclidean graph, the long
+// vectors that a search visits lie far apart and link only inwards.
 //
-// Returns the bits of a float that is in proportion to its square, given the
-// squares of the distance between two vectors and of theirs from the center.
-uint32_t ScoreOnSphere(double between, double first, double second,
-                       double radius);
+// So this is the Euclidean distance between points p / |p|^1.5, where p is the
+// vector less the center, with `lift` as a further coordinate that keeps it
+// from zero. That draws the long vectors together. A full inversion, p / |p|^2,
+// makes them everyone's nearest neighbours in many dimensions.
+class InvertedDistance {
+ public:
+  // From a vector at this squared distance from the center.
+  InvertedDistance(double square, double lift);
 
-// ScoreOnSphere from `code` to those at the positions `picks` of `codes`.
-void ScoreCodesOnSphere(std::span<const uint8_t> code, const uint8_t* codes,
-                        std::span<const uint32_t> picks, double radius,
-                        uint32_t* scores);
+  // The bits of a float in proportion to the squared distance to another, given
+  // its squared distances from the first and from the center.
+  uint32_t operator()(double between, double square) const;
+
+ private:
+  double lift_;
+  double length_;    // |p|
+  double inverted_;  // The length of its image, at most 1.
+};
+
+// InvertedDistance from `code` to those at the positions `picks` of `codes`.
+void ScoreInverted(std::span<const uint8_t> code, const uint8_t* codes,
+                   std::span<const uint32_t> picks, double lift,
+                   uint32_t* scores);
 
 // Scores rise with the values, of either sign.
 uint32_t ScoreOfValue(double value);

@@ -101,23 +101,24 @@ TEST(DotCodesTest, ScoresNeverPassTheSafeLimitAndSeldomTheLikelyOne) {
   EXPECT_LT(unlikely, pairs / 200);
 }
 
-TEST(DotCodesTest, BytesAndFloatsLinkByTheDistanceOnTheSphere) {
+TEST(DotCodesTest, BytesAndFloatsLinkByTheInvertedDistance) {
   constexpr size_t kRows = 100;
-  constexpr float kRadius = 4;
+  constexpr float kLift = 4;
   const std::vector<float> values = Points(kRows, 1, 1, 1, 3);
   const auto project = [&](size_t row) {
     std::vector<double> point(&values[row * kD], &values[row * kD] + kD);
     for (double& value : point) value -= 3;
-    point.push_back(kRadius);
+    point.push_back(kLift);
     double square = 0;
     for (const double value : point) square += value * value;
-    for (double& value : point) value *= kRadius / square;
+    for (double& value : point)
+      value *= std::sqrt(kLift) / std::pow(square, 0.75);
     return point;
   };
   for (const float step : {0.0F, 1.0F}) {
     const Space space = Encoded(
         values,
-        {.center = std::vector<float>(kD, 3), .step = step, .radius = kRadius});
+        {.center = std::vector<float>(kD, 3), .step = step, .lift = kLift});
     uint32_t scores[kRows];
     space.Score(space.code(0), Sequence(0, kRows), scores);
     for (size_t row = 0; row < kRows; ++row) {
