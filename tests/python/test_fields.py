@@ -112,8 +112,8 @@ def test_random_updates_agree_with_a_dict(plane):
             "set": lambda: plane.update(ids, set={field: values[0]}),
             "unset": lambda: plane.update(ids, unset=field),
             "filter": lambda: plane.update(filter="a = 1", set={field: values[0]}),
-            "rows": lambda: plane.update(ids, [{field: value} for value in values[:5]]),
-            "frame": lambda: plane.update_frame(pd.DataFrame({"id": ids, field: values[:5]})),
+            "rows": lambda: plane.update(ids, [{field: value} for value in values[:5]], unset_blanks=True),
+            "frame": lambda: plane.update_frame(pd.DataFrame({"id": ids, field: values[:5]}), unset_blanks=True),
         }[way]()
         for id, value in zip(ids, values):
             model[id] = {name: each for name, each in {**model[id], field: value}.items() if each is not None}

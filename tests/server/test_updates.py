@@ -21,7 +21,8 @@ def test_an_update_changes_only_what_it_names(shop, data):
     assert shop.search(ids=["b"], k=2, include_metadata=True).counts[0] == 2
     assert shop.update(["a", "b", "a"], set={"sale": True}) == 2
     assert shop.update(filter="price >= 2", set={"tags": ["new"]}, unset="price") == 2
-    assert shop.update(["a", "c"], [{"price": 1.5}, {"brand": "y", "tags": None}]) == 2
+    assert shop.update(["a", "c"], [{"price": 1.5, "brand": None}, {"brand": "y"}]) == 2
+    assert shop.update(["c"], [{"tags": None}], unset_blanks=True) == 1
     expected = [{"price": 1.5, "brand": "x", "sale": True}, {"sale": True, "tags": ["new"]}, {"brand": "y"}]
     assert shop.items().metadata == expected
     np.testing.assert_array_equal(shop.items().vectors, data.vectors[:3])

@@ -95,11 +95,13 @@ class ItemCalls(Scope):
         return Upserted.of(written, replaced)
 
     def update(self, ids: Any = None, metadata: Any = None, *, filter: str | None = None,
-               set: Mapping[str, Any] | None = None, unset: str | Iterable[str] = (), missing_ok: bool = False) -> int:
+               set: Mapping[str, Any] | None = None, unset: str | Iterable[str] = (), missing_ok: bool = False,
+               unset_blanks: bool = False) -> int:
         """Changes the named fields of the given items or of those that match, and returns how many items that is.
 
-        `metadata` has values for each id, as in `upsert`. `set` and `unset` apply to every item. A missing value, such
-        as None, removes its field. The change is applied whole, up to 63 MiB or about a million ids and values.
+        `metadata` has values for each id, as in `upsert`. A blank there, such as None, leaves its field as it is, or
+        with `unset_blanks` removes it. `set` and `unset` apply to every item, and None in `set` removes the field.
+        The change is applied whole, up to 63 MiB or about a million ids and values.
         """
         if (ids is None) == (filter is None) or (ids is None and metadata is not None):
             raise InvalidArgumentError("give either ids or filter=; with a filter, give the values as set=")
@@ -119,7 +121,7 @@ class ItemCalls(Scope):
             arrays.check_distinct(texts)
             changes = [messages.ItemUpdate(id=text) for text in texts]
             for row, (record, change) in enumerate(zip(_records(texts, metadata), changes)):
-                if missing := metadata_module.write(record, change.set, row):
+                if (missing := metadata_module.write(record, change.set, row)) and unset_blanks:
                     change.unset.extend(missing)
             field = "updates"
             sizes = [max(change.ByteSize(), _ENTRY_BYTES * (1 + len(change.set))) for change in changes]
@@ -132,12 +134,12 @@ class ItemCalls(Scope):
         return sum(batches.write(self._connection, "Updating", [size + _FRAMING_BYTES for size in sizes], send,
                                  batches.WHOLE_REQUEST))
 
-    def update_frame(self, frame: Any, *, id: str = "id", missing_ok: bool = False) -> int:
+    def update_frame(self, frame: Any, *, id: str = "id", missing_ok: bool = False, unset_blanks: bool = False) -> int:
         """Like `update`, from a column of ids and a column for each field to change."""
         ids, fields = frames.split_ids(frame, id)
         if not fields.shape[1]:
             raise InvalidArgumentError("the frame has only ids; add a column for each field to change")
-        return self.update(ids, fields, missing_ok=missing_ok)
+        return self.update(ids, fields, missing_ok=missing_ok, unset_blanks=unset_blanks)
 
     def get(self, ids: Any, *, vectors: bool = True, missing_ok: bool = False) -> Items:
         """In the order of `ids`. With `missing_ok`, unknown ids are left out."""
