@@ -87,7 +87,8 @@ class Arena:
             # A trial makes no use of the query.
             self.call("AddFeedback", feedback=[
                 messages.Feedback(query={"id": "query"}, shown=ids.tolist(), clicked=ids[clicks].tolist(),
-                                  trial_token=result.trial_token) for ids, clicks, result in zip(shown, clicked, results)])
+                                  trial_token=result.trial_token)
+                for ids, clicks, result in zip(shown, clicked, results)])
             if (won := self.has_won()) is not None:
                 return won
         return False
@@ -107,8 +108,9 @@ class Arena:
         self.interleave(np.arange(1))
 
         def seconds(batch: int, interleave: bool) -> float:
-            requests = [messages.SearchRequest(collection=self.collection.name, queries=self.points[first:first + batch],
-                                               interleave=interleave) for first in range(0, 1000, batch)]
+            requests = [messages.SearchRequest(collection=self.collection.name, interleave=interleave,
+                                               queries=self.points[first:first + batch])
+                        for first in range(0, 1000, batch)]
             start = time.perf_counter()
             for request in requests:
                 self.collection._connection.call("Search", request)
@@ -140,8 +142,8 @@ def run_set(task: Task, trials: int) -> None:
             scores = arena.true_scores(queries)
             for live, candidate, gain in chosen_pairs(scores, 2.5, 4, 3) + chosen_pairs(scores, -1, 0, 0):
                 wins = arena.count_wins(live, candidate, settle, trials)
-                print(f"{task.name:10} {task.encoder:7} {way:11} model {candidate} against {live}, true gain {gain:+.1f}: "
-                      f"{wins} of {trials} won", flush=True)
+                print(f"{task.name:10} {task.encoder:7} {way:11} model {candidate} against {live}, "
+                      f"true gain {gain:+.1f}: {wins} of {trials} won", flush=True)
         print("{:10} {:7} an interleaved search takes {:.2f} times a plain one, and {:.2f} in batches".format(
             task.name, task.encoder, *arena.time_searches()))
 
