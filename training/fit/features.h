@@ -20,8 +20,6 @@ struct FeatureSettings {
   // How many principal components to keep, each divided by the root of its
   // deviation. 0 keeps the columns themselves.
   size_t components = 0;
-
-  auto operator<=>(const FeatureSettings&) const = default;
 };
 
 struct Features {

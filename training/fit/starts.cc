@@ -107,8 +107,10 @@ absl::StatusOr<Starts::Basis*> Starts::BasisFor(const Recipe& recipe,
       .scale_columns = recipe.scale_columns,
       .center = !recipe.dot_product,
       .components = ComponentsFor(recipe, examples_.dimension)};
+  const std::tuple key(settings.scale_columns, settings.center,
+                       settings.components);
   const std::scoped_lock lock(mutex_);
-  if (!bases_.contains(settings)) {
+  if (!bases_.contains(key)) {
     Random random(seed_ + 1);
     const auto some =
         std::span(sample_).first(std::min(sample_.size(), kCovarianceRows));
@@ -120,9 +122,9 @@ absl::StatusOr<Starts::Basis*> Starts::BasisFor(const Recipe& recipe,
       LimitLengths(basis.sample);
       basis.covariance = SecondMoment(basis.sample);
     }
-    bases_.emplace(settings, std::move(basis));
+    bases_.emplace(key, std::move(basis));
   }
-  return &bases_.at(settings);
+  return &bases_.at(key);
 }
 
 // Near neighbours mostly mean the same thing, so they can stand in for matches.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -70,7 +71,8 @@ class Starts {
   bool normalize_input_;
   uint64_t seed_;
   std::mutex mutex_;  // Guards the maps, whose entries never change or move.
-  std::map<FeatureSettings, Basis> bases_;
+  // By scaling, centering and components.
+  std::map<std::tuple<bool, bool, size_t>, Basis> bases_;
   std::map<std::pair<size_t, size_t>, Matrix> rotations_;
 };
 
