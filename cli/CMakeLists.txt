@@ -12,6 +12,7 @@ nearbound_library(nearbound_cli
   SOURCES aliases.cc bench.cc collections.cc command.cc demo.cc fashion_mnist.cc fields.cc file_options.cc follow.cc
           import.cc items.cc judgements.cc models.cc parser.cc points.cc queries.cc reports.cc search.cc serve.cc session.cc
           signals.cc terminal.cc training.cc row_numbers.cc update.cc upload.cc
+          feedback.cc suggest.cc trials.cc
   PUBLIC nearbound_base nearbound_client
   PRIVATE CLI11::CLI11 nearbound_files nearbound_server)
 target_include_directories(nearbound_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,7 +1,5 @@
 // `nearbound pairs` and `triplets`.
 
-#include <filesystem>
-#include <map>
 #include <set>
 
 #include "absl/container/flat_hash_set.h"
@@ -214,6 +212,14 @@ void AddAdd(Command& command, Session& session, Kind kind) {
       .Required();
   command.Bind("--allow-missing", options.allow_missing,
                "Skip the rows that name an unknown item");
+  const auto set_judge = [&options](const std::string& text) -> absl::Status {
+    RETURN_IF_ERROR(CheckText(text));
+    options.file.judge = text;
+    return CheckJudge(text);
+  };
+  command
+      .AddOption("--judge", "Who judged the rows that name no judge", set_judge)
+      .Takes("NAME");
   BindJudgementLayout(command, options.file);
   BindEncoding(command, options.file.encoding);
   session.Runs(command,
@@ -232,6 +238,8 @@ std::string CsvLineOf(const v1::Judgement& judgement) {
   for (const v1::Point* point : points) {
     cells.push_back(VectorText(point->vector().values()));
   }
+  cells.insert(cells.end(), {Guarded(judgement.judge()), judgement.time(),
+                             judgement.is_void() ? "1" : "0"});
   return CsvLine(cells);
 }
 
@@ -240,9 +248,10 @@ absl::Status List(const Session& session, v1::ListJudgementsRequest request,
   ASSIGN_OR_RETURN(const auto output, OutputFile::Create("-"));
   std::string text =
       kind == v1::Judgement::kPair
-          ? "id,a,b,similar,source,model_version,a_vector,b_vector\n"
+          ? "id,a,b,similar,source,model_version,a_vector,b_vector"
           : "id,anchor,nearer,farther,source,model_version,anchor_vector,"
-            "nearer_vector,farther_vector\n";
+            "nearer_vector,farther_vector";
+  text += ",judge,time,void\n";
   request.set_page_size(10'000);
   return session.client().ListJudgements(request, [&](const auto& page) {
     v1::ListJudgementsResponse kept;
@@ -258,6 +267,16 @@ absl::Status List(const Session& session, v1::ListJudgementsRequest request,
 
 void AddList(Command& command, Session& session, Kind kind) {
   auto& request = AddRequest<v1::ListJudgementsRequest>(command);
+  const auto set_item = [&request](const std::string& text) {
+    request.mutable_point()->set_id(text);
+    return CheckText(text);
+  };
+  command
+      .AddOption("--query", "Only the judgements that name this item", set_item)
+      .Takes("ID");
+  BindField(command, "--judge", request,
+            "Only this judge's; an empty name is the unnamed judge")
+      .Takes("NAME");
   session.Runs(command, [&, kind] { return List(session, request, kind); });
 }
 
@@ -275,69 +294,6 @@ void AddDelete(Command& command, Session& session) {
   });
 }
 
-// The label comes early, and each field of a stands beside that of b.
-std::string SuggestionsCsv(const v1::SuggestPairsResponse& reply) {
-  std::map<std::string, std::string> fields;  // By the name of their columns.
-  for (const v1::SuggestedPair& pair : reply.pairs()) {
-    for (const v1::Item* item : {&pair.a(), &pair.b()}) {
-      for (const auto& [field, value] : item->metadata()) {
-        fields.emplace(KeyOf(field), field);
-      }
-    }
-  }
-  std::vector<std::string> names = {"a", "b", "similar"};
-  for (const auto& [key, field] : fields) {
-    names.insert(names.end(), {"a." + field, "b." + field});
-  }
-  names.insert(names.end(), {"distance", "source", "model_version"});
-  std::string text = CsvLine(names);
-  for (const v1::SuggestedPair& pair : reply.pairs()) {
-    std::vector<std::string> cells = {SuggestedIdCell(pair.a().id()),
-                                      SuggestedIdCell(pair.b().id()), ""};
-    for (const auto& [key, field] : fields) {
-      cells.insert(cells.end(), {MetadataCell(pair.a(), field),
-                                 MetadataCell(pair.b(), field)});
-    }
-    cells.insert(cells.end(), {absl::StrCat(pair.distance()), "suggested",
-                               absl::StrCat(reply.model_version())});
-    text += CsvLine(cells);
-  }
-  // A spreadsheet needs the byte-order mark to read the rest as UTF-8.
-  const bool ascii =
-      std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
-  return (ascii ? "" : "\xef\xbb\xbf") + text;
-}
-
-absl::Status Suggest(const Session& session,
-                     const v1::SuggestPairsRequest& request,
-                     const std::string& path) {
-  // It may hold labels that someone has typed and not yet added.
-  if (std::filesystem::is_regular_file(path) && path != "-") {
-    return Error(absl::StatusCode::kAlreadyExists,
-                 "%s exists; remove it, or give another name", path);
-  }
-  ASSIGN_OR_RETURN(const v1::SuggestPairsResponse reply,
-                   session.client().SuggestPairs(request));
-  if (session.json() && path == "-") return Session::PrintJson(reply);
-  RETURN_IF_ERROR(WriteWholeFile(path, SuggestionsCsv(reply)));
-  if (path == "-") return absl::OkStatus();
-  return session.Show(reply, [&](const auto& /*reply*/) {
-    PrintLine(absl::StrFormat(
-        "Wrote %s to %s. Fill in the column similar with yes or no, then give "
-        "the file to `nearbound pairs add`.",
-        Counted(reply.pairs_size(), "pair"), path));
-  });
-}
-
-void AddSuggest(Command& command, Session& session) {
-  auto& request = AddRequest<v1::SuggestPairsRequest>(command);
-  auto& path = command.Keep<std::string>() = "-";
-  command.Bind("FILE", path, "A new CSV file (standard output)");
-  BindField(command, "--count", request, "How many pairs (100)");
-  BindField(command, "--seed", request, "Another seed gives other pairs");
-  session.Runs(command, [&] { return Suggest(session, request, path); });
-}
-
 }  // namespace
 
 void AddJudgementCommands(Command& program, Session& session) {
@@ -345,9 +301,7 @@ void AddJudgementCommands(Command& program, Session& session) {
       program.AddCommand("pairs", "Judgements that two items are alike or not");
   AddAdd(pairs.AddCommand("add", "Add pairs from a file"), session,
          v1::Judgement::kPair);
-  AddSuggest(
-      pairs.AddCommand("suggest", "Write the pairs most worth labelling"),
-      session);
+  AddSuggestCommand(pairs, session);
   AddList(pairs.AddCommand("list", "Print the pairs as CSV"), session,
           v1::Judgement::kPair);
   AddDelete(pairs.AddCommand("delete", "Delete judgements"), session);

@@ -26,7 +26,9 @@ int Run(int argc, const char* const* argv) {
   AddSearchCommand(program, session);
   AddQueryCommands(program, session);
   AddJudgementCommands(program, session);
+  AddFeedbackCommands(program, session);
   AddTrainingCommands(program, session);
+  AddTrialCommands(program, session);
   AddModelCommands(program, session);
   AddItemCommands(program, session);
   AddUpdateCommand(program, session);

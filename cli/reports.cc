@@ -168,11 +168,31 @@ void PrintReport(const v1::TrainingReport& report) {
   PrintTable(std::move(table));
 }
 
+// Such as "won against 2 (31 to 9)", in queries won and lost.
+std::string TrialSummary(const v1::ModelTrial& trial) {
+  return StrFormat("%s against %d (%d to %d)", Word(trial.state()),
+                   trial.live_version(),
+                   trial.judged().wins() + trial.clicked().wins(),
+                   trial.judged().losses() + trial.clicked().losses());
+}
+
+std::string StarterOf(const v1::Job& job) {
+  if (job.has_won_trial()) return "trial";
+  return job.automatic() ? "new judgements" : "request";
+}
+
+std::string FateOfModel(const v1::Job& job) {
+  if (job.has_won_trial()) {
+    return job.activated() ? "won its trial and went live" : "won its trial";
+  }
+  if (job.activated()) return "went live";
+  return job.on_trial() ? "went on trial" : "was turned down";
+}
+
 // What has become of a job, beyond its state.
 std::string Outcome(const v1::Job& job) {
   if (job.state() == v1::Job::SUCCEEDED) {
-    return StrFormat("model %d %s", job.model_version(),
-                     job.activated() ? "went live" : "was turned down");
+    return StrFormat("model %d %s", job.model_version(), FateOfModel(job));
   }
   if (job.state() != v1::Job::RUNNING) return job.error();
   return StrFormat("%.0f%%, %s", 100 * job.progress(), job.stage());
@@ -199,9 +219,12 @@ void PrintCollection(const v1::Collection& collection) {
       {"Items",
        StrFormat("%d (%d waiting to be indexed)", collection.item_count(),
                  collection.unindexed_count())},
-      {"Judgements", StrFormat("%d (%d since the last training)",
-                               collection.judgement_count(),
-                               collection.new_judgement_count())},
+      {"Judgements", StrFormat("%d (%d void)", collection.judgement_count(),
+                               collection.void_judgement_count())},
+      {"Feedback", Counted(collection.feedback_count(), "search")},
+      {"New since training",
+       StrFormat("%d (judgements, and searches with clicks)",
+                 collection.new_judgement_count())},
       {"Model",
        StrCat(collection.model_version(),
               collection.model_stale() ? " (stale: train again)" : "")},
@@ -211,6 +234,9 @@ void PrintCollection(const v1::Collection& collection) {
                         : "1 (every item is scanned)"},
       {"Memory", StrFormat("%.1f MB", collection.memory_bytes() / 1e6)},
       {"Created", collection.create_time()}};
+  if (collection.has_trial()) {
+    table.push_back({"Trial", collection.trial().explanation()});
+  }
   if (!collection.vector_columns().empty()) {
     table.push_back({"Vector columns", VectorColumnsText(collection)});
   }
@@ -241,16 +267,45 @@ void PrintJob(const v1::Job& job) {
   PrintLine(StrCat("Job ", job.id(), " ", Word(job.state()),
                    outcome.empty() ? "" : ": ", outcome, "."));
   if (job.has_report()) PrintReport(job.report());
+  if (job.has_won_trial()) PrintTrial(job.won_trial());
+  if (job.on_trial()) {
+    PrintLine("");
+    PrintLine(
+        "The live model answers searches until the trial is settled. "
+        "`nearbound trials show` says how it stands.");
+  }
 }
 
 void PrintJobs(const v1::ListJobsResponse& reply) {
   Table table = {{"JOB", "STATE", "STARTED BY", "CREATED", "OUTCOME"}};
   for (const v1::Job& job : reply.jobs()) {
-    table.push_back({StrCat(job.id()), Word(job.state()),
-                     job.automatic() ? "new judgements" : "request",
+    table.push_back({StrCat(job.id()), Word(job.state()), StarterOf(job),
                      job.create_time(), Outcome(job)});
   }
   PrintFilledColumns(std::move(table), "There are no jobs.");
+}
+
+void PrintTrial(const v1::ModelTrial& trial) {
+  if (trial.state() == v1::ModelTrial::STATE_UNSPECIFIED) {
+    PrintLine("There has been no trial.");
+    return;
+  }
+  const auto tally = [](const v1::ModelTrial::Tally& counts) {
+    return StrFormat("%d won, %d lost, %d tied", counts.wins(), counts.losses(),
+                     counts.ties());
+  };
+  Table table = {
+      {"Trial", Word(trial.state())},
+      {"Judged queries", tally(trial.judged())},
+      {"Interleaved searches", tally(trial.clicked())},
+      {"Evidence", StrFormat("%.3g for, %.3g against (50 settles it)",
+                             trial.evidence_for(), trial.evidence_against())},
+      {"Started", trial.start_time()}};
+  if (!trial.end_time().empty()) table.push_back({"Ended", trial.end_time()});
+  if (trial.has_job()) table.push_back({"Activating job", StrCat(trial.job())});
+  PrintLine(trial.explanation());
+  PrintLine("");
+  PrintTable(std::move(table));
 }
 
 void PrintModel(const v1::Model& model) {
@@ -259,18 +314,23 @@ void PrintModel(const v1::Model& model) {
                       Shape(model.summary()),
                       model.summary().calibrated() ? ", calibrated" : ""));
   if (model.has_report()) PrintReport(model.report());
+  if (model.has_trial()) {
+    PrintLine("");
+    PrintTrial(model.trial());
+  }
 }
 
 void PrintModels(const v1::ListModelsResponse& reply,
                  const v1::ScoreModelsResponse& scores) {
   const bool scored = scores.models_size() == reply.models_size();
-  Table table = {{"MODEL", "LIVE", "ORIGIN", "VERDICT"}};
+  Table table = {{"MODEL", "LIVE", "ORIGIN", "VERDICT", "TRIAL"}};
   if (scored) Append(ScoreHeadings(), table.back());
   Append({"CREATED", "SHAPE"}, table.back());
   for (int i = 0; const v1::Model& model : reply.models()) {
     table.push_back({StrCat(model.version()), model.live() ? "yes" : "",
                      Word(model.origin()),
-                     model.has_report() ? Word(model.report().verdict()) : ""});
+                     model.has_report() ? Word(model.report().verdict()) : "",
+                     model.has_trial() ? TrialSummary(model.trial()) : ""});
     if (scored) {
       Append(ScoreCells(scores.models(i++), scores.live_version()),
              table.back());

@@ -27,6 +27,8 @@ void PrintCollection(const v1::Collection& collection);
 void PrintCollections(const v1::ListCollectionsResponse& reply);
 void PrintJob(const v1::Job& job);
 void PrintJobs(const v1::ListJobsResponse& reply);
+// Takes an empty message for a collection that has had no trial.
+void PrintTrial(const v1::ModelTrial& trial);
 void PrintModel(const v1::Model& model);
 // `scores` has an entry for each model in turn, or none at all.
 void PrintModels(const v1::ListModelsResponse& reply,

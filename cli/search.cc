@@ -59,7 +59,7 @@ absl::Status ExcludeFile(const std::string& path, const PointOptions& points,
 void PrintNeighbors(const std::vector<std::string>& queries, uint32_t offset,
                     const v1::SearchResponse& reply) {
   Table table = {{"QUERY", "MODEL", "GROUP", "RANK", "ID", "DISTANCE",
-                  "PROBABILITY", "METADATA", "VECTOR"}};
+                  "PROBABILITY", "METADATA", "VECTOR", "TRIAL TOKEN"}};
   for (int query = 0; query < reply.results_size(); ++query) {
     const v1::SearchResult& result = reply.results(query);
     uint32_t rank = 0;
@@ -74,6 +74,7 @@ void PrintNeighbors(const std::vector<std::string>& queries, uint32_t offset,
            ProbabilityText(neighbor.has_match_probability(),
                            neighbor.match_probability()),
            MetadataText(neighbor.metadata()), VectorText(neighbor.vector())});
+      table.back().push_back(rank == 1 ? result.trial_token() : "");
     }
   }
   PrintFilledColumns(std::move(table), "No items match.");
@@ -102,11 +103,15 @@ absl::Status Search(const Session& session, const v1::SearchRequest& settings,
   const auto finish_printing = [&] {
     return printed.valid() ? printed.get() : absl::OkStatus();
   };
+  bool interleaved = false;
   const auto search = [&](PointBatch& batch) -> absl::Status {
     v1::SearchRequest request = settings;
     *request.mutable_queries() = std::move(batch.points);
     ASSIGN_OR_RETURN(v1::SearchResponse reply,
                      session.client().Search(std::move(request)));
+    for (const v1::SearchResult& result : reply.results()) {
+      interleaved |= !result.trial_token().empty();
+    }
     RETURN_IF_ERROR(finish_printing());
     printed =
         std::async(std::launch::async, PrintResults, session.json(),
@@ -122,7 +127,13 @@ absl::Status Search(const Session& session, const v1::SearchRequest& settings,
     PointBatch examples_alone = {.names = {""}};
     RETURN_IF_ERROR(search(examples_alone));
   }
-  return finish_printing();
+  RETURN_IF_ERROR(finish_printing());
+  if (settings.interleave() && !interleaved && !session.json()) {
+    PrintNote(
+        "Nothing was interleaved: no trial is running, its candidate is still "
+        "being indexed, or another option rules it out.");
+  }
+  return absl::OkStatus();
 }
 
 void AddSearch(Command& command, Session& session) {
@@ -157,6 +168,9 @@ void AddSearch(Command& command, Session& session) {
             "Fail unless this model is live");
   BindField(command, "--preview-model-version", request,
             "Search under this model instead of the live one");
+  BindField(
+      command, "--interleave", request,
+      "In a trial, mix both models' results and give a token for feedback");
   BindField(command, "--include-metadata", request, "Show neighbors' metadata");
   BindField(command, "--include-vectors", request, "Show neighbors' vectors");
   BindLayout(command, points.file);

@@ -64,6 +64,7 @@ std::string Counted(int64_t count, const std::string& noun) {
     digits.insert(end - 3, ",");
   }
   if (count == 1) return digits + " " + noun;
+  if (noun.ends_with("ch")) return digits + " " + noun + "es";
   if (!noun.ends_with('y')) return digits + " " + noun + "s";
   return digits + " " + noun.substr(0, noun.size() - 1) + "ies";
 }

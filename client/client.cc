@@ -19,6 +19,7 @@ using google::protobuf::RepeatedPtrField;
 constexpr size_t kMaxRequestBytes = (64 << 20) - (16 << 10);
 constexpr uint32_t kMaxReplyBytes = 64 << 20;
 constexpr int kMaxPairs = 100'000;
+constexpr int kMaxFeedback = 100'000;
 constexpr int kAnyCount = std::numeric_limits<int>::max();
 
 constexpr const char* kService = "nearbound.v1.Nearbound";
@@ -35,9 +36,15 @@ size_t BytesOf(const std::string& row) { return row.size(); }
 
 // The server parses about a million ids and values in a request, however short
 // they are.
-size_t BytesOf(const v1::ItemUpdate& row) {
+size_t BytesOfEntries(const Message& row, size_t entries) {
   constexpr size_t kEntryBytes = 64;
-  return std::max(row.ByteSizeLong(), kEntryBytes * (1 + row.set().size()));
+  return std::max(row.ByteSizeLong(), kEntryBytes * entries);
+}
+size_t BytesOf(const v1::ItemUpdate& row) {
+  return BytesOfEntries(row, 1 + row.set().size());
+}
+size_t BytesOf(const v1::Feedback& row) {
+  return BytesOfEntries(row, 1 + row.shown_size() + row.clicked_size());
 }
 
 // Where the part that starts at `begin` must end to fit in a request whose
@@ -76,6 +83,15 @@ absl::Status Join(v1::AddJudgementsResponse& whole,
   part.set_added_count(part.added_count() + whole.added_count());
   part.set_replaced_count(part.replaced_count() + whole.replaced_count());
   part.set_reversed_count(part.reversed_count() + whole.reversed_count());
+  whole = std::move(part);
+  return absl::OkStatus();
+}
+
+absl::Status Join(v1::AddFeedbackResponse& whole,
+                  v1::AddFeedbackResponse& part) {
+  part.set_added_count(part.added_count() + whole.added_count());
+  part.set_replaced_count(part.replaced_count() + whole.replaced_count());
+  part.set_trial_count(part.trial_count() + whole.trial_count());
   whole = std::move(part);
   return absl::OkStatus();
 }
@@ -247,6 +263,12 @@ absl::StatusOr<v1::AddJudgementsResponse> Client::AddJudgements(
       request, *request.mutable_judgements(), kMaxPairs);
 }
 
+absl::StatusOr<v1::AddFeedbackResponse> Client::AddFeedback(
+    v1::AddFeedbackRequest request) const {
+  return CallInParts<v1::AddFeedbackResponse>(
+      request, *request.mutable_feedback(), kMaxFeedback);
+}
+
 absl::StatusOr<v1::SearchResponse> Client::Search(
     v1::SearchRequest request) const {
   return CallInParts<v1::SearchResponse>(request, *request.mutable_queries(),
@@ -326,6 +348,21 @@ absl::StatusOr<v1::DeleteJudgementsResponse> Client::DeleteJudgements(
 absl::StatusOr<v1::SuggestPairsResponse> Client::SuggestPairs(
     v1::SuggestPairsRequest request) const {
   return Call<v1::SuggestPairsResponse>(request);
+}
+
+absl::StatusOr<v1::DeleteFeedbackResponse> Client::DeleteFeedback(
+    v1::DeleteFeedbackRequest request) const {
+  return Call<v1::DeleteFeedbackResponse>(request);
+}
+
+absl::StatusOr<v1::ModelTrial> Client::StartTrial(
+    v1::StartTrialRequest request) const {
+  return Call<v1::ModelTrial>(request);
+}
+
+absl::StatusOr<v1::ModelTrial> Client::StopTrial(
+    v1::StopTrialRequest request) const {
+  return Call<v1::ModelTrial>(request);
 }
 
 absl::StatusOr<v1::Job> Client::Train(v1::TrainRequest request) const {

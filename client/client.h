@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "client/options.h"
 #include "nearbound/v1/collections.pb.h"
+#include "nearbound/v1/feedback.pb.h"
 #include "nearbound/v1/items.pb.h"
 #include "nearbound/v1/judgements.pb.h"
 #include "nearbound/v1/models.pb.h"
@@ -63,6 +64,8 @@ class Client {
       v1::UpdateItemsRequest request) const;
   absl::StatusOr<v1::AddJudgementsResponse> AddJudgements(
       v1::AddJudgementsRequest request) const;
+  absl::StatusOr<v1::AddFeedbackResponse> AddFeedback(
+      v1::AddFeedbackRequest request) const;
 
   // These too take any number, and are sent in parts if the request or its
   // reply is too large. If the model changes between parts, each result of
@@ -101,6 +104,12 @@ class Client {
       v1::DeleteJudgementsRequest request) const;
   absl::StatusOr<v1::SuggestPairsResponse> SuggestPairs(
       v1::SuggestPairsRequest request) const;
+  absl::StatusOr<v1::DeleteFeedbackResponse> DeleteFeedback(
+      v1::DeleteFeedbackRequest request) const;
+
+  absl::StatusOr<v1::ModelTrial> StartTrial(
+      v1::StartTrialRequest request) const;
+  absl::StatusOr<v1::ModelTrial> StopTrial(v1::StopTrialRequest request) const;
 
   absl::StatusOr<v1::Job> Train(v1::TrainRequest request) const;
   absl::StatusOr<v1::Job> GetJob(v1::GetJobRequest request) const;

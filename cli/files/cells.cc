@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
@@ -181,6 +182,30 @@ std::optional<bool> ParseLabel(std::string_view cell) {
     if (number == 0.0 || number == 1.0) return number == 1.0;
   }
   return std::nullopt;
+}
+
+absl::Status CheckIdCell(Cell id) {
+  constexpr size_t kMaxIdBytes = 256;
+  if (id.form == Cell::kLiteral &&
+      id.text.find_first_not_of("-0123456789") != id.text.npos) {
+    return InvalidArgument("the id %s must be a string or a whole number",
+                           Quoted(id.text));
+  }
+  if (id.text.empty() || id.text.size() > kMaxIdBytes) {
+    return InvalidArgument("the id has %d bytes, but it must have from 1 to %d",
+                           id.text.size(), kMaxIdBytes);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<int>> ParseModelVersion(std::string_view cell) {
+  if (MeansMissing(cell)) return std::nullopt;
+  const double version = ParseNumber(cell).value_or(-1);
+  if (!(version >= 0 && version < 1e9) || version != std::floor(version)) {
+    return InvalidArgument("the model_version %s is not a model's number",
+                           Quoted(cell));
+  }
+  return static_cast<int>(version);
 }
 
 std::string ShortestText(float value) { return Shortest(value); }

@@ -73,6 +73,12 @@ std::string VectorText(absl::Span<const float> vector);
 // Reads yes and no in their usual spellings.
 std::optional<bool> ParseLabel(std::string_view cell);
 
+// Fails unless an item could have this id. A number in JSON must be whole.
+absl::Status CheckIdCell(Cell id);
+
+// Nothing if the cell means missing.
+absl::StatusOr<std::optional<int>> ParseModelVersion(std::string_view cell);
+
 // The shortest text that reads back as the same value.
 std::string ShortestText(float value);
 std::string ShortestText(double value);

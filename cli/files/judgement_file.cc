@@ -162,6 +162,7 @@ absl::Status JudgementFile::FindColumns() {
               .label = FindAny(table, kNamesOfLabel),
               .source = table.Find("source"),
               .model_version = table.Find("model_version"),
+              .judge = options_.labelled ? table.Find("judge") : -1,
               .distance = table.Find("distance")};
   if (!options_.columns.empty()) return TakeGivenColumns();
   if (known_names_ > 0) {
@@ -338,14 +339,13 @@ absl::Status JudgementFile::ReadProvenance(v1::Judgement& judgement) const {
       absl::AsciiStrToUpper(KeyOf(CellAt(columns_.source).text)), &source);
   judgement.set_source(source);
 
-  const std::string_view text = CellAt(columns_.model_version).text;
-  if (MeansMissing(text)) return absl::OkStatus();
-  const double version = ParseNumber(text).value_or(-1);
-  if (!(version >= 0 && version < 1e9) || version != std::floor(version)) {
-    return InvalidArgument("the model_version %s is not a model's number",
-                           Quoted(text));
-  }
-  judgement.set_model_version(static_cast<int>(version));
+  const std::string_view judge = CellAt(columns_.judge).text;
+  RETURN_IF_ERROR(CheckJudge(judge));
+  judgement.set_judge(judge.empty() ? options_.judge : std::string(judge));
+
+  ASSIGN_OR_RETURN(const std::optional<int> version,
+                   ParseModelVersion(CellAt(columns_.model_version).text));
+  if (version) judgement.set_model_version(*version);
   return absl::OkStatus();
 }
 
@@ -377,6 +377,13 @@ std::vector<const v1::Point*> PointsOf(const v1::Judgement& judgement) {
   }
   const v1::Triplet& triplet = judgement.triplet();
   return {&triplet.anchor(), &triplet.nearer(), &triplet.farther()};
+}
+
+absl::Status CheckJudge(std::string_view name) {
+  constexpr size_t kMaxJudgeBytes = 128;
+  if (name.size() <= kMaxJudgeBytes) return absl::OkStatus();
+  return InvalidArgument("the judge %s has %d bytes; give a name of at most %d",
+                         Quoted(name), name.size(), kMaxJudgeBytes);
 }
 
 std::string SuggestedIdCell(const std::string& id) {

@@ -32,11 +32,14 @@ struct JudgementFileOptions {
 
   // Optional: a file of vectors, which the ids of a or anchor then refer to.
   std::string query_path;
+
+  // The judge of the rows that name none.
+  std::string judge;
 };
 
 // Streams the judgements in a file. Its columns are a, b and similar, or else
 // anchor, nearer and farther; a point that is not stored goes in a_vector and
-// so on. The columns source and model_version are kept if present.
+// so on. The columns source, model_version and judge are kept if present.
 class JudgementFile {
  public:
   // `collection` matters only with a file of queries.
@@ -71,6 +74,7 @@ class JudgementFile {
     int label = -1;
     int source = -1;
     int model_version = -1;
+    int judge = -1;
     int distance = -1;
   };
 
@@ -102,6 +106,8 @@ absl::StatusOr<std::vector<v1::Pair>> ReadAllPairs(
 
 // The two or three points of a judgement.
 std::vector<const v1::Point*> PointsOf(const v1::Judgement& judgement);
+
+absl::Status CheckJudge(std::string_view name);
 
 // An id as a file of suggested pairs holds it. That file is meant for a
 // spreadsheet, which would turn 007 into 7 unless an apostrophe came first.

@@ -12,8 +12,6 @@
 namespace nearbound {
 namespace {
 
-constexpr size_t kMaxIdBytes = 256;
-
 // Cells of this many bytes cannot exceed the limit on an item's metadata.
 constexpr size_t kSurelySmallBytes = 4 << 10;
 
@@ -155,16 +153,7 @@ class TableItems : public ItemReader {
   absl::Status FillId(v1::Item& item) const {
     const Cell id = table_->row().At(roles_.id);
     if (id.form == Cell::kAbsent) return absl::OkStatus();
-    if (id.form == Cell::kLiteral &&
-        id.text.find_first_not_of("-0123456789") != id.text.npos) {
-      return InvalidArgument("the id %s must be a string or a whole number",
-                             Quoted(id.text));
-    }
-    if (id.text.empty() || id.text.size() > kMaxIdBytes) {
-      return InvalidArgument(
-          "the id has %d bytes, but it must have from 1 to %d", id.text.size(),
-          kMaxIdBytes);
-    }
+    RETURN_IF_ERROR(CheckIdCell(id));
     item.set_id(std::string(id.text));
     return absl::OkStatus();
   }

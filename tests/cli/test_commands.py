@@ -197,7 +197,8 @@ def test_listed_judgements_can_be_added_again(server, loaded, data):
         server.cli(kind, "delete", loaded, row["id"])
         assert server.cli_json("describe", loaded)[0]["judgement_count"] == 1
         server.cli(kind, "add", loaded, "-", input=listing)
-        assert server.cli(kind, "list", loaded).stdout == listing
+        [again] = csv.DictReader(server.cli(kind, "list", loaded).stdout.splitlines())
+        assert again | {"time": row["time"]} == row
 
 
 def test_a_matrix_becomes_a_model(server, loaded, data):

@@ -116,6 +116,58 @@ TEST_F(ClientTest, SplitsOnlyAnUpsertPastTheLimitAndSaysWhatWasWritten) {
   EXPECT_EQ(Count(), 1100);
 }
 
+TEST_F(ClientTest, SplitsOnlyFeedbackPastTheLimit) {
+  constexpr int kSearches = 11'000;
+  auto request = For<v1::AddFeedbackRequest>();
+  v1::Feedback search;
+  search.mutable_query()->set_id("query");
+  for (int id = 0; id < 100; ++id) search.add_shown(std::to_string(id));
+  const auto add = [&](int count, const std::string& last_click) {
+    request.clear_feedback();
+    for (int row = 0; row < count; ++row) *request.add_feedback() = search;
+    request.mutable_feedback(count - 1)->add_clicked(last_click);
+    return client().AddFeedback(request);
+  };
+  const auto clear = [&] {
+    return client()
+        .DeleteFeedback(For<v1::DeleteFeedbackRequest>())
+        .value()
+        .deleted_count();
+  };
+  EXPECT_EQ(add(10, "unseen").status().code(), StatusCode::kInvalidArgument);
+  EXPECT_EQ(clear(), 0);
+
+  const absl::Status status = add(kSearches, "unseen").status();
+  EXPECT_TRUE(
+      FailsWith(status, StatusCode::kInvalidArgument,
+                absl::StrFormat("the first %d rows were written", clear())));
+
+  const auto reply = add(kSearches, "7");
+  ASSERT_OK(reply);
+  EXPECT_EQ(reply->added_count(), kSearches);
+  EXPECT_EQ(clear(), kSearches);
+}
+
+TEST_F(ClientTest, StartsAndStopsATrial) {
+  auto import = For<v1::ImportModelRequest>();
+  for (int row = 0; row < kDimension; ++row) {
+    import.mutable_matrix()->add_rows()->add_values(row + 1);
+  }
+  ASSERT_OK(client().ImportModel(import));
+  auto start = For<v1::StartTrialRequest>();
+  start.set_version(1);
+  const auto started = client().StartTrial(start);
+  ASSERT_OK(started);
+  EXPECT_EQ(started->state(), v1::ModelTrial::RUNNING);
+  EXPECT_EQ(started->candidate_version(), 1);
+
+  const auto stopped = client().StopTrial(For<v1::StopTrialRequest>());
+  ASSERT_OK(stopped);
+  EXPECT_EQ(stopped->state(), v1::ModelTrial::STOPPED);
+  EXPECT_EQ(client().StopTrial(For<v1::StopTrialRequest>()).status().code(),
+            StatusCode::kFailedPrecondition);
+}
+
 TEST_F(ClientTest, SearchesByExamplesAlone) {
   ASSERT_OK(client().UpsertItems(RandomItems(20)));
   auto request = For<v1::SearchRequest>();

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def _is_one_value(value: Any) -> bool:
 
 def _as_list(values: Any) -> list[Any]:
     if _is_one_value(values):
-        return [] if values is None else [values]
+        return [] if arrays.is_missing(values) else [values]
     # Iterating over a frame would give its column names.
     values = values.to_numpy() if hasattr(values, "to_numpy") else values
     return list(values.tolist() if isinstance(values, np.ndarray) else values)
@@ -37,8 +37,8 @@ def _rows(values: Any, searches: int) -> list[list[Any]]:
 
 
 def _ids(row: list[Any], name: str) -> list[str]:
-    """Drops the None that pads a short row of results."""
-    return arrays.as_ids([id for id in row if id is not None], name)
+    """Drops the None or NaN that pads a short row of results."""
+    return arrays.as_ids([id for id in row if not arrays.is_missing(id)], name)
 
 
 def _shown_ids(row: list[Any], name: str) -> list[str]:
@@ -89,13 +89,15 @@ class Feedback(Scope):
         if count > 1 and isinstance(trial_tokens, str) and trial_tokens:
             raise InvalidArgumentError(f"trial_tokens is one token for {count} searches; give each search its own")
 
-        def send(rows: range) -> Any:
+        def send(rows: range) -> messages.AddFeedbackResponse:
             request = messages.AddFeedbackRequest(collection=self.name)
             for row in rows:
                 if shown[row]:
                     points.write(row, request.feedback.add(shown=shown[row], clicked=clicked[row],
                                                            model_version=versions[row], trial_token=tokens[row]).query)
-            return self._connection.call("AddFeedback", request) if request.feedback else messages.AddFeedbackResponse()
+            if not request.feedback:
+                return messages.AddFeedbackResponse()
+            return cast(messages.AddFeedbackResponse, self._connection.call("AddFeedback", request))
 
         row_bytes = [_FIXED_BYTES + points.row_bytes + len("".join(texts).encode(errors="replace"))
                      + _ID_FRAMING_BYTES * len(texts)

@@ -1,7 +1,7 @@
 """A collection's judged pairs and triplets."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -100,11 +100,11 @@ class Judgements(Scope):
         number: Any = options.enum_number(messages.Judgement.Source.DESCRIPTOR, source, "source")
         versions, judges = arrays.as_versions(model_version, count), arrays.as_texts(judge, count, "judge")
 
-        def send(rows: range) -> Any:
+        def send(rows: range) -> messages.AddJudgementsResponse:
             request = messages.AddJudgementsRequest(collection=self.name)
             for row in rows:
                 write(row, request.judgements.add(source=number, model_version=versions[row], judge=judges[row]))
-            return self._connection.call("AddJudgements", request)
+            return cast(messages.AddJudgementsResponse, self._connection.call("AddJudgements", request))
 
         sizes = [row_bytes + len(name) for name in judges]
         return batches.total(messages.AddJudgementsResponse(),

@@ -113,7 +113,9 @@ class Training:
         return f"Job {self.id} of {self.job.collection!r} {self.state}: {detail}"
 
     def __repr__(self) -> str:
-        return self._headline() + (f"\n{self.report}" if self.report else "")
+        detail = self.report or self.job.won_trial.explanation
+        return self._headline() + (f"\n{detail}" if detail else "")
 
     def _repr_html_(self) -> str:
-        return f"<p><b>{escape(self._headline())}</b></p>" + (self.report._repr_html_() if self.report else "")
+        detail = self.report._repr_html_() if self.report else escape(self.job.won_trial.explanation)
+        return f"<p><b>{escape(self._headline())}</b></p>{detail}"

@@ -10,7 +10,8 @@ export function count(value) {
  * @param {string} noun
  */
 export function plural(value, noun) {
-  return `${count(value)} ${noun}${Number(value) === 1 ? '' : 's'}`;
+  const ending = noun.endsWith('ch') ? 'es' : 's';
+  return `${count(value)} ${noun}${Number(value) === 1 ? '' : ending}`;
 }
 
 /** @param {number} share */

@@ -43,15 +43,25 @@ export class Page extends EventTarget {
     return this.link(this.tab, {...Object.fromEntries(this.parameters), ...changes});
   }
 
-  /** Fetches the collection's state. Fires `change`, and `activation` for a new live model. */
+  /** The id of the trial that runs now, if one does. */
+  get runningTrial() {
+    const {trial} = this.collection;
+    return trial?.state === 'RUNNING' ? trial.id : undefined;
+  }
+
+  /**
+   * Fetches the collection's state. Fires `change`, then `activation` for a new live model, and
+   * `trial` if one has begun or ended.
+   */
   async refresh() {
     const collection = await call('GetCollection', {collection: this.name}, this.signal);
-    const before = this.collection;
+    const {collection: before, runningTrial} = this;
     this.collection = collection;
     this.dispatchEvent(new Event('change'));
     if (collection.model_version !== before.model_version) {
       this.dispatchEvent(new Event('activation'));
     }
+    if (this.runningTrial !== runningTrial) this.dispatchEvent(new Event('trial'));
   }
 
   /** Oldest first. */

@@ -1,6 +1,6 @@
 import {call} from './api.js';
 
-/** @typedef {v1.SuggestedPair & {version: number}} Candidate With the model that proposed it. */
+/** @typedef {v1.SuggestedPair & {forTrial: boolean}} Candidate Its model_version must not be shown. */
 /** @typedef {'similar' | 'dissimilar' | 'skipped'} Answer */
 
 const BATCH = 25;
@@ -11,9 +11,14 @@ const FEW = 8;
  * @param {Answer} answer
  * @returns {Sparse<v1.Judgement>}
  */
-function judgement({a, b, version}, answer) {
+function judgement({a, b, model_version: version}, answer) {
   const pair = {a: {id: a?.id}, b: {id: b?.id}, similar: answer === 'similar'};
   return {pair, source: 'SUGGESTED', model_version: version};
+}
+
+/** @param {v1.SuggestedPair} pair */
+function keyOf({a, b}) {
+  return JSON.stringify([a?.id, b?.id].sort());
 }
 
 /**
@@ -43,18 +48,23 @@ export class Queue {
     this.fetching?.catch(() => undefined);
   }
 
+  /** Forgets the pairs after the one on show, so that the server chooses them anew. Safe at any time. */
+  discardAhead() {
+    for (const pair of this.waiting.splice(1)) this.offered.delete(keyOf(pair));
+  }
+
   async fetchPairs() {
-    const {pairs, model_version: version} = await call('SuggestPairs', {
+    const {pairs, for_trial: forTrial} = await call('SuggestPairs', {
       collection: this.page.name,
       count: BATCH + this.waiting.length + Math.min(this.count('skipped'), 1000),
       seed: String(Date.now()),
       include_vectors: this.page.drawVectors,
     }, this.page.signal);
     for (const pair of pairs) {
-      const key = JSON.stringify([pair.a?.id, pair.b?.id].sort());
+      const key = keyOf(pair);
       if (this.offered.has(key)) continue;
       this.offered.add(key);
-      this.waiting.push({...pair, version});
+      this.waiting.push({...pair, forTrial});
     }
   }
 

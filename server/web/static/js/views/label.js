@@ -5,6 +5,7 @@ import {count, words} from '../format.js';
 import {itemCard} from '../items.js';
 import {Queue} from '../queue.js';
 import {definitions, empty, messageOf, notice, panel} from '../widgets.js';
+import {trialPanel} from './trial.js';
 
 /** @typedef {import('../page.js').Page} Page */
 /** @typedef {import('../queue.js').Answer | 'undo'} Command */
@@ -43,17 +44,28 @@ function currentPair({waiting: [pair]}) {
   return h('div', 'pair', itemCard(pair.a), itemCard(pair.b));
 }
 
+/** @param {Queue} queue */
+function purpose({waiting: [pair]}) {
+  const why = pair?.forTrial ?
+    'These pairs settle the trial. Each query comes twice, with a result from each model, and counts once ' +
+      'both are answered.' :
+    'These are the pairs that the next model would learn most from.';
+  return `${why} Each answer is stored as you give it.`;
+}
+
 /** @param {Page} page */
 export async function labelView(page) {
   const queue = new Queue(page);
   const stage = h('div', {'id': 'stage', 'aria-live': 'polite'});
   const failure = h('div', 'slot');
   const tally = h('div');
+  const about = h('p', {id: 'purpose', class: 'muted'});
   const controls = h('div', 'controls');
 
   const drawProgress = () => {
     fill(tally, definitions(
       ANSWERS.map((answer) => [words(answer), count(queue.count(answer))]), 'list'));
+    fill(about, purpose(queue));
     fill(controls, CONTROLS.map(({command, label, keys: [key], symbol}) => h('button', {
       'id': command,
       'class': command,
@@ -84,12 +96,13 @@ export async function labelView(page) {
 
   drawProgress();
   listenToKeys(page, run);
+  page.addEventListener('trial', () => queue.discardAhead());
   run();
   return h('div', 'with-aside',
     panel('Are these two similar?', h('span', 'muted', 'The arrow keys answer too'),
       failure, stage, controls),
-    panel('Your answers', null, tally,
-      h('p', 'muted', 'These are the pairs that the next model would learn most from. ' +
-        'Each answer is stored as you give it.'),
-      h('a', {class: 'button', href: page.link('train')}, 'Train a model')));
+    h('div', 'stack',
+      panel('Your answers', null, tally, about,
+        h('a', {class: 'button', href: page.link('train')}, 'Train a model')),
+      trialPanel(page)));
 }

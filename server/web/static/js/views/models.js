@@ -7,6 +7,7 @@ import {count, describeModel, percent, time} from '../format.js';
 import {reload} from '../route.js';
 import {actionButton, ask, badge, empty, panel, table, toast} from '../widgets.js';
 import {MEASURES, reportDetails, verdict} from './report.js';
+import {trialBadge, trialEvidence, trialPanel} from './trial.js';
 
 /** @typedef {import('../page.js').Page} Page */
 
@@ -29,7 +30,7 @@ function activateButton(page, version) {
   const activate = async () => {
     const accepted = await ask(`${verb} ${target}?`, verb, h('p', 'muted',
       `Model ${page.collection.model_version} answers searches until the other is indexed. ` +
-      'Unfinished training jobs are cancelled, and automatic training is paused.'));
+      'Unfinished training jobs are cancelled, a running trial is stopped, and automatic training is paused.'));
     if (!accepted) return;
     const model = await call('ActivateModel', {collection: page.name, version});
     toast(`Model ${model.version} is live.`, 'good');
@@ -57,7 +58,8 @@ function modelTable(page, models, shown, scoreCells) {
           }, name),
           model.live && badge('Live', 'good'),
           model.origin === 'IMPORTED' && badge('Imported'),
-          model.report && badge(VERDICTS[model.report.verdict])),
+          model.report && badge(VERDICTS[model.report.verdict]),
+          model.trial && trialBadge(model.trial)),
         h('p', 'muted', describeModel(model, page.collection)),
       ],
       scoreCells.get(version),
@@ -95,23 +97,27 @@ async function showScores(page, scoreCells, plot) {
 /** @param {Page} page */
 export async function modelsView(page) {
   page.addEventListener('activation', reload);
+  page.addEventListener('trial', reload);
   const models = await page.models(true);
   const trained = models.filter(({report}) => report);
   const asked = page.parameters.get('version');
   const shown = trained.find(({version}) => String(version) === asked) ??
     trained.find(({live}) => live) ?? trained.at(-1);
   const scoreCells = new Map(models.map(({version}) => [version, h('span', {id: `score-${version}`}, '–')]));
-  const list = panel('Models', models.length > 1 && activateButton(page), modelTable(page, models, shown, scoreCells));
+  const list = h('div', 'stack',
+    panel('Models', models.length > 1 && activateButton(page), modelTable(page, models, shown, scoreCells)),
+    trialPanel(page, true));
   if (!shown?.report) {
     return h('div', 'columns', list, empty('No trained model yet',
       h('p', {}, 'Each training leaves a report here, with the evidence for its verdict.'),
       h('a', {class: 'button', href: page.link('train')}, 'Train a model')));
   }
+  const earlierTrial = shown.trial?.id !== page.collection.trial?.id && shown.trial;
   const plot = h('div', 'stack');
   showScores(page, scoreCells, plot);
   return h('div', 'stack',
     h('div', 'columns', list, plot),
     panel(`Report on model ${shown.version}`, h('span', 'muted', time(shown.create_time)),
-      verdict(shown.report)),
+      verdict(shown.report), earlierTrial && trialEvidence(earlierTrial)),
     reportDetails(shown.report, page.signal));
 }

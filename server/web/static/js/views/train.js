@@ -6,6 +6,7 @@ import {count, percent, plural, time, words} from '../format.js';
 import {keepFresh} from '../fresh.js';
 import {actionButton, badge, empty, field, notice, messageOf, panel, table} from '../widgets.js';
 import {verdict} from './report.js';
+import {trialEvidence, trialPanel} from './trial.js';
 
 /** @typedef {import('../page.js').Page} Page */
 
@@ -17,6 +18,7 @@ function isActive({state}) {
 /** @param {v1.Job} job */
 function jobBadge(job) {
   if (job.state === 'SUCCEEDED') {
+    if (job.on_trial) return badge('Went on trial', 'accent');
     return job.activated ? badge('Went live', 'good') : badge('Turned down', 'warn');
   }
   return badge(words(job.state), isActive(job) ? 'accent' : job.state === 'FAILED' ? 'bad' : '');
@@ -26,8 +28,8 @@ function jobBadge(job) {
  * @param {Page} page
  * @param {v1.Job} job One that has ended.
  */
-function outcome(page, {report, error, model_version: version}) {
-  if (!report) return notice('bad', error);
+function outcome(page, {report, error, model_version: version, won_trial: won}) {
+  if (!report) return won && !error ? trialEvidence(won) : notice('bad', error);
   return [
     verdict(report),
     h('div', 'row',
@@ -77,7 +79,7 @@ function jobHistory(page, jobs) {
     const version = job.model_version;
     const seconds = (Date.parse(job.end_time) - Date.parse(job.create_time)) / 1000;
     return [
-      `${job.id}${job.automatic ? ' (automatic)' : ''}`,
+      `${job.id}${job.won_trial ? ' (trial)' : job.automatic ? ' (automatic)' : ''}`,
       jobBadge(job),
       version === undefined ? h('span', 'muted', job.error) :
         h('a', {href: page.link('models', {version})}, `Model ${version}`),
@@ -92,8 +94,9 @@ function supervision(collection) {
   const after = collection.auto_training?.after_judgements;
   const automatic = collection.auto_training_paused ? 'Automatic training is paused.' :
     `A job starts by itself after ${plural(after ?? 0, 'new judgement')}.`;
+  const clicks = collection.feedback_count > 0 ? ` and ${plural(collection.feedback_count, 'logged search')}` : '';
   return h('p', 'muted',
-    `Learns from ${plural(collection.judgement_count, 'judgement')}, ` +
+    `Learns from ${plural(collection.judgement_count, 'judgement')}${clicks}, ` +
     `${count(collection.new_judgement_count)} of them new. Searches and writes go on meanwhile. `,
     after ? automatic : '');
 }
@@ -124,7 +127,7 @@ function trainForm(page, onStarted) {
 /** @param {Page} page */
 export async function trainView(page) {
   const current = h('div', {}, empty('No training yet',
-    h('p', {}, 'A new model goes live only if it beats the live one on held-out data.'),
+    h('p', {}, 'A new model goes live only if it beats the live one, on held-out data or in a trial.'),
     h('a', {class: 'button', href: page.link('label')}, 'Label some pairs')));
   const past = h('div', 'slot');
   let followed = 0;
@@ -142,5 +145,6 @@ export async function trainView(page) {
   };
   const form = trainForm(page, update);
   await update();
-  return h('div', 'with-aside', h('div', 'stack', keepFresh(update, page.signal), current, past), form);
+  return h('div', 'with-aside', h('div', 'stack', keepFresh(update, page.signal), current, past),
+    h('div', 'stack', form, trialPanel(page)));
 }
