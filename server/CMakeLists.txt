@@ -18,7 +18,7 @@ nearbound_library(nearbound_server
     calls/points.cc calls/replies.cc calls/request_arena.cc calls/search.cc calls/target.cc
     grpc/codec.cc grpc/credentials.cc grpc/grpc_call.cc grpc/grpc_server.cc grpc/health.cc grpc/listener.cc
     grpc/pollers.cc grpc/read_queue.cc
-    jobs/examples.cc jobs/lease.cc jobs/queue.cc jobs/trainer.cc jobs/votes.cc
+    jobs/examples.cc jobs/lease.cc jobs/queue.cc jobs/searches.cc jobs/trainer.cc jobs/votes.cc
     trials/feedback_log.cc trials/questions.cc trials/token.cc trials/trial.cc
   PUBLIC nearbound_runtime
   PRIVATE nearbound_engine nearbound_proto nearbound_training

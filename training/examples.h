@@ -26,6 +26,8 @@ struct JudgedPair {
   uint32_t other;
   bool similar;
   Provenance provenance;
+
+  bool inferred() const { return provenance.source == JudgementSource::kClicks; }
 };
 
 struct JudgedTriplet {

@@ -73,6 +73,7 @@ struct TrainingReport {
   Recipe recipe;
   uint64_t seed = 0;
   Measure measure = Measure::kNdcg;
+  bool by_clicks = false;  // Whether the measure mostly rests on clicks.
   ModelScore raw;
   ModelScore live;
   ModelScore candidate;

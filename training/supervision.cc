@@ -27,6 +27,9 @@ std::vector<uint32_t> JudgedAnchors(const Supervision& supervision) {
   for (const JudgedTriplet& triplet : supervision.triplets) {
     anchors.push_back(triplet.anchor);
   }
+  for (const ShownPair& pair : supervision.shown) {
+    anchors.push_back(pair.anchor);
+  }
   std::ranges::sort(anchors);
   anchors.erase(std::unique(anchors.begin(), anchors.end()), anchors.end());
   return anchors;
@@ -43,13 +46,17 @@ std::vector<uint32_t> LabelledRows(const Supervision& supervision) {
 Split SplitBy(const Supervision& supervision,
               const std::vector<bool>& withheld) {
   Split split;
-  for (const JudgedPair& pair : supervision.pairs) {
-    if (withheld[pair.anchor]) {
-      split.withheld.pairs.push_back(pair);
-    } else if (!withheld[pair.other]) {
-      split.kept.pairs.push_back(pair);
+  const auto split_pairs = [&](auto Supervision::*pairs) {
+    for (const auto& pair : supervision.*pairs) {
+      if (withheld[pair.anchor]) {
+        (split.withheld.*pairs).push_back(pair);
+      } else if (!withheld[pair.other]) {
+        (split.kept.*pairs).push_back(pair);
+      }
     }
-  }
+  };
+  split_pairs(&Supervision::pairs);
+  split_pairs(&Supervision::shown);
   for (const JudgedTriplet& triplet : supervision.triplets) {
     if (withheld[triplet.anchor]) {
       split.withheld.triplets.push_back(triplet);
@@ -72,6 +79,7 @@ void Supervision::Append(const Supervision& other) {
   pairs.insert(pairs.end(), other.pairs.begin(), other.pairs.end());
   triplets.insert(triplets.end(), other.triplets.begin(), other.triplets.end());
   labelled.insert(labelled.end(), other.labelled.begin(), other.labelled.end());
+  shown.insert(shown.end(), other.shown.begin(), other.shown.end());
 }
 
 std::vector<uint32_t> Anchors(const Supervision& supervision) {

@@ -17,24 +17,44 @@ struct LabelledRow {
   int32_t label;
 };
 
+// What clicks say of a pair.
+struct Belief {
+  // The log of how much likelier its clicks and skips are if it is a match.
+  float evidence = 0;
+  // That it is one, given the baselines' distances too.
+  float chance = 0;
+};
+
+// A result that was shown for a query, once or many times, and never judged.
+struct ShownPair {
+  uint32_t anchor;
+  uint32_t other;
+  Belief belief;
+  Provenance provenance;  // Of its first showing.
+};
+
 struct Supervision {
   std::vector<JudgedPair> pairs;
   std::vector<JudgedTriplet> triplets;
   std::vector<LabelledRow> labelled;
   // Every row whose vector may be learned from, judged or not.
   std::vector<uint32_t> rows;
+  // For scoring models. Fits learn from those that are in `pairs` too, with the
+  // source kClicks.
+  std::vector<ShownPair> shown;
 
   size_t judgement_count() const { return pairs.size() + triplets.size(); }
 
-  // Adds the judgements and labels of `other`.
+  // Adds the judgements, labels and shown pairs of `other`.
   void Append(const Supervision& other);
 };
 
-// The rows that anchor a judgement or have a label, in ascending order.
+// The rows that anchor a judgement or a shown pair, or have a label, in
+// ascending order.
 std::vector<uint32_t> Anchors(const Supervision& supervision);
 
-// All of it but the judgements between equal vectors, which no model can
-// change.
+// The labels, and the judgements but for those between equal vectors, which no
+// model can change.
 Supervision UsableSupervision(const Examples& examples);
 
 // Puts rows in an order that has nothing to do with labels or the time of

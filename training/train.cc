@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "training/clicks/interpret.h"
 #include "training/fit/fit.h"
 #include "training/fit/localize.h"
 #include "training/gate/gate.h"
@@ -37,13 +38,21 @@ absl::Status CheckLabels(const Examples& examples,
 }
 
 absl::Status CheckUsable(const Examples& examples, const Supervision& usable,
-                         size_t skipped) {
+                         const TrainingCounts& counts) {
   const absl::Status enough = CheckSupervision(
       usable.pairs.size(), usable.triplets.size(), usable.labelled.size());
-  if (!enough.ok() && skipped > 0) {
+  if (counts.searches > 0 &&
+      (!enough.ok() || BatchSource(examples, usable).empty())) {
+    return FailedPrecondition(
+        "too few clicks to train on: %d searches have %d clicks on stored "
+        "items, of which about %d are stray; send more feedback (a few "
+        "thousand searches show a gain), or add judged pairs",
+        counts.searches, counts.clicks, counts.stray_clicks);
+  }
+  if (!enough.ok() && counts.skipped_judgements > 0) {
     return FailedPrecondition(
         "%s; %d more were skipped for joining equal vectors",
-        std::string(enough.message()), skipped);
+        std::string(enough.message()), counts.skipped_judgements);
   }
   RETURN_IF_ERROR(enough);
   RETURN_IF_ERROR(CheckLabels(examples, usable.labelled));
@@ -66,6 +75,27 @@ absl::Status CheckDotProduct(const TrainingOptions& options, bool dot) {
         "localize");
   }
   return absl::OkStatus();
+}
+
+// Without the pairs that were inferred from clicks.
+Supervision JudgedPart(Supervision supervision) {
+  std::erase_if(supervision.pairs, std::mem_fn(&JudgedPair::inferred));
+  return supervision;
+}
+
+TrainingCounts Count(const Examples& examples, const Interpretation& known,
+                     const Supervision& kept) {
+  const Supervision judged = JudgedPart(known.supervision);
+  TrainingCounts counts = known.counts;
+  counts.items = examples.item_count;
+  counts.pairs = examples.pairs.size();
+  counts.triplets = examples.triplets.size();
+  counts.labelled_items = judged.labelled.size();
+  counts.held_out_judgements =
+      judged.judgement_count() - JudgedPart(kept).judgement_count();
+  counts.contradictory_judgements =
+      CountContradictions(FindGroups(examples.size(), judged), judged);
+  return counts;
 }
 
 struct Fitted {
@@ -122,10 +152,10 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
   RETURN_IF_ERROR(options.ValidateFor(examples.dimension));
   const bool dot = baselines.raw->distance().is_dot();
   RETURN_IF_ERROR(CheckDotProduct(options, dot));
-  const Supervision usable = UsableSupervision(examples);
-  const size_t skipped = examples.pairs.size() + examples.triplets.size() -
-                         usable.judgement_count();
-  RETURN_IF_ERROR(CheckUsable(examples, usable, skipped));
+  ASSIGN_OR_RETURN(const Interpretation known,
+                   Interpret(examples, baselines, workers));
+  const Supervision& usable = known.supervision;
+  RETURN_IF_ERROR(CheckUsable(examples, usable, known.counts));
   const Split split = HoldOut(examples, usable);
   const Supervision& kept = split.kept;
 
@@ -133,15 +163,7 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
   TrainingReport& report = result.report;
   report.seed = options.seed;
   report.live_version = baselines.live_version;
-  report.counts = {
-      .items = examples.item_count,
-      .pairs = examples.pairs.size(),
-      .triplets = examples.triplets.size(),
-      .labelled_items = usable.labelled.size(),
-      .held_out_judgements = usable.judgement_count() - kept.judgement_count(),
-      .skipped_judgements = skipped,
-      .contradictory_judgements =
-          CountContradictions(FindGroups(examples.size(), usable), usable)};
+  report.counts = Count(examples, known, kept);
 
   Candidate candidate;
   {  // The starts' features are the bulk of the memory, and the gate needs
@@ -202,7 +224,7 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
   ModelParameters parameters = candidate.model->parameters();
   ASSIGN_OR_RETURN(
       parameters.calibration,
-      RunGate(examples, baselines, split.withheld, candidate, workers, report));
+      RunGate(examples, baselines, usable, split.withheld, candidate, workers, report));
   ASSIGN_OR_RETURN(result.model, Model::Create(std::move(parameters)));
   result.promote = report.verdict == Verdict::kBetter;
   return result;

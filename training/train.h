@@ -17,7 +17,8 @@
 
 namespace nearbound {
 
-// The most pairs and triplets worth loading into Examples.
+// The most pairs and triplets worth loading into Examples, and the most
+// different pairs of a query and a result that was shown for it.
 inline constexpr size_t kMaxTrainingJudgements = 200'000;
 
 // How many of a search's first results are worth loading. Few people look
@@ -33,6 +34,11 @@ constexpr size_t MaxTrainingRows(size_t dimension) {
 // Roughly the most memory that Train or ScoreModels takes, the rows included,
 // given at most so many queries and labelled items.
 size_t TrainingBytes(size_t rows, size_t dimension, size_t anchors);
+
+// What it takes beyond that for searches with so many results in all.
+constexpr size_t ClickBytes(size_t results) {
+  return 32 * results + 512 * std::min(results, kMaxTrainingJudgements);
+}
 
 // Told the share of the work that is done, which never falls, and the stage's
 // name. Called only on the thread that called Train. May be empty.

@@ -81,7 +81,7 @@ absl::StatusOr<std::vector<Question>> AskWhatTeachesMost(Context& context,
       LoadExamples(context.runtime, *pinned.view, "",
                    std::min<size_t>(MaxTrainingRows(head.dimension),
                                     kSuggestionRows + head.judgements),
-                   memory, context.workers));
+                   memory, context.workers, Searches::kOmit));
   ASSIGN_OR_RETURN(const std::vector<Suggestion> suggestions,
                    nearbound::SuggestPairs(stored.examples, baselines, count,
                                            seed, context.workers));

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "base/status.h"
 #include "nearbound/v1/judgements.pb.h"
+#include "server/jobs/searches.h"
 #include "server/jobs/votes.h"
 #include "server/store/items.h"
 #include "server/store/jobs.h"
@@ -29,11 +30,10 @@ Provenance ProvenanceOf(const store::JudgementRow& row) {
   }
 }
 
-// Keeps the first judgements, as many as name at most `max_points` points, and
-// returns the ids of their items.
+// Keeps the first judgements, as many as name at most `max_points` points, adds
+// their keys to `points`, and returns the ids of their items.
 std::vector<std::string_view> LimitPoints(
-    std::vector<store::JudgementRow>& judgements, size_t max_points) {
-  absl::flat_hash_set<uint64_t> points;
+    std::vector<store::JudgementRow>& judgements, size_t max_points, absl::flat_hash_set<uint64_t>& points) {
   std::vector<std::string_view> ids;
   size_t kept = 0;
   for (; kept < judgements.size() && points.size() + 3 <= max_points; ++kept) {
@@ -96,6 +96,23 @@ class Assembler {
     }
   }
 
+  // Passes over a search whose query is gone.
+  void AddSearches(LoggedSearches log) {
+    std::vector<uint32_t> rows;
+    rows.reserve(log.keys.size());
+    for (const uint64_t key : log.keys) {
+      const auto found = rows_.find(key);
+      rows.push_back(found == rows_.end() ? ClickedSearch::kGone
+                                          : found->second.first);
+    }
+    for (ClickedSearch& search : log.searches) {
+      search.query = rows[search.query];
+      if (search.query == ClickedSearch::kGone) continue;
+      for (auto& result : search.shown) result.row = rows[result.row];
+      stored_.examples.searches.push_back(std::move(search));
+    }
+  }
+
   bool has_labels() const { return !classes_.empty(); }
   StoredExamples Take() { return std::move(stored_); }
 
@@ -127,7 +144,7 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
                                             const std::string& label_field,
                                             size_t max_rows,
                                             MemoryBudget::Reservation& memory,
-                                            const Workers& workers) {
+                                            const Workers& workers, Searches searches) {
   const store::Head& head = view.head;
   const size_t items = view.snapshot->stats().items;
   ASSIGN_OR_RETURN(std::vector<store::JudgementRow> judgements,
@@ -136,11 +153,19 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
   const size_t void_judgements = CountVotes(judgements);
   // Judgements leave some room for the items that they are to be told from.
   const size_t learner_rows = MaxTrainingRows(head.dimension);
-  std::vector<std::string_view> ids =
-      LimitPoints(judgements, learner_rows - std::min(items, learner_rows / 8));
+  const size_t max_points = learner_rows - std::min(items, learner_rows / 8);
+  absl::flat_hash_set<uint64_t> points;
+  std::vector<std::string_view> ids = LimitPoints(judgements, max_points, points);
   ASSIGN_OR_RETURN(
-      const store::QueryVectors queries,
+      store::QueryVectors queries,
       runtime.store.Get(store::ReadQueryVectors, head.uid, judgements));
+  LoggedSearches log;
+  if (searches == Searches::kLoad) {
+    ASSIGN_OR_RETURN(log, ReadSearches(runtime.store, head, points, max_points, workers));
+  }
+  const std::vector<std::string> shown = std::move(log.new_ids);
+  ids.insert(ids.end(), shown.begin(), shown.end());
+  queries.merge(log.new_queries);
 
   ASSIGN_OR_RETURN(const std::vector<std::string> sample,
                    SampleItems(*view.snapshot, label_field, max_rows));
@@ -153,8 +178,8 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
   std::ranges::sort(ids);
 
   const size_t rows = ids.size() + queries.size();
-  const size_t bytes = TrainingBytes(
-      rows, head.dimension, label_field.empty() ? judgements.size() : rows);
+  const size_t anchors = label_field.empty() ? judgements.size() + log.searches.size() : rows;
+  const size_t bytes = TrainingBytes(rows, head.dimension, anchors) + ClickBytes(log.result_count);
   RETURN_IF_ERROR(memory.Grow(bytes, MemoryBudget::Purpose::kBackground,
                               "learning from the collection"));
 
@@ -174,6 +199,7 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
   for (const store::JudgementRow& judgement : judgements) {
     assembler.AddJudgement(judgement);
   }
+  assembler.AddSearches(std::move(log));
   StoredExamples stored = assembler.Take();
   stored.skipped_judgements += void_judgements;
   stored.examples.collection_size = std::max(items, stored.item_ids.size());

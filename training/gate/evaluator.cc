@@ -5,7 +5,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "base/status.h"
-#include "training/gate/evaluate.h"
 #include "training/gate/prediction_error.h"
 #include "training/gate/relevance.h"
 
@@ -16,6 +15,8 @@ namespace {
 // and is 1 where they are as far apart as the other is from the query.
 constexpr int kVotePower = 8;
 constexpr float kMaxVote = 1000;
+// Clicks with less evidence leave a pair out of a report's curves.
+constexpr float kTellingEvidence = 1;
 
 bool Everyone(size_t /*anchor*/) { return true; }
 
@@ -75,7 +76,7 @@ Chances Doubted(const std::vector<Pool>& pools, Chances chances, Contender one,
   for (size_t a = 0; a < pools.size(); ++a) {
     for (size_t i = 0; const Pool::Result& result : pools[a].results) {
       double& chance = chances[a][i++];
-      if (result.similar || result.chained || result.parted) continue;
+      if (result.observed() || result.chained || result.parted) continue;
       const double rank = std::min(result.ranks[one], result.ranks[other]);
       const double depth = std::max(rank / kTop, 1.0);
       chance /= chance + (1 - chance) * std::pow(depth, kErrorPerDepth);
@@ -93,27 +94,60 @@ double PredictionError(const std::vector<Pool>& pools, const Chances& chances) {
   return std::abs(gain(chances) - gain(Doubted(pools, chances, kRaw, kLive)));
 }
 
+// A shown result counts as a match and as a mismatch, in the shares that its
+// clicks alone give it. If distances said nothing, this would be 0.5 whatever
+// the positions.
 std::optional<Estimate> JudgedAuc(const std::vector<Pool>& pools) {
-  std::vector<std::pair<ScoredPair, size_t>> judged;
-  for (size_t a = 0; a < pools.size(); ++a) {
-    for (const Pool::Result& result : pools[a].results) {
-      if (!result.similar) continue;
-      judged.push_back(
-          {{pools[a].Relative(result, kCandidate), *result.similar}, a});
+  struct Entry {
+    float distance;
+    size_t anchor;
+    double match;
+  };
+  double matches = 0;
+  double mismatches = 0;
+  for (const Pool& pool : pools) {
+    for (const Pool::Result& result : pool.results) {
+      matches += result.chance();
+      mismatches += result.observed() - result.chance();
     }
   }
-  std::ranges::sort(judged, {},
-                    [](const auto& entry) { return entry.first.distance; });
-  const auto auc = [&](const AnchorFilter& use) {
-    std::vector<ScoredPair> pairs;
-    for (const auto& [pair, anchor] : judged) {
-      if (use(anchor)) pairs.push_back(pair);
+  if (matches == 0 || mismatches == 0) return std::nullopt;
+  std::vector<Entry> entries;
+  for (size_t a = 0; a < pools.size(); ++a) {
+    for (const Pool::Result& result : pools[a].results) {
+      if (!result.observed()) continue;
+      entries.push_back(
+          {pools[a].Relative(result, kCandidate), a,
+           matches / (matches + mismatches * std::exp(-result.evidence()))});
     }
-    return DescribePairs(pairs).auc;
-  };
-  if (!auc(Everyone)) return std::nullopt;
+  }
+  std::ranges::sort(entries, {}, &Entry::distance);
   return Jackknife(pools.size(), [&](const AnchorFilter& use) {
-    return auc(use).value_or(0.5);
+    double nearer = 0;  // Matches so far.
+    double others = 0;
+    double area = 0;
+    for (auto next = entries.begin(); next != entries.end();) {
+      double tied_matches = 0;
+      double tied_others = 0;
+      const float distance = next->distance;
+      do {
+        if (!use(next->anchor)) continue;
+        tied_matches += next->match;
+        tied_others += 1 - next->match;
+      } while (++next != entries.end() && next->distance == distance);
+      area += tied_others * (nearer + tied_matches / 2);
+      nearer += tied_matches;
+      others += tied_others;
+    }
+    return nearer * others > 0 ? area / (nearer * others) : 0.5;
+  });
+}
+
+// Clicks tell which results are likelier to match, but hardly how likely: few
+// matches that are always clicked look like many that seldom are.
+bool HasOnlyClicks(const Pool& pool) {
+  return std::ranges::none_of(pool.results, [](const Pool::Result& result) {
+    return result.similar.has_value();
   });
 }
 
@@ -122,12 +156,14 @@ std::vector<Retrieved> CandidateResults(const std::vector<Pool>& pools,
   // A confident prediction far down the ranking is the kind that misleads, so
   // each is doubted as far as it is confident.
   const Chances doubted = Doubted(pools, chances, kCandidate, kCandidate);
-  std::vector<Retrieved> queries(pools.size());
+  std::vector<Retrieved> queries;
   for (size_t a = 0; a < pools.size(); ++a) {
-    queries[a].neighborhood = pools[a].neighborhood;
+    if (HasOnlyClicks(pools[a])) continue;
+    Retrieved& query = queries.emplace_back();
+    query.neighborhood = pools[a].neighborhood;
     for (const uint32_t i : pools[a].top[kCandidate]) {
-      queries[a].distances.push_back(pools[a].results[i].distances[kCandidate]);
-      queries[a].chances.push_back(
+      query.distances.push_back(pools[a].results[i].distances[kCandidate]);
+      query.chances.push_back(
           std::lerp(chances[a][i], doubted[a][i], chances[a][i]));
     }
   }
@@ -163,14 +199,20 @@ absl::StatusOr<Evaluator> Evaluator::Make(const Examples& examples,
     rankings.push_back(&evaluator.live_.emplace(std::move(live)));
   }
   for (size_t a = 0; a < set.anchors.size(); ++a) {
-    const auto add = [&](uint32_t result) {
-      evaluator.known_pairs_.push_back({set.anchors[a], set.corpus[result],
-                                        set.Answer(a, result).value_or(false)});
+    const auto add = [&](uint32_t result, bool similar) {
+      evaluator.known_pairs_.push_back(
+          {set.anchors[a], set.corpus[result], similar});
     };
     if (set.labelled()) {
-      std::ranges::for_each(evaluator.raw_.Top(a, kTop), add);
-    } else {
-      std::ranges::for_each(set.judged[a], add, &TestSet::Judged::result);
+      for (const uint32_t result : evaluator.raw_.Top(a, kTop)) {
+        add(result, set.Answer(a, result).value_or(false));
+      }
+      continue;
+    }
+    for (const auto& [result, similar, clicks] : set.judged[a]) {
+      if (!clicks || (similar ? 1 : -1) * clicks->evidence > kTellingEvidence) {
+        add(result, similar);
+      }
     }
   }
 
@@ -195,13 +237,15 @@ void Evaluator::AddVotes(size_t anchor, uint32_t result,
                          Pool::Result& pooled) const {
   const GroupGraph& groups = chains_.For(anchor);
   const float gap = candidate.GapFromAnchor(place, result);
-  for (const auto& [other, similar] : set_.judged[anchor]) {
+  for (const auto& [other, similar, clicks] : set_.judged[anchor]) {
     if (other == result) continue;
     const float ratio = gap / candidate.GapBetween(result, other);
     // Not a number, and so the most, if all three are one vector.
     const float vote = std::min<float>(kMaxVote, std::pow(ratio, kVotePower));
     pooled.votes += vote;
-    pooled.similar_votes += similar ? vote : 0;
+    pooled.similar_votes += vote * (clicks ? clicks->chance : similar);
+    // A result that was merely not looked at starts no chain.
+    if (clicks && similar != (clicks->evidence > 0)) continue;
     const uint32_t a = set_.corpus[result];
     const uint32_t b = set_.corpus[other];
     pooled.chained |= similar && groups.Together(a, b);
@@ -223,7 +267,10 @@ Pool Evaluator::PoolOf(size_t anchor, const Ranking& candidate,
     if (!added) return entry->second;
     Pool::Result& pooled = pool.results.emplace_back();
     pooled.similar = set_.Answer(anchor, result);
-    if (!pooled.similar) pooled.copies = set_.copies;
+    if (const auto* judged = set_.Find(anchor, result)) {
+      pooled.clicks = judged->clicks;
+    }
+    if (!pooled.observed()) pooled.copies = set_.copies;
     pool.unpooled_matches -= pooled.similar.value_or(false);
     for (size_t m = 0; m < kContenders; ++m) {
       const auto [ranking, row] = rankings[m];

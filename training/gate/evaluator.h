@@ -23,7 +23,7 @@ struct Assessment {
   // The candidate's, if pairs were judged both ways.
   std::optional<Estimate> auc;
   // The candidate's results. Empty unless the supervision tells how often
-  // search results match.
+  // search results match, which clicks alone do not.
   std::vector<Retrieved> retrieved;
 };
 
@@ -31,8 +31,8 @@ struct Assessment {
 // queries of a test set. Thread-safe.
 class Evaluator {
  public:
-  // Goes by labels or by judgements, whichever has more anchors in `withheld`.
-  // `known` is all the supervision that it may consult, `withheld` included.
+  // Goes by what TestSet::Of picks. `known` is all the supervision that it may
+  // consult, `withheld` included.
   static absl::StatusOr<Evaluator> Make(const Examples& examples,
                                         const Baselines& baselines,
                                         const Supervision& withheld,
@@ -41,6 +41,7 @@ class Evaluator {
                                         const Workers& workers);
 
   Measure measure() const { return measure_; }
+  bool by_clicks() const { return set_.by_clicks; }
   const std::vector<uint32_t>& anchors() const { return set_.anchors; }
 
   // Whether a query's nearest rows here are like its nearest items. Judged
@@ -54,8 +55,8 @@ class Evaluator {
   // one without a known match does not.
   size_t query_count() const { return query_count_; }
 
-  // Pairs with a known answer: the judged ones or, going by labels, the raw
-  // model's top results.
+  // Pairs with a known answer: the judged ones and those with telling clicks
+  // or, going by labels, the raw model's top results.
   const std::vector<JudgedPair>& known_pairs() const { return known_pairs_; }
 
   // candidates[choices[i]] searches for anchors()[i]. Like the next two, it

@@ -91,6 +91,9 @@ const char* NameOf(Measure measure) {
 }
 
 std::string MoreAnchors(const TrainingReport& report) {
+  if (report.by_clicks) {
+    return "Send the clicks of more searches; one query in five is held out.";
+  }
   return report.counts.labelled_items > report.counts.pairs
              ? "Label more items; one in ten is held out."
              : "Judge the results of more queries, about ten for each; one "
@@ -108,7 +111,7 @@ std::string Advice(const TrainingReport& report) {
   if (report.measure == Measure::kSimilarRank) {
     advice += " Dissimilar pairs would help too.";
   }
-  if (counts.contradictory_judgements * 20 > counts.pairs) {
+  if (!report.by_clicks && counts.contradictory_judgements * 20 > counts.pairs) {
     advice += absl::StrFormat(
         " %d pairs contradict the others, so check how they were judged.",
         counts.contradictory_judgements);
@@ -131,7 +134,7 @@ std::string Explain(const TrainingReport& report, const Assessment& assessment,
                           100 * (*hits)[kLive].value,
                           100 * (*hits)[kCandidate].value);
   }
-  text += ".";
+  text += report.by_clicks ? ", going by their clicks." : ".";
   if (report.unjudged_share > 0) {
     absl::StrAppendFormat(
         &text,
@@ -142,11 +145,18 @@ std::string Explain(const TrainingReport& report, const Assessment& assessment,
   return objection != nullptr ? text + " " + Advice(report) : text;
 }
 
+// A query with clicks alone counts for less than a judged one.
 size_t CountQueriesWithAMatch(const Supervision& supervision) {
-  Supervision matched = supervision;
-  std::erase_if(matched.pairs,
-                [](const JudgedPair& pair) { return !pair.similar; });
-  return Anchors(matched).size();
+  constexpr size_t kClickedPerJudged = 3;
+  Supervision judged{.triplets = supervision.triplets,
+                     .labelled = supervision.labelled};
+  Supervision clicked;
+  for (const JudgedPair& pair : supervision.pairs) {
+    if (!pair.similar) continue;
+    (pair.inferred() ? clicked : judged).pairs.push_back(pair);
+  }
+  return std::max(Anchors(judged).size(),
+                  Anchors(clicked).size() / kClickedPerJudged);
 }
 
 // The anchors that the live model cannot have learned from: all of them under
@@ -164,6 +174,7 @@ std::vector<uint32_t> AnchorsNewTo(const Baselines& baselines,
   };
   std::ranges::for_each(supervision.pairs, note);
   std::ranges::for_each(supervision.triplets, note);
+  std::ranges::for_each(supervision.shown, note);
   std::erase_if(anchors, [&](uint32_t row) { return seen.contains(row); });
   return anchors;
 }
@@ -195,7 +206,8 @@ std::vector<Split> StandInSplits(const Examples& examples,
 
 absl::StatusOr<Calibration> RunGate(const Examples& examples,
                                     const Baselines& baselines,
-                                    const Supervision& held_out,
+                                    const Supervision& known,
+const Supervision& held_out,
                                     const Candidate& candidate,
                                     const Workers& workers,
                                     TrainingReport& report) {
@@ -209,9 +221,10 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   }
   ASSIGN_OR_RETURN(const Evaluator evaluator,
                    Evaluator::Make(examples, baselines, withheld,
-                                   UsableSupervision(examples),
+                                   known,
                                    GateLimits(examples.size()), workers));
   report.measure = evaluator.measure();
+  report.by_clicks = evaluator.by_clicks();
   report.counts.held_out_anchors = evaluator.query_count();
   report.verdict = Verdict::kNotEnoughEvidence;
   if (evaluator.query_count() == 0) {
@@ -230,15 +243,15 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   ASSIGN_OR_RETURN(const Assessment assessment,
                    evaluator.Assess(rankers, choices, workers));
   // The curves describe the candidate itself, on pairs that it never saw.
-  std::vector<JudgedPair> known = evaluator.known_pairs();
-  std::erase_if(known, [&](const JudgedPair& pair) {
+  std::vector<JudgedPair> pairs = evaluator.known_pairs();
+  std::erase_if(pairs, [&](const JudgedPair& pair) {
     return ranker_of_row[pair.anchor] > 0;
   });
-  report.raw = ScoreOf(*baselines.raw, examples, known, assessment, kRaw);
-  report.live = ScoreOf(*baselines.live, examples, known, assessment, kLive);
+  report.raw = ScoreOf(*baselines.raw, examples, pairs, assessment, kRaw);
+  report.live = ScoreOf(*baselines.live, examples, pairs, assessment, kLive);
   RETURN_IF_ERROR(workers.Check());
   report.candidate =
-      ScoreOf(*candidate.model, examples, known, assessment, kCandidate);
+      ScoreOf(*candidate.model, examples, pairs, assessment, kCandidate);
 
   const PerContender<Estimate>& scores = assessment.scores;
   const Interval gain =

@@ -12,12 +12,21 @@ using Eigen::VectorXd;
 using Mask = Eigen::Array<bool, Eigen::Dynamic, 1>;
 
 constexpr int kMaxSteps = 30;
+// Just under 1, which damps the steps where there is next to no evidence.
+constexpr double kMissingShare = 0.98;
+
+// What is known of each row's outcome.
+enum class Given { kChance, kEvidence };
+
+VectorXd Sigmoid(const VectorXd& log_odds) {
+  return (1 + (-log_odds).array().max(-700).min(700).exp()).inverse();
+}
 
 // The problem in columns of mean 0 and deviation 1, but for the last.
 class Standardized {
  public:
-  Standardized(const MatrixXd& features, const VectorXd& chances)
-      : chances_(chances), last_(features.cols() - 1) {
+  Standardized(const MatrixXd& features, Given given, const VectorXd& outcomes)
+      : given_(given), outcomes_(outcomes), last_(features.cols() - 1) {
     const double rows = std::max<double>(features.rows(), 1);
     means_ = features.colwise().sum().transpose() / rows;
     means_[last_] = 0;
@@ -45,15 +54,27 @@ class Standardized {
 
   // Moves the `free` weights, and returns the largest move.
   double Step(const Mask& free, VectorXd& weights) const {
-    const VectorXd predicted = PredictLogistic(columns_, weights);
-    const VectorXd curvature = predicted.array() * (1 - predicted.array());
+    const VectorXd log_odds = columns_ * weights;
+    const VectorXd predicted = Sigmoid(log_odds);
+    const bool hidden = given_ == Given::kEvidence;
+    const VectorXd chances = hidden ? Sigmoid(log_odds + outcomes_) : outcomes_;
     const VectorXd mask = free.cast<double>();
-    const VectorXd gradient = columns_.transpose() * (predicted - chances_) +
+    const VectorXd gradient = columns_.transpose() * (predicted - chances) +
                               ridge_.cwiseProduct(weights);
-    MatrixXd hessian = columns_.transpose() * curvature.asDiagonal() * columns_;
-    hessian = mask.asDiagonal() * hessian * mask.asDiagonal();
-    hessian.diagonal() += ridge_;
-    const VectorXd step = hessian.llt().solve(gradient.cwiseProduct(mask));
+    const auto factorize = [&](const VectorXd& curvature) {
+      MatrixXd hessian = columns_.transpose() * curvature.asDiagonal() * columns_;
+      hessian = mask.asDiagonal() * hessian * mask.asDiagonal();
+      hessian.diagonal() += ridge_;
+      return Eigen::LLT<MatrixXd>(hessian);
+    };
+    // Doubt about the outcomes flattens the likelihood (Louis, 1982). Where it
+    // is then not concave, the step is EM's, which ignores that.
+    const VectorXd complete = predicted.array() * (1 - predicted.array());
+    const VectorXd missing = chances.array() * (1 - chances.array());
+    Eigen::LLT<MatrixXd> hessian =
+        factorize(hidden ? complete - kMissingShare * missing : complete);
+    if (hessian.info() != Eigen::Success) hessian = factorize(complete);
+    const VectorXd step = hessian.solve(gradient.cwiseProduct(mask));
     // Far from the optimum a whole step can overshoot without end.
     const double largest = step.cwiseAbs().maxCoeff();
     weights -= step / std::max(1.0, largest / 2);
@@ -61,7 +82,8 @@ class Standardized {
   }
 
  private:
-  const VectorXd& chances_;
+  Given given_;
+  const VectorXd& outcomes_;
   Eigen::Index last_;
   MatrixXd columns_;
   VectorXd means_;
@@ -69,13 +91,10 @@ class Standardized {
   VectorXd ridge_;
 };
 
-}  // namespace
-
-VectorXd FitLogistic(const MatrixXd& features, const VectorXd& chances,
-                     Eigen::Index rising) {
-  const Standardized problem(features, chances);
-  VectorXd weights = VectorXd::Zero(features.cols());
-  Mask free = Mask::Constant(features.cols(), true);
+VectorXd Solve(const Standardized& problem, Eigen::Index columns,
+               Eigen::Index rising) {
+  VectorXd weights = VectorXd::Zero(columns);
+  Mask free = Mask::Constant(columns, true);
   while (true) {
     for (int i = 0; i < kMaxSteps && problem.Step(free, weights) > 1e-3; ++i) {
     }
@@ -87,9 +106,21 @@ VectorXd FitLogistic(const MatrixXd& features, const VectorXd& chances,
   return problem.ToOriginal(weights);
 }
 
-VectorXd RefitLogistic(const MatrixXd& features, const VectorXd& chances,
+}  // namespace
+
+VectorXd FitLogistic(const MatrixXd& features, const VectorXd& chances,
+                     Eigen::Index rising) {
+  return Solve({features, Given::kChance, chances}, features.cols(), rising);
+}
+
+VectorXd FitLogisticToEvidence(const MatrixXd& features,
+                               const VectorXd& evidence, Eigen::Index rising) {
+  return Solve({features, Given::kEvidence, evidence}, features.cols(), rising);
+}
+
+VectorXd RefitLogistic(const MatrixXd& features, const VectorXd& evidence,
                        VectorXd weights) {
-  const Standardized problem(features, chances);
+  const Standardized problem(features, Given::kEvidence, evidence);
   const Mask free = weights.array() != 0;
   weights = problem.FromOriginal(std::move(weights));
   problem.Step(free, weights);
@@ -97,7 +128,12 @@ VectorXd RefitLogistic(const MatrixXd& features, const VectorXd& chances,
 }
 
 VectorXd PredictLogistic(const MatrixXd& features, const VectorXd& weights) {
-  return (1 + (-(features * weights)).array().min(700).exp()).inverse();
+  return Sigmoid(features * weights);
+}
+
+VectorXd PredictLogistic(const MatrixXd& features, const VectorXd& weights,
+                         const VectorXd& evidence) {
+  return Sigmoid(features * weights + evidence);
 }
 
 }  // namespace nearbound::learner

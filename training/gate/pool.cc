@@ -9,7 +9,7 @@ Chances JudgedChances(const std::vector<Pool>& pools) {
   Chances chances(pools.size());
   for (size_t a = 0; a < pools.size(); ++a) {
     for (const Pool::Result& result : pools[a].results) {
-      chances[a].push_back(result.similar.value_or(false));
+      chances[a].push_back(result.chance());
     }
   }
   return chances;

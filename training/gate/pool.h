@@ -4,11 +4,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <vector>
 
 #include "metric/calibration.h"
 #include "training/gate/estimate.h"
+#include "training/supervision.h"
 
 namespace nearbound::learner {
 
@@ -27,6 +29,7 @@ struct Pool {
     PerContender<float> distances;
     PerContender<float> ranks;  // In the whole collection, from 1.
     std::optional<bool> similar;
+    std::optional<Belief> clicks;  // If it was shown, and not judged.
     // How many of the collection's items it stands for.
     float copies = 1;
 
@@ -38,6 +41,17 @@ struct Pool {
     // query; and whether they chain it to a mismatch, or part it from a match.
     bool chained = false;
     bool parted = false;
+
+    bool observed() const { return similar || clicks; }
+    // As Belief has them. The chance is 0 unless it was observed.
+    double chance() const {
+      return clicks ? clicks->chance : similar.value_or(false);
+    }
+    double evidence() const {
+      constexpr double kCertain = std::numeric_limits<double>::infinity();
+      if (similar) return *similar ? kCertain : -kCertain;
+      return clicks ? clicks->evidence : 0;
+    }
   };
 
   // A result's distance in the query's own unit, which compares across queries.
@@ -57,7 +71,7 @@ struct Pool {
 // For each pool and each of its results, the chance that it is a match.
 using Chances = std::vector<std::vector<double>>;
 
-// 1 for a result that was judged similar, and 0 for any other.
+// Each result's chance(), which predicts nothing.
 Chances JudgedChances(const std::vector<Pool>& pools);
 
 // One query's part of the scores. A query counts as far as it is likely to have

@@ -14,8 +14,8 @@ struct Tally {
 
   void Add(const Pool& pool) {
     for (const Pool::Result& result : pool.results) {
-      similar += result.similar.value_or(false);
-      all += result.similar.has_value();
+      similar += result.chance();
+      all += result.observed();
     }
   }
 
@@ -55,6 +55,7 @@ RelevanceModel::RelevanceModel(const std::vector<Pool>& pools, bool live_is_raw)
   }
   const double base_rate = (overall.similar + 1) / (overall.all + 2);
   features_.resize(rows, rising + 3);
+  evidence_.resize(rows);
 
   Eigen::Index row = 0;
   for (size_t a = 0; a < pools.size(); ++a) {
@@ -73,40 +74,36 @@ RelevanceModel::RelevanceModel(const std::vector<Pool>& pools, bool live_is_raw)
       add(result.chained ? 1 : 0);
       add(result.parted ? -1 : 0);
       // Where queries have one match, a match elsewhere counts against.
-      add(Tally{own.similar - result.similar.value_or(false),
-                own.all - result.similar.has_value()}
+      add(Tally{own.similar - result.chance(),
+                own.all - result.observed()}
               .LogOdds(base_rate));
       add(Tally{result.similar_votes, result.votes}.LogOdds(base_rate));
       add(1);
-      if (result.similar) judged_.push_back({a, row, *result.similar});
-      ++row;
+      if (result.observed()) judged_.push_back({a, row});
+      evidence_[row++] = result.evidence();
     }
   }
-  const auto [features, answers] = Observations([](size_t) { return true; });
-  weights_ = FitLogistic(features, answers, rising);
+  const auto [features, evidence] = Observations([](size_t) { return true; });
+  weights_ = FitLogisticToEvidence(features, evidence, rising);
 }
 
 std::pair<Eigen::MatrixXd, Eigen::VectorXd> RelevanceModel::Observations(
     const AnchorFilter& use) const {
   std::vector<Eigen::Index> rows;
-  std::vector<double> answers;
   for (const Judged& judged : judged_) {
-    if (!use(judged.anchor)) continue;
-    rows.push_back(judged.row);
-    answers.push_back(judged.similar);
+    if (use(judged.anchor)) rows.push_back(judged.row);
   }
   return {features_(rows, Eigen::seqN(0, features_.cols())),
-          Eigen::VectorXd::Map(answers.data(), answers.size())};
+          evidence_(rows)};
 }
 
 Chances RelevanceModel::Predict(const AnchorFilter& use) const {
-  const auto [features, answers] = Observations(use);
-  return PredictWith(RefitLogistic(features, answers, weights_));
+  const auto [features, evidence] = Observations(use);
+  return PredictWith(RefitLogistic(features, evidence, weights_));
 }
 
 Chances RelevanceModel::PredictWith(const Eigen::VectorXd& weights) const {
-  Eigen::VectorXd all = PredictLogistic(features_, weights);
-  for (const Judged& judged : judged_) all[judged.row] = judged.similar;
+  const Eigen::VectorXd all = PredictLogistic(features_, weights, evidence_);
   Chances chances;
   chances.reserve(pools_.size());
   const double* next = all.data();

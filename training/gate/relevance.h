@@ -3,7 +3,8 @@
 // Judged pairs are mostly the results of some earlier model. Counting a
 // challenger's unjudged results as wrong favours that model; ignoring them, as
 // the AUC does, favours any challenger. So a logistic regression is fitted to
-// the held-out judgements themselves. No weight comes from other data.
+// the held-out judgements and clicks themselves. No weight comes from other
+// data.
 #pragma once
 
 #include <Eigen/Core>
@@ -24,7 +25,8 @@ class RelevanceModel {
   // `pools` must outlive this. If `live_is_raw`, their signals count once.
   RelevanceModel(const std::vector<Pool>& pools, bool live_is_raw);
 
-  // A judged result's chance is its judgement.
+  // A judged result's chance is its judgement, and a shown one's allows for its
+  // clicks.
   Chances Predict() const { return PredictWith(weights_); }
 
   // Likewise, had only the queries that `use` accepts been judged.
@@ -36,14 +38,14 @@ class RelevanceModel {
   struct Judged {
     size_t anchor;
     Eigen::Index row;
-    bool similar;
   };
-  // The features and the answers of the judged results.
+  // The features and the evidence of the judged or shown results.
   std::pair<Eigen::MatrixXd, Eigen::VectorXd> Observations(
       const AnchorFilter& use) const;
 
   const std::vector<Pool>& pools_;
   Eigen::MatrixXd features_;  // A row for each result of each pool in turn.
+  Eigen::VectorXd evidence_;  // Likewise.
   std::vector<Judged> judged_;
   Eigen::VectorXd weights_;
 };

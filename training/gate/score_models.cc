@@ -1,6 +1,7 @@
 #include "training/gate/score_models.h"
 
 #include "base/status.h"
+#include "training/clicks/interpret.h"
 #include "training/gate/evaluator.h"
 #include "training/gate/gate.h"
 
@@ -17,7 +18,8 @@ absl::StatusOr<ModelScores> Score(const Examples& examples,
                                   const Baselines& baselines, size_t count,
                                   const ModelLoader& load,
                                   const Workers& workers) {
-  const Supervision usable = UsableSupervision(examples);
+  ASSIGN_OR_RETURN(const Interpretation known, Interpret(examples, baselines, workers));
+  const Supervision& usable = known.supervision;
   ASSIGN_OR_RETURN(
       const Evaluator evaluator,
       Evaluator::Make(examples, baselines, HoldOut(examples, usable).withheld,
@@ -25,7 +27,7 @@ absl::StatusOr<ModelScores> Score(const Examples& examples,
   if (evaluator.query_count() == 0) {
     return FailedPrecondition(
         "no query with a known match is held out, so there is nothing to score "
-        "the models on; add judgements, or name a label field");
+        "the models on; add judgements or feedback, or name a label field");
   }
   ASSIGN_OR_RETURN(
       const Assessment live,

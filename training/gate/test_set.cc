@@ -18,18 +18,24 @@ constexpr float kResultDepth = 50;
 constexpr float kClickDepth = 2 * kTop;
 constexpr size_t kMaxJudgedPerAnchor = 100;
 
-using Answers = std::map<uint32_t, std::map<uint32_t, bool>>;
+// By anchor, and then by the other row. No `result` is set yet.
+using Answers = std::map<uint32_t, std::map<uint32_t, TestSet::Judged>>;
+
+void Add(uint32_t anchor, uint32_t other, const TestSet::Judged& judged,
+         Answers& answers) {
+  auto& others = answers[anchor];
+  if (others.size() < kMaxJudgedPerAnchor) others.emplace(other, judged);
+}
 
 // For each anchor, the other rows and whether they are similar. A triplet
 // counts as two pairs.
 Answers AnswersByAnchor(const Supervision& withheld, const Supervision& known) {
   Answers answers;
   const auto add = [&](uint32_t anchor, uint32_t other, bool similar) {
-    std::map<uint32_t, bool>& others = answers[anchor];
-    if (others.size() < kMaxJudgedPerAnchor) others.emplace(other, similar);
+    Add(anchor, other, {.similar = similar}, answers);
   };
   for (const JudgedPair& pair : withheld.pairs) {
-    add(pair.anchor, pair.other, pair.similar);
+    if (!pair.inferred()) add(pair.anchor, pair.other, pair.similar);
   }
   for (const JudgedTriplet& triplet : withheld.triplets) {
     add(triplet.anchor, triplet.nearer, true);
@@ -38,10 +44,29 @@ Answers AnswersByAnchor(const Supervision& withheld, const Supervision& known) {
   // Two items have one judgement, so where each is a result of the other, it
   // may be filed under the other. Training never sees such a pair either.
   for (const JudgedPair& pair : known.pairs) {
-    if (answers.contains(pair.other))
+    if (!pair.inferred() && answers.contains(pair.other))
       add(pair.other, pair.anchor, pair.similar);
   }
   return answers;
+}
+
+// Adds the shown pairs if they have more anchors, and returns whether it did.
+// Matches that come with next to no mismatches were not judged as results, and
+// would mislead the predictions, so those make way.
+bool AddClicks(const Supervision& withheld, Answers& answers) {
+  if (Anchors({.shown = withheld.shown}).size() <= answers.size()) return false;
+  size_t judged = 0;
+  size_t mismatches = 0;
+  for (const auto& [anchor, others] : answers) {
+    judged += others.size();
+    for (const auto& [other, answer] : others) mismatches += !answer.similar;
+  }
+  if (50 * mismatches < judged) answers.clear();
+  for (const auto& [anchor, other, belief, provenance] : withheld.shown) {
+    Add(anchor, other, {.similar = belief.chance > 0.5F, .clicks = belief},
+        answers);
+  }
+  return true;
 }
 
 TestSet ByLabels(const Examples& examples, const Supervision& withheld,
@@ -84,7 +109,7 @@ TestSet ByJudgements(const Examples& examples, const Answers& answers,
     if (positions.emplace(row, 0).second) set.corpus.push_back(row);
   };
   for (const uint32_t anchor : set.anchors) {
-    for (const auto& [other, similar] : answers.at(anchor)) include(other);
+    for (const auto& [other, answer] : answers.at(anchor)) include(other);
   }
   std::vector<uint32_t> items(examples.item_count);
   std::iota(items.begin(), items.end(), 0);
@@ -100,11 +125,11 @@ TestSet ByJudgements(const Examples& examples, const Answers& answers,
 
   for (const uint32_t anchor : set.anchors) {
     std::vector<TestSet::Judged>& judged = set.judged.emplace_back();
-    for (const auto& [other, similar] : answers.at(anchor)) {
-      judged.push_back({positions.at(other), similar});
+    size_t& matches = set.match_counts.emplace_back();
+    for (const auto& [other, answer] : answers.at(anchor)) {
+      judged.push_back({positions.at(other), answer.similar, answer.clicks});
+      matches += answer.similar && !answer.clicks;
     }
-    set.match_counts.push_back(
-        std::ranges::count(judged, true, &TestSet::Judged::similar));
   }
   return set;
 }
@@ -136,12 +161,14 @@ void AddPassedOver(std::span<const Ranking* const> baselines, size_t depth,
 TestSet TestSet::Of(const Examples& examples, const Model& raw,
                     const Supervision& withheld, const Supervision& known,
                     const Limits& limits) {
-  const Answers answers = AnswersByAnchor(withheld, known);
+  Answers answers = AnswersByAnchor(withheld, known);
+  const bool by_clicks = AddClicks(withheld, answers);
   const size_t labelled = withheld.labelled.size();
   if (labelled > 0 && labelled >= std::min(answers.size(), limits.anchors)) {
     return ByLabels(examples, withheld, limits);
   }
   TestSet set = ByJudgements(examples, answers, limits);
+  set.by_clicks = by_clicks;
   const std::vector<bool> queries_only = FindQueriesOnly(examples, raw, known);
   for (uint32_t i = 0; i < set.corpus.size(); ++i) {
     if (queries_only[set.corpus[i]]) set.queries_only.push_back(i);
@@ -149,17 +176,23 @@ TestSet TestSet::Of(const Examples& examples, const Model& raw,
   return set;
 }
 
+const TestSet::Judged* TestSet::Find(size_t anchor, uint32_t result) const {
+  if (labelled()) return nullptr;
+  const auto found = std::ranges::find(judged[anchor], result, &Judged::result);
+  return found == judged[anchor].end() ? nullptr : &*found;
+}
+
 std::optional<bool> TestSet::Answer(size_t anchor, uint32_t result) const {
   if (labelled()) return labels[corpus[result]] == labels[anchors[anchor]];
-  const auto found = std::ranges::find(judged[anchor], result, &Judged::result);
-  if (found == judged[anchor].end()) return std::nullopt;
+  const Judged* found = Find(anchor, result);
+  if (found == nullptr || found->clicks) return std::nullopt;
   return found->similar;
 }
 
 void TestSet::FilterResults(size_t anchor, size_t place,
                             Ranking& ranking) const {
   for (const uint32_t result : queries_only) {
-    if (!Answer(anchor, result)) ranking.Remove(place, result);
+    if (Find(anchor, result) == nullptr) ranking.Remove(place, result);
   }
 }
 
@@ -169,7 +202,7 @@ float TestSet::RankInCollection(const Ranking& ranking, size_t place,
   if (copies == 1) return rank;
   const float distance = ranking.DistanceOf(place, result);
   const auto known = static_cast<float>(
-      std::ranges::count_if(judged[anchor], [&](Judged other) {
+      std::ranges::count_if(judged[anchor], [&](const Judged& other) {
         return ranking.DistanceOf(place, other.result) <= distance;
       }));
   return known + (rank - known) * copies;
@@ -181,13 +214,19 @@ Judging InterpretJudgements(std::span<const Ranking* const> baselines,
   std::vector<float> matches;
   std::vector<float> mismatches;
   for (size_t a = 0; a < set.anchors.size(); ++a) {
-    for (const auto& [result, similar] : set.judged[a]) {
+    for (const auto& [result, similar, clicks] : set.judged[a]) {
       float rank = std::numeric_limits<float>::max();
       for (const Ranking* ranking : baselines) {
         rank = std::min(rank, set.RankInCollection(*ranking, a, a, result));
       }
       (similar ? matches : mismatches).push_back(rank);
     }
+  }
+  const size_t judged = matches.size() + mismatches.size();
+  if (set.by_clicks) {
+    return {.of_results = true,
+            .matches_from_search = true,
+            .few_matches = AreFew(matches.size(), judged)};
   }
   if (matches.empty()) return {};
 
@@ -203,7 +242,6 @@ Judging InterpretJudgements(std::span<const Ranking* const> baselines,
     }
     return judging;
   }
-  const size_t judged = matches.size() + mismatches.size();
   judging.of_results = Quantile(mismatches, 0.5) <= kResultDepth;
   judging.few_matches = AreFew(matches.size(), judged);
   // Matches come from elsewhere if they reach well beyond the mismatches. So do

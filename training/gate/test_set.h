@@ -22,14 +22,20 @@ struct TestSet {
   struct Judged {
     uint32_t result;  // A position in the corpus.
     bool similar;
+    // Set if nobody judged it. `similar` is then only the likelier answer.
+    std::optional<Belief> clicks;
   };
 
-  // Goes by labels or by judgements, whichever has more anchors in `withheld`.
+  // Goes by labels, judgements or clicks, whichever has the most anchors in
+  // `withheld`. Clicks are joined by any judgements of search results.
   static TestSet Of(const Examples& examples, const Model& raw,
                     const Supervision& withheld, const Supervision& known,
                     const Limits& limits);
 
   bool labelled() const { return !labels.empty(); }
+
+  // The anchor's entry in `judged`, or null.
+  const Judged* Find(size_t anchor, uint32_t result) const;
 
   // Whether the result matches the anchor, if that is known.
   std::optional<bool> Answer(size_t anchor, uint32_t result) const;
@@ -47,6 +53,7 @@ struct TestSet {
   std::vector<size_t> match_counts;         // By anchor: the known ones.
   std::vector<int32_t> labels;              // By row.
   std::vector<std::vector<Judged>> judged;  // By anchor.
+  bool by_clicks = false;
   // Items of the collection for each unjudged one of the corpus.
   float copies = 1;
   // Stored items that are queries and never results, as one shop's products are

@@ -197,6 +197,12 @@ Situation SituationOf(const Examples& examples, const Model& raw,
       situation.labelled
           ? situation.group_size >= 10
           : source.empty() || (similar < pairs && 3 * similar > pairs);
+  // Clicks settle the matches among the results sooner than the mismatches.
+  if (!situation.labelled && supervision.shown.size() > pairs) {
+    double matches = 0;
+    for (const ShownPair& pair : supervision.shown) matches += pair.belief.chance;
+    situation.clustered = 3 * matches > supervision.shown.size();
+  }
   return situation;
 }
 

@@ -1,0 +1,106 @@
+#include "server/jobs/searches.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/status.h"
+#include "nearbound/v1/feedback.pb.h"
+#include "server/store/feedback.h"
+#include "server/store/items.h"
+#include "server/store/records.h"
+#include "training/train.h"
+
+namespace nearbound {
+namespace {
+
+// One long read would let SQLite's log grow.
+constexpr int64_t kRowsPerRead = 1000;
+
+class Collector {
+ public:
+  Collector(const absl::flat_hash_set<uint64_t>& loaded, size_t max_points)
+      : loaded_(loaded), max_points_(max_points) {}
+
+  // Whether any search would still fit.
+  bool has_room() const {
+    const size_t points =
+        loaded_.size() + log_.new_ids.size() + log_.new_queries.size();
+    return points + 1 + kMaxShownResults <= max_points_ &&
+           pairs_.size() + kMaxShownResults <= kMaxTrainingJudgements;
+  }
+
+  void Add(const v1::Feedback& feedback) {
+    ClickedSearch& search = log_.searches.emplace_back();
+    search.query = PlaceOf(feedback.query().id(),
+                           VectorBytes(feedback.query().vector().values()));
+    search.model_version = feedback.model_version();
+    search.interleaved = !feedback.trial_token().empty();
+    const auto& clicked = feedback.clicked();
+    for (const std::string& id : feedback.shown()) {
+      if (search.shown.size() == kMaxShownResults) break;
+      search.shown.push_back(
+          {PlaceOf(id, {}),
+           std::find(clicked.begin(), clicked.end(), id) != clicked.end()});
+      pairs_.emplace(search.query, search.shown.back().row);
+    }
+    log_.result_count += search.shown.size();
+  }
+
+  LoggedSearches Take() { return std::move(log_); }
+
+ private:
+  // Of an item or, if `id` is empty, of a vector.
+  uint32_t PlaceOf(const std::string& id, std::string_view vector) {
+    const store::End end = {id, id.empty() ? store::HashVector(vector) : 0};
+    const uint64_t key = end.key();
+    const auto [place, added] = places_.try_emplace(key, log_.keys.size());
+    if (!added) return place->second;
+    log_.keys.push_back(key);
+    if (loaded_.contains(key)) return place->second;
+    if (id.empty()) {
+      log_.new_queries.emplace(end.vector_hash, vector);
+    } else {
+      log_.new_ids.push_back(id);
+    }
+    return place->second;
+  }
+
+  const absl::flat_hash_set<uint64_t>& loaded_;
+  const size_t max_points_;
+  LoggedSearches log_;
+  absl::flat_hash_map<uint64_t, uint32_t> places_;
+  absl::flat_hash_set<std::pair<uint32_t, uint32_t>> pairs_;
+};
+
+}  // namespace
+
+absl::StatusOr<LoggedSearches> ReadSearches(
+    store::Store& store, const store::Head& head,
+    const absl::flat_hash_set<uint64_t>& loaded, size_t max_points,
+    const Workers& workers) {
+  Collector collector(loaded, max_points);
+  int64_t before = std::numeric_limits<int64_t>::max();
+  for (bool more = true; more && collector.has_room();) {
+    RETURN_IF_ERROR(workers.Check());
+    more = false;
+    absl::Status decoded;
+    v1::Feedback feedback;
+    const auto visit = [&](const store::FeedbackRow& row) {
+      decoded = Decode(row.record, feedback);
+      if (!decoded.ok()) return false;
+      collector.Add(feedback);
+      before = row.number;
+      more = true;
+      return collector.has_room();
+    };
+    RETURN_IF_ERROR(store.Read([&](store::Connection& db) {
+      return store::VisitFeedbackBefore(db, head.uid, before, kRowsPerRead,
+                                        visit);
+    }));
+    RETURN_IF_ERROR(decoded);
+  }
+  return collector.Take();
+}
+
+}  // namespace nearbound

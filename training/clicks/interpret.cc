@@ -1,0 +1,154 @@
+#include "training/clicks/interpret.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "base/status.h"
+#include "training/clicks/click_model.h"
+#include "training/clicks/favorites.h"
+#include "training/clicks/skipped.h"
+#include "training/gate/ranking.h"
+
+namespace nearbound::learner {
+namespace {
+
+double Knob(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; } // DEV
+
+// The searches, as the click model takes them.
+struct Log {
+  void Add(const Examples& examples, const ClickedSearch& search) {
+    const auto vectors = VectorsOf(examples);
+    bool after_click = false;
+    for (size_t rank = 0; rank < search.shown.size(); ++rank) {
+      const auto [row, clicked] = search.shown[rank];
+      if (row != ClickedSearch::kGone &&
+          vectors.row(row) != vectors.row(search.query)) {
+        const auto [place, added] =
+            places.try_emplace({search.query, row}, pairs.size());
+        if (added) {
+          pairs.push_back(place->first);
+          first_versions.push_back(search.model_version);
+        }
+        int64_t& version = first_versions[place->second];
+        version = std::min(version, search.model_version);
+        impressions.push_back(
+            {place->second, static_cast<uint8_t>(std::min<size_t>(rank, UINT8_MAX)),
+             after_click, clicked});
+      }
+      after_click |= clicked;
+    }
+  }
+
+  std::vector<Impression> impressions;
+  std::vector<RowPair> pairs;  // Each query and result once.
+  std::vector<int64_t> first_versions;
+  absl::flat_hash_map<RowPair, uint32_t> places;
+};
+
+// Under each baseline: how near a result is, and how much nearer than its
+// query's median result and than the nearest other one.
+absl::StatusOr<Eigen::MatrixXd> FeaturesOf(const Examples& examples,
+                                           const Baselines& baselines,
+                                           std::span<const RowPair> pairs,
+                                           const Workers& workers) {
+  constexpr size_t kSignals = 3;
+  constexpr size_t kBlock = 2000;
+  std::vector<const Model*> models = {baselines.raw.get()};
+  if (!baselines.untrained()) models.push_back(baselines.live.get());
+  std::map<uint32_t, std::vector<size_t>> by_query;
+  for (size_t p = 0; p < pairs.size(); ++p) {
+    by_query[pairs[p].first].push_back(p);
+  }
+  Eigen::MatrixXd features =
+      Eigen::MatrixXd::Ones(pairs.size(), kSignals * models.size() + 1);
+  std::vector<float> distances(pairs.size());
+  for (size_t m = 0; m < models.size(); ++m) {
+    RETURN_IF_ERROR(workers.ParallelFor(
+        pairs.size(), kBlock, [&](size_t begin, size_t end, int) {
+          std::ranges::copy(ExactDistances(*models[m], examples,
+                                           pairs.subspan(begin, end - begin)),
+                            distances.begin() + begin);
+        }));
+    for (auto& [query, own] : by_query) {
+      std::ranges::stable_sort(own, {}, [&](size_t p) { return distances[p]; });
+      const float median = distances[own[own.size() / 2]];
+      for (const size_t p : own) {
+        const size_t rival = p == own[0] && own.size() > 1 ? own[1] : own[0];
+        features.block<1, kSignals>(p, kSignals * m) << -distances[p],
+            median - distances[p], distances[rival] - distances[p];
+      }
+    }
+  }
+  return features;
+}
+
+// A pair is learned from only if its own clicks agree with the conclusion.
+// Otherwise the learner would be taught the baselines' opinions.
+std::optional<bool> Conclusion(const Belief& belief) {
+  if (belief.evidence > Knob("EP", 0) && belief.chance > Knob("TP", 0.5)) return true;
+  if (belief.chance > Knob("SP", 2)) return true; // DEV
+  if (belief.evidence < Knob("EN", 0) && belief.chance < Knob("TN", 0.2)) return false;
+  return std::nullopt;
+}
+
+void AddBeliefs(const Log& log, std::span<const Belief> beliefs,
+                Supervision& supervision) {
+  absl::flat_hash_set<RowPair> judged;
+  for (const JudgedPair& pair : supervision.pairs) {
+    judged.insert(std::minmax(pair.anchor, pair.other));
+  }
+  absl::flat_hash_set<RowPair> concluded;
+  for (size_t p = 0; p < log.pairs.size(); ++p) {
+    const auto [query, result] = log.pairs[p];
+    const RowPair ends = std::minmax(query, result);
+    if (judged.contains(ends)) continue;
+    const Provenance provenance{JudgementSource::kClicks,
+                                log.first_versions[p]};
+    supervision.shown.push_back({query, result, beliefs[p], provenance});
+    const std::optional<bool> similar = Conclusion(beliefs[p]);
+    if (similar && concluded.insert(ends).second) {
+      supervision.pairs.push_back({query, result, *similar, provenance});
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Interpretation> Interpret(const Examples& examples,
+                                         const Baselines& baselines,
+                                         const Workers& workers) {
+  Interpretation result{UsableSupervision(examples)};
+  Supervision& supervision = result.supervision;
+  TrainingCounts& counts = result.counts;
+  counts.skipped_judgements = examples.pairs.size() + examples.triplets.size() -
+                              supervision.judgement_count();
+  ASSIGN_OR_RETURN(const std::vector<ClickedSearch> rebuilt,
+                   RebuildSearches(examples, baselines, supervision, workers));
+  counts.stray_clicks = RemoveFavorites(examples, *baselines.live, supervision);
+
+  Log log;
+  for (const auto* searches : {&examples.searches, &rebuilt}) {
+    for (const ClickedSearch& search : *searches) log.Add(examples, search);
+    counts.searches += searches->size();
+  }
+  counts.clicks =
+      std::ranges::count(log.impressions, true, &Impression::clicked);
+  if (counts.clicks == 0) return result;
+
+  std::vector<uint32_t> items;
+  items.reserve(log.pairs.size());
+  for (const auto& [query, item] : log.pairs) items.push_back(item);
+  ASSIGN_OR_RETURN(const Eigen::MatrixXd features,
+                   FeaturesOf(examples, baselines, log.pairs, workers));
+  ASSIGN_OR_RETURN(const ClickFit fit,
+                   FitClickModel(log.impressions, items, features, workers));
+  counts.stray_clicks += std::lround(fit.stray_clicks);
+  AddBeliefs(log, fit.beliefs, supervision);
+  {double m=0; for (auto& s: supervision.shown) m+=s.belief.chance; fprintf(stderr,"DEV shown %zu mean %.3f pairs %zu similar %zu\n", supervision.shown.size(), m/supervision.shown.size(), supervision.pairs.size(), (size_t)std::ranges::count(supervision.pairs,true,&JudgedPair::similar));} // DEV
+  return result;
+}
+
+}  // namespace nearbound::learner
