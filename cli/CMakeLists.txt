@@ -10,6 +10,7 @@ file(CONFIGURE OUTPUT training_options.inc CONTENT "R\"source(@training_options@
 
 nearbound_library(nearbound_cli
   SOURCES aliases.cc bench.cc collections.cc command.cc demo.cc fashion_mnist.cc fields.cc file_options.cc follow.cc
+          duplicates.cc
           import.cc items.cc judgements.cc models.cc parser.cc points.cc queries.cc reports.cc search.cc serve.cc session.cc
           signals.cc terminal.cc training.cc row_numbers.cc update.cc upload.cc
           feedback.cc suggest.cc trials.cc

@@ -19,6 +19,7 @@ void AddSuggestCommand(Command& pairs, Session& session);
 void AddFeedbackCommands(Command& program, Session& session);
 void AddTrainingCommands(Command& program, Session& session);
 void AddTrialCommands(Command& program, Session& session);
+void AddDuplicatesCommand(Command& program, Session& session);
 void AddModelCommands(Command& program, Session& session);
 void AddCollectionCommands(Command& program, Session& session);
 void AddAliasCommands(Command& program, Session& session);

@@ -29,6 +29,7 @@ int Run(int argc, const char* const* argv) {
   AddFeedbackCommands(program, session);
   AddTrainingCommands(program, session);
   AddTrialCommands(program, session);
+  AddDuplicatesCommand(program, session);
   AddModelCommands(program, session);
   AddItemCommands(program, session);
   AddUpdateCommand(program, session);

@@ -192,6 +192,7 @@ std::string FateOfModel(const v1::Job& job) {
 // What has become of a job, beyond its state.
 std::string Outcome(const v1::Job& job) {
   if (job.state() == v1::Job::SUCCEEDED) {
+    if (job.has_deduplication()) return FindingsText(job.deduplication());
     return StrFormat("model %d %s", job.model_version(), FateOfModel(job));
   }
   if (job.state() != v1::Job::RUNNING) return job.error();
@@ -260,6 +261,12 @@ void PrintCollections(const v1::ListCollectionsResponse& reply) {
                      StrCat(collection.model_version()), collection.problem()});
   }
   PrintFilledColumns(std::move(table), "There are no collections.");
+}
+
+std::string FindingsText(const v1::Deduplication& found) {
+  return StrCat("found ", Counted(found.duplicate_count(), "duplicate"), " in ",
+                Counted(found.cluster_count(), "cluster"), ", among ",
+                Counted(found.item_count(), "item"));
 }
 
 void PrintJob(const v1::Job& job) {

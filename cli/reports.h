@@ -25,6 +25,9 @@ std::string ProbabilityText(bool known, float probability);
 
 void PrintCollection(const v1::Collection& collection);
 void PrintCollections(const v1::ListCollectionsResponse& reply);
+// Such as "found 6 duplicates in 2 clusters, among 100 items".
+std::string FindingsText(const v1::Deduplication& found);
+
 void PrintJob(const v1::Job& job);
 void PrintJobs(const v1::ListJobsResponse& reply);
 // Takes an empty message for a collection that has had no trial.

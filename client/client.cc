@@ -369,6 +369,17 @@ absl::StatusOr<v1::Job> Client::Train(v1::TrainRequest request) const {
   return Call<v1::Job>(request);
 }
 
+absl::StatusOr<v1::Job> Client::FindDuplicates(
+    v1::FindDuplicatesRequest request) const {
+  return Call<v1::Job>(request);
+}
+
+absl::Status Client::ListDuplicates(
+    v1::ListDuplicatesRequest request,
+    const Visitor<v1::ListDuplicatesResponse>& visit) const {
+  return CallByPage(request, visit);
+}
+
 absl::StatusOr<v1::Job> Client::GetJob(v1::GetJobRequest request) const {
   return Call<v1::Job>(request);
 }

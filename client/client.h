@@ -95,6 +95,9 @@ class Client {
   absl::Status ListJudgements(
       v1::ListJudgementsRequest request,
       const Visitor<v1::ListJudgementsResponse>& visit) const;
+  absl::Status ListDuplicates(
+      v1::ListDuplicatesRequest request,
+      const Visitor<v1::ListDuplicatesResponse>& visit) const;
 
   absl::StatusOr<v1::DeleteItemsResponse> DeleteItems(
       v1::DeleteItemsRequest request) const;
@@ -112,6 +115,8 @@ class Client {
   absl::StatusOr<v1::ModelTrial> StopTrial(v1::StopTrialRequest request) const;
 
   absl::StatusOr<v1::Job> Train(v1::TrainRequest request) const;
+  absl::StatusOr<v1::Job> FindDuplicates(
+      v1::FindDuplicatesRequest request) const;
   absl::StatusOr<v1::Job> GetJob(v1::GetJobRequest request) const;
   absl::StatusOr<v1::Job> CancelJob(v1::CancelJobRequest request) const;
 

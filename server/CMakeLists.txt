@@ -14,11 +14,12 @@ nearbound_library(nearbound_server
     training_messages.cc
     backup/framing.cc backup/restorer.cc backup/writer.cc
     calls/aliases.cc calls/backups.cc calls/classify.cc calls/collections.cc calls/compare.cc calls/context.cc
-    calls/evaluation.cc calls/feedback.cc calls/items.cc calls/jobs.cc calls/judgements.cc calls/models.cc calls/neighborhoods.cc
-    calls/points.cc calls/replies.cc calls/request_arena.cc calls/search.cc calls/target.cc
+    calls/duplicates.cc calls/evaluation.cc calls/feedback.cc calls/items.cc calls/jobs.cc calls/judgements.cc calls/models.cc
+    calls/neighborhoods.cc calls/points.cc calls/replies.cc calls/request_arena.cc calls/search.cc calls/target.cc
+    duplicates/candidates.cc duplicates/clustering.cc duplicates/job.cc duplicates/matcher.cc
     grpc/codec.cc grpc/credentials.cc grpc/grpc_call.cc grpc/grpc_server.cc grpc/health.cc grpc/listener.cc
     grpc/pollers.cc grpc/read_queue.cc
-    jobs/examples.cc jobs/lease.cc jobs/queue.cc jobs/searches.cc jobs/trainer.cc jobs/votes.cc
+    jobs/examples.cc jobs/lease.cc jobs/queue.cc jobs/runner.cc jobs/searches.cc jobs/trainer.cc jobs/votes.cc
     trials/feedback_log.cc trials/questions.cc trials/token.cc trials/trial.cc
   PUBLIC nearbound_runtime
   PRIVATE nearbound_engine nearbound_proto nearbound_training

@@ -4,7 +4,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_set.h"
-#include "server/jobs/trainer.h"
+#include "server/jobs/runner.h"
 #include "server/runtime/log.h"
 #include "server/store/schema.h"
 #include "server/store/sweep.h"
@@ -38,8 +38,8 @@ Background::Background(Runtime& runtime, Catalog& catalog,
 
 Background::~Background() {
   runtime_.stopping = true;
-  for (Signal* signal :
-       {&stop_watching_, &stop_sweeping_, &runtime_.job_queued}) {
+  for (Signal* signal : {&stop_watching_, &stop_sweeping_, &stop_deduplicating_,
+                         &runtime_.job_queued}) {
     signal->Raise();
   }
   watcher_.join();
@@ -138,7 +138,11 @@ void Background::StartWorkers() {
   scheduler_.emplace(runtime_, catalog_);
   if (options_.role != ServerRole::kServe) {
     Start("running jobs", runtime_.job_queued, kPollPeriod, [this] {
-      return RunNextJob(runtime_, catalog_,
+      return RunNextJob(runtime_, catalog_, JobKind::kTraining,
+                        FromSeconds(options_.lease_seconds));
+    });
+    Start("finding duplicates", stop_deduplicating_, kPollPeriod, [this] {
+      return RunNextJob(runtime_, catalog_, JobKind::kDeduplication,
                         FromSeconds(options_.lease_seconds));
     });
   }

@@ -49,6 +49,7 @@ class Background {
   Clock::Time next_count_;
   Signal stop_watching_;
   Signal stop_sweeping_;
+  Signal stop_deduplicating_;
   std::vector<std::thread> workers_;    // Started by the watcher.
   std::optional<Scheduler> scheduler_;  // Likewise.
   std::thread watcher_;

@@ -28,8 +28,8 @@ std::vector<Method> HandlersOf(
   for (const auto& area :
        {CollectionMethods(), AliasMethods(), ItemMethods(), SearchMethods(),
         ClassifyMethods(), ComparisonMethods(), JudgementMethods(),
-        FeedbackMethods(), JobMethods(), ModelMethods(), EvaluationMethods(),
-        BackupMethods()}) {
+        FeedbackMethods(), JobMethods(), DuplicateMethods(), ModelMethods(),
+        EvaluationMethods(), BackupMethods()}) {
     for (const Method& method : area) by_name.emplace(method.name, method);
   }
   std::vector<Method> methods;

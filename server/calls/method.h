@@ -85,6 +85,7 @@ std::vector<Method> ComparisonMethods();
 std::vector<Method> JudgementMethods();
 std::vector<Method> FeedbackMethods();
 std::vector<Method> JobMethods();
+std::vector<Method> DuplicateMethods();
 std::vector<Method> ModelMethods();
 std::vector<Method> EvaluationMethods();
 std::vector<Method> BackupMethods();

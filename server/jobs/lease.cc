@@ -48,6 +48,10 @@ absl::Status Lease::Update(absl::FunctionRef<absl::Status(v1::Job&)> store) {
   return absl::OkStatus();
 }
 
+absl::Status Lease::Write(store::Store::Body body) {
+  return ExtendAndWrite(length_, body);
+}
+
 v1::Job Lease::job() const {
   const MutexLock lock(mutex_);
   return job_;
@@ -66,13 +70,20 @@ void Lease::Beat() {
 }
 
 absl::Status Lease::Extend(std::chrono::milliseconds length) {
+  return ExtendAndWrite(length,
+                        [](store::Connection&) { return absl::OkStatus(); });
+}
+
+absl::Status Lease::ExtendAndWrite(std::chrono::milliseconds length,
+                                   store::Store::Body body) {
   const MutexLock writing(writing_);
   store::JobRow row = row_;
   row.status = job().SerializeAsString();
   return store_.Write([&](store::Connection& db) -> absl::Status {
     ASSIGN_OR_RETURN(const int64_t now, db.Now());
     row.lease_end = now + length.count();
-    return store::UpdateJob(db, row, row.fence);
+    RETURN_IF_ERROR(store::UpdateJob(db, row, row.fence));
+    return body(db);
   });
 }
 

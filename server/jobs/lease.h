@@ -30,12 +30,17 @@ class Lease {
   // Keeps what `store` does to the job, if it succeeds. No heartbeat writes the
   // job meanwhile.
   absl::Status Update(absl::FunctionRef<absl::Status(v1::Job&)> store);
+  // A write that commits only if this worker still holds the job. Aborted if
+  // not.
+  absl::Status Write(store::Store::Body body);
   v1::Job job() const;
   const store::JobRow& row() const { return row_; }
 
  private:
   void Beat();
   absl::Status Extend(std::chrono::milliseconds length);
+  absl::Status ExtendAndWrite(std::chrono::milliseconds length,
+                              store::Store::Body body);
 
   store::Store& store_;
   const store::JobRow row_;

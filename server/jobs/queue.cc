@@ -1,5 +1,7 @@
 #include "server/jobs/queue.h"
 
+#include <algorithm>
+
 #include "base/status.h"
 #include "nearbound/v1/collections.pb.h"
 #include "server/store/items.h"
@@ -26,7 +28,39 @@ absl::Status Insert(store::Connection& db, store::Head& head,
                                .status = job.SerializeAsString()});
 }
 
+absl::Status CheckRoom(store::Connection& db, const store::Head& head,
+                       JobKind kind, size_t most) {
+  ASSIGN_OR_RETURN(const auto jobs, store::UnfinishedJobs(db, head.uid));
+  const size_t unfinished = std::ranges::count_if(
+      jobs, [&](const store::JobRow& row) { return KindOf(row) == kind; });
+  if (unfinished < most) return absl::OkStatus();
+  return Error(absl::StatusCode::kResourceExhausted,
+               "collection \"%s\" has %d unfinished jobs. Wait for one, or "
+               "cancel it.",
+               head.name, unfinished);
+}
+
+absl::StatusOr<std::optional<store::JobRow>> NewestTraining(
+    store::Connection& db, const store::Head& head) {
+  for (int64_t before = head.last_job + 1;;) {
+    ASSIGN_OR_RETURN(auto newest, store::ListJobs(db, head.uid, before, 1));
+    if (newest.empty()) return std::nullopt;
+    if (KindOf(newest[0]) == JobKind::kTraining) return std::move(newest[0]);
+    before = newest[0].id;
+  }
+}
+
 }  // namespace
+
+JobKind KindOf(const v1::Job& job) {
+  return job.has_deduplication() ? JobKind::kDeduplication : JobKind::kTraining;
+}
+
+JobKind KindOf(const store::JobRow& row) {
+  v1::Job job;
+  Decode(row.status, job).IgnoreError();  // Claiming it will report damage.
+  return KindOf(job);
+}
 
 absl::Status CheckTrainingOptions(const v1::TrainingOptions& options,
                                   const store::Schema& schema) {
@@ -44,13 +78,8 @@ absl::StatusOr<v1::Job> QueueJob(store::Connection& db, store::Head& head,
   }
   RETURN_IF_ERROR(
       CheckSupervision(head.judgements + head.feedback, 0, labelled));
-  ASSIGN_OR_RETURN(const auto unfinished, store::UnfinishedJobs(db, head.uid));
-  if (unfinished.size() >= (automatic ? 1 : kMaxUnfinishedJobs)) {
-    return Error(absl::StatusCode::kResourceExhausted,
-                 "collection \"%s\" has %d unfinished jobs. Wait for one, or "
-                 "cancel it.",
-                 head.name, unfinished.size());
-  }
+  RETURN_IF_ERROR(CheckRoom(db, head, JobKind::kTraining,
+                            automatic ? 1 : kMaxUnfinishedJobs));
 
   v1::Job job;
   job.set_automatic(automatic);
@@ -67,6 +96,17 @@ absl::StatusOr<int64_t> QueueActivation(store::Connection& db,
   *job.mutable_won_trial() = won;
   RETURN_IF_ERROR(Insert(db, head, {}, job));
   return job.id();
+}
+
+absl::StatusOr<v1::Job> QueueDeduplication(store::Connection& db,
+                                           store::Head& head,
+                                           const v1::Deduplication& asked) {
+  RETURN_IF_ERROR(
+      CheckRoom(db, head, JobKind::kDeduplication, kMaxUnfinishedJobs));
+  v1::Job job;
+  *job.mutable_deduplication() = asked;
+  RETURN_IF_ERROR(Insert(db, head, {}, job));
+  return job;
 }
 
 absl::Status SubmitJob(const operations::Mutation& mutation,
@@ -97,15 +137,14 @@ absl::StatusOr<std::optional<v1::TrainRequest>> DueRetraining(
   request.emplace().set_label_field(setting.label_field());
   *request->mutable_options() = setting.options();
 
-  ASSIGN_OR_RETURN(const auto newest,
-                   store::ListJobs(db, head.uid, head.last_job + 1, 1));
-  for (const store::JobRow& row : newest) {
+  ASSIGN_OR_RETURN(const auto newest, NewestTraining(db, head));
+  if (newest) {
     v1::Job last;
-    RETURN_IF_ERROR(Decode(row.status, last));
+    RETURN_IF_ERROR(Decode(newest->status, last));
     if (last.state() != v1::Job::SUCCEEDED &&
         std::abs(head.new_judgements - last.new_judgement_count()) * 10 <
             setting.after_judgements() &&
-        row.request == request->SerializeAsString()) {
+        newest->request == request->SerializeAsString()) {
       request.reset();
     }
   }

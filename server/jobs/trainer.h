@@ -1,18 +1,15 @@
+// The job that trains a model, stores it and makes it live.
 #pragma once
 
-#include <chrono>
-
-#include "server/engine/catalog.h"
-#include "server/engine/runtime.h"
+#include "server/jobs/attempt.h"
 
 namespace nearbound {
 
-// Queues the automatic jobs that are due, then claims one job that nobody holds
-// and runs it to its end. Returns whether there was one.
-absl::StatusOr<bool> RunNextJob(Runtime& runtime, Catalog& catalog,
-                                std::chrono::milliseconds lease_length);
+// Ends the job, unless it returns an error. It goes on from a model that an
+// earlier attempt stored.
+absl::Status RunTraining(const Attempt& attempt);
 
-// Updates the counts of unfinished jobs in `runtime`.
-absl::Status CountJobs(Runtime& runtime);
+// Queues an automatic training if one is due.
+void MaybeQueueRetraining(Runtime& runtime, const store::Head& head);
 
 }  // namespace nearbound

@@ -5,7 +5,7 @@ find_package(SQLite3 REQUIRED)
 # only by a target that links the API itself.
 nearbound_library(nearbound_store
   SOURCES aliases.cc collections.cc connection.cc connection_pool.cc disk_reserve.cc feedback.cc fields.cc
-          graph_cache.cc
+          duplicates.cc graph_cache.cc
           hashed_model.cc items.cc job_records.cc jobs.cc judgement_records.cc judgements.cc
           model_records.cc models.cc postgres.cc postgres_session.cc records.cc requests.cc
           schema.cc sqlite.cc sqlite_connection.cc sqlite_vfs.cc store.cc sweep.cc validation.cc

@@ -177,6 +177,20 @@ CREATE TABLE feedback (
   record BLOB NOT NULL,  -- Feedback
   PRIMARY KEY (uid, number)) /* wide rows */;
 CREATE INDEX feedback_by_nonce ON feedback (nonce) WHERE nonce <> 0;
+
+CREATE TABLE duplicate_results (
+  uid BIGINT NOT NULL,
+  job BIGINT NOT NULL,
+  published BIGINT NOT NULL,
+  PRIMARY KEY (uid, job));
+
+CREATE TABLE duplicates (
+  uid BIGINT NOT NULL,
+  job BIGINT NOT NULL,
+  cluster BIGINT NOT NULL,
+  id BLOB NOT NULL,
+  PRIMARY KEY (uid, job, cluster, id));
+CREATE INDEX duplicates_by_id ON duplicates (id);
 )"};
 
 // Format 1 did not remember fields, nor which judgements are void.

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "server/store/collections.h"
+#include "server/store/duplicates.h"
 
 namespace nearbound::store {
 namespace {
@@ -100,6 +101,21 @@ absl::StatusOr<int64_t> FoldUpdates(Connection& db, int64_t uid,
                    {uid, *horizon, limit});
 }
 
+// Those up to `version`, and with them their ids among the stored duplicates.
+absl::StatusOr<int64_t> EraseTombstones(Connection& db, int64_t uid,
+                                        int64_t version, int64_t limit) {
+  std::vector<std::string> ids;
+  RETURN_IF_ERROR(db.Query(
+      "DELETE FROM items WHERE uid = $1 AND id IN (SELECT id FROM items "
+      "WHERE uid = $1 AND deleted = 1 AND version <= $2 LIMIT $3) RETURNING id",
+      {uid, version, limit}, [&](const Row& row) {
+        ids.emplace_back(row.Bytes(0));
+        return true;
+      }));
+  RETURN_IF_ERROR(EraseDuplicates(db, uid, ids));
+  return std::ssize(ids);
+}
+
 absl::Status TrimHistory(Store& store, int64_t uid, int64_t before,
                          const Workers& workers) {
   // The last old version stays: whoever has seen only that one is up to date
@@ -126,10 +142,7 @@ absl::Status TrimHistory(Store& store, int64_t uid, int64_t before,
                         {uid, *last_old}));
         if (horizon.value_or(0) == 0) return 0;
         RETURN_IF_ERROR(RaiseHorizon(db, uid, *horizon));
-        return db.Change(
-            "DELETE FROM items WHERE uid = $1 AND id IN (SELECT id FROM items "
-            "WHERE uid = $1 AND deleted = 1 AND version <= $2 LIMIT $3)",
-            {uid, *horizon, limit});
+        return EraseTombstones(db, uid, *horizon, limit);
       }));
   return Drain(store, workers, [&](Connection& db, int64_t limit) {
     return db.Change(
@@ -208,6 +221,9 @@ absl::Status DeleteUnneeded(Store& store, GraphCache& graphs,
   // Graphs go first: on a full disk, removing files is what still works.
   RETURN_IF_ERROR(RemoveUnusedGraphs(graphs, heads, now));
   for (const int64_t uid : dropped) RETURN_IF_ERROR(Purge(store, uid, workers));
+  ASSIGN_OR_RETURN(const bool abandoned, store.Get(HasAbandonedDuplicates));
+  if (abandoned)
+    RETURN_IF_ERROR(Drain(store, workers, PurgeAbandonedDuplicates));
   const int64_t before = now - retention_millis;
   for (const int64_t uid : with_history) {
     RETURN_IF_ERROR(TrimHistory(store, uid, before, workers));

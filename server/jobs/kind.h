@@ -1,0 +1,8 @@
+#pragma once
+
+namespace nearbound {
+
+// Each kind has its own queue and its own thread, so none waits for another.
+enum class JobKind { kTraining, kDeduplication };
+
+}  // namespace nearbound
