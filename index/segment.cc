@@ -26,13 +26,9 @@ struct Header {
   Node entry;
 };
 
-void ForEachTableArray(SegmentContents& contents, auto&& visit) {
+void ForEachArray(SegmentContents& contents, auto&& visit) {
   contents.ids.ForEachArray(visit);
   contents.columns.ForEachArray(visit);
-}
-
-void ForEachArray(SegmentContents& contents, auto&& visit) {
-  ForEachTableArray(contents, visit);
   Graph& graph = contents.graph;
   graph.links.ForEachOtherArray(visit);
   visit(graph.first_row);
@@ -108,8 +104,9 @@ Segment::Segment(SegmentContents contents, std::optional<SectionFile> file,
     : SegmentContents(std::move(contents)),
       file_(std::move(file)),
       warm_(!sealed()) {
-  ForEachTableArray(
-      *this, [&](const auto& array) { table_bytes_ += array.size_bytes(); });
+  ids.ForEachArray([&](const auto& array) { id_bytes_ += array.size_bytes(); });
+  columns.ForEachArray(
+      [&](const auto& array) { column_bytes_ += array.size_bytes(); });
   size_t bytes = kOverheadBytes + columns.CacheBytes(size()) +
                  graph.space.codes().size() +
                  graph.links.base_lists().size_bytes();

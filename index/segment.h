@@ -61,7 +61,8 @@ class Segment : public SegmentContents {
   SegmentName* name() const { return name_.get(); }  // Null without one.
   size_t file_bytes() const { return file_ ? file_->size_bytes() : 0; }
   size_t memory_bytes() const { return memory_bytes_; }  // Once it is warm.
-  size_t table_bytes() const { return table_bytes_; }    // Of ids and columns.
+  size_t id_bytes() const { return id_bytes_; }
+  size_t column_bytes() const { return column_bytes_; }
 
   // Checks the rest of a sealed segment and moves it into memory, while others
   // search it. Thread-safe.
@@ -77,7 +78,8 @@ class Segment : public SegmentContents {
 
   std::optional<SectionFile> file_;
   std::unique_ptr<SegmentName> name_;
-  size_t table_bytes_ = 0;
+  size_t id_bytes_ = 0;
+  size_t column_bytes_ = 0;
   size_t memory_bytes_ = 0;
   mutable Mutex warming_;
   mutable MemoryBudget::Reservation memory_ ABSL_GUARDED_BY(warming_);

@@ -49,10 +49,11 @@ size_t LinkedRowBytes(size_t dimension) {
 
 size_t MergeBytes(const Segment& segment, size_t rows, PatchSpan patches) {
   const size_t dimension = segment.vectors.dimension();
-
+  const size_t table_bytes =
+      segment.id_bytes() +
+      BytesOncePatched(segment.column_bytes(), segment.size(), patches);
   return rows * (CodeBytes(dimension) + kNodeBuildBytes) +
-         ((segment.table_bytes() + PatchBytes(patches)) / segment.size() + 1) *
-             rows +
+         (table_bytes / segment.size() + 1) * rows +
          2 * segment.size() * sizeof(Row);
 }
 

@@ -25,23 +25,18 @@ IndexStats Describe(const State& state) {
     if (segment.name() != nullptr) stats.layout += segment.name()->hash();
     stats.graphs += part.linked();
     stats.memory_bytes += segment.memory_bytes() + PatchBytes(part.patches);
-
     stats.disk_bytes += segment.file_bytes();
-    const size_t columns =
-        segment.table_bytes() -
-        std::min(segment.table_bytes(), segment.size() * Ids::kBytesPerId);
+    const size_t columns = segment.column_bytes();
     stats.column_bytes += columns;
-    // What a patch has beyond the columns that it overrules will stay.
-    for (const auto& patch : part.patches) {
-      stats.settled_bytes +=
-          patch->memory_bytes() -
-          std::min(patch->memory_bytes(),
-                   patch->rows().size() * columns / segment.size());
-    }
+    // What patches have beyond the columns that they overrule will stay.
+    stats.settled_bytes +=
+        std::max(BytesOncePatched(columns, segment.size(), part.patches),
+                 columns) -
+        columns;
     const size_t settled =
         part.linked()
             ? segment.memory_bytes()
-            : segment.table_bytes() +
+            : segment.id_bytes() + columns +
                   segment.size() * LinkedRowBytes(segment.vectors.dimension());
     stats.settled_bytes +=
         static_cast<double>(settled) * part.live / segment.size();

@@ -27,7 +27,9 @@ struct JudgedPair {
   bool similar;
   Provenance provenance;
 
-  bool inferred() const { return provenance.source == JudgementSource::kClicks; }
+  bool inferred() const {
+    return provenance.source == JudgementSource::kClicks;
+  }
 };
 
 struct JudgedTriplet {

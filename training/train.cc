@@ -222,9 +222,9 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
 
   progress(kFitted, "checking on held-out data");
   ModelParameters parameters = candidate.model->parameters();
-  ASSIGN_OR_RETURN(
-      parameters.calibration,
-      RunGate(examples, baselines, usable, split.withheld, candidate, workers, report));
+  ASSIGN_OR_RETURN(parameters.calibration,
+                   RunGate(examples, baselines, usable, split.withheld,
+                           candidate, workers, report));
   ASSIGN_OR_RETURN(result.model, Model::Create(std::move(parameters)));
   result.promote = report.verdict == Verdict::kBetter;
   return result;

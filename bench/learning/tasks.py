@@ -75,6 +75,10 @@ def _numbers(path: Path) -> list[list[int]]:
     return list(np.loadtxt(path, int, delimiter=",", skiprows=1).tolist())
 
 
+def read_pairs(path: Path) -> list[Judgement]:
+    return [(a, b, similar == 1) for a, b, similar in _numbers(path)]
+
+
 def _stacked(parts: dict[str, Vectors]) -> Vectors:
     return np.concatenate([parts["items"], parts["queries"]])
 
@@ -113,8 +117,7 @@ def _retrieval(folder: Path, encoder: str, parts: dict[str, Vectors], texts: lis
 
 def _products(folder: Path, encoder: str, vectors: Vectors, texts: list[str]) -> Task:
     """The queries are items of shop 0, and those for testing have no match among the training pairs."""
-    pairs = {path.stem: [(a, b, similar == 1) for a, b, similar in _numbers(path)]
-             for path in sorted(folder.glob("*_pairs.csv"))}
+    pairs = {path.stem: read_pairs(path) for path in sorted(folder.glob("*_pairs.csv"))}
     shop = np.array(read_column(folder / "items.csv", "side"), np.int64)
     matches: dict[int, set[int]] = {row: set() for row in np.flatnonzero(shop == 0).tolist()}
     for a, b, similar in sum(pairs.values(), []):

@@ -33,6 +33,22 @@ size_t PatchBytes(PatchSpan patches) {
   return bytes;
 }
 
+size_t BytesOncePatched(size_t column_bytes, size_t row_count,
+                        PatchSpan patches) {
+  if (patches.empty()) return column_bytes;
+  RowSet overruled;
+  size_t bytes = 0;
+  for (size_t i = patches.size(); i-- > 0;) {
+    const Patch& patch = *patches[i];
+    bytes += patch.memory_bytes() *
+             patch.row_set().andnot_cardinality(overruled) /
+             patch.rows().size();
+    overruled |= patch.row_set();
+  }
+  return bytes +
+         column_bytes * (row_count - overruled.cardinality()) / row_count;
+}
+
 std::shared_ptr<const Patch> JoinPatches(PatchSpan patches,
                                          MemoryBudget& memory,
                                          std::span<const Row> new_rows) {

@@ -39,6 +39,11 @@ using PatchSpan = std::span<const Patches::value_type>;
 RowSet PatchedRows(PatchSpan patches);
 size_t PatchBytes(PatchSpan patches);
 
+// About what columns of `column_bytes` and `row_count` rows will take once a
+// merge has put `patches` in place of the rows that they overrule.
+size_t BytesOncePatched(size_t column_bytes, size_t row_count,
+                        PatchSpan patches);
+
 // One that has the effect of `patches`. If `new_rows` is given, it is for the
 // segment that a merge has made, and its numbers must ascend.
 std::shared_ptr<const Patch> JoinPatches(PatchSpan patches,

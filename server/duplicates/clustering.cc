@@ -38,7 +38,9 @@ class Partition {
 
   void Join(uint32_t a, uint32_t b) {
     if (Members(a).size() < Members(b).size()) std::swap(a, b);
-    const Set absorbed = std::exchange(sets_[b], {});
+    const Set absorbed = std::move(sets_[b]);
+    sets_[b].members.clear();
+    sets_[b].barred.clear();
     for (const uint32_t item : absorbed.members) {
       set_of_[item] = a;
       sets_[a].members.push_back(item);

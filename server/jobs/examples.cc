@@ -33,7 +33,8 @@ Provenance ProvenanceOf(const store::JudgementRow& row) {
 // Keeps the first judgements, as many as name at most `max_points` points, adds
 // their keys to `points`, and returns the ids of their items.
 std::vector<std::string_view> LimitPoints(
-    std::vector<store::JudgementRow>& judgements, size_t max_points, absl::flat_hash_set<uint64_t>& points) {
+    std::vector<store::JudgementRow>& judgements, size_t max_points,
+    absl::flat_hash_set<uint64_t>& points) {
   std::vector<std::string_view> ids;
   size_t kept = 0;
   for (; kept < judgements.size() && points.size() + 3 <= max_points; ++kept) {
@@ -144,7 +145,8 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
                                             const std::string& label_field,
                                             size_t max_rows,
                                             MemoryBudget::Reservation& memory,
-                                            const Workers& workers, Searches searches) {
+                                            const Workers& workers,
+                                            Searches searches) {
   const store::Head& head = view.head;
   const size_t items = view.snapshot->stats().items;
   ASSIGN_OR_RETURN(std::vector<store::JudgementRow> judgements,
@@ -155,13 +157,15 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
   const size_t learner_rows = MaxTrainingRows(head.dimension);
   const size_t max_points = learner_rows - std::min(items, learner_rows / 8);
   absl::flat_hash_set<uint64_t> points;
-  std::vector<std::string_view> ids = LimitPoints(judgements, max_points, points);
+  std::vector<std::string_view> ids =
+      LimitPoints(judgements, max_points, points);
   ASSIGN_OR_RETURN(
       store::QueryVectors queries,
       runtime.store.Get(store::ReadQueryVectors, head.uid, judgements));
   LoggedSearches log;
   if (searches == Searches::kLoad) {
-    ASSIGN_OR_RETURN(log, ReadSearches(runtime.store, head, points, max_points, workers));
+    ASSIGN_OR_RETURN(
+        log, ReadSearches(runtime.store, head, points, max_points, workers));
   }
   const std::vector<std::string> shown = std::move(log.new_ids);
   ids.insert(ids.end(), shown.begin(), shown.end());
@@ -178,8 +182,10 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
   std::ranges::sort(ids);
 
   const size_t rows = ids.size() + queries.size();
-  const size_t anchors = label_field.empty() ? judgements.size() + log.searches.size() : rows;
-  const size_t bytes = TrainingBytes(rows, head.dimension, anchors) + ClickBytes(log.result_count);
+  const size_t anchors =
+      label_field.empty() ? judgements.size() + log.searches.size() : rows;
+  const size_t bytes = TrainingBytes(rows, head.dimension, anchors) +
+                       ClickBytes(log.result_count);
   RETURN_IF_ERROR(memory.Grow(bytes, MemoryBudget::Purpose::kBackground,
                               "learning from the collection"));
 

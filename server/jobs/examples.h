@@ -29,11 +29,10 @@ enum class Searches { kLoad, kOmit };
 // Reads the newest judgements with their points, then the newest searches with
 // theirs, and other items up to `max_rows` in all. `memory` is set to what
 // learning from them will take.
-absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
-                                            const std::string& label_field,
-                                            size_t max_rows,
-                                            MemoryBudget::Reservation& memory,
-                                            const Workers& workers, Searches searches = Searches::kLoad);
+absl::StatusOr<StoredExamples> LoadExamples(
+    Runtime& runtime, const View& view, const std::string& label_field,
+    size_t max_rows, MemoryBudget::Reservation& memory, const Workers& workers,
+    Searches searches = Searches::kLoad);
 
 absl::Status NoLabels(const store::Schema& schema, const std::string& field);
 

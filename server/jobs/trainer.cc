@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "nearbound/v1/collections.pb.h"
+#include "server/engine/token.h"
 #include "server/jobs/examples.h"
 #include "server/jobs/queue.h"
 #include "server/runtime/log.h"

@@ -53,7 +53,7 @@ LIMITS = {
     "metadata": Limit("UpsertItems", with_metadata_of, 64 << 10, "64 KiB"),
     "magnitude": Limit("UpsertItems", lambda n: upsert(vector=[10.0**n, -10.0**n]), 15, "1e15"),
     "filter length": Limit("Search", lambda n: search(filter="f = '".ljust(n - 1, "x") + "'"), 4096, "4096"),
-    "filter depth": Limit("Search", lambda n: search(filter="(" * n + "f = 1" + ")" * n), 32, "32"),
+    "filter depth": Limit("Search", lambda n: search(filter="(" * n + "f = 'x'" + ")" * n), 32, "32"),
     "judgements": Limit("AddJudgements", judgements, 100_000, "100000"),
     "request": Limit("UpsertItems", request_of, 64 * MIB, "64 MiB"),
 }

@@ -122,7 +122,7 @@ def test_a_damaged_backup_is_named_as_such_and_leaves_no_collection(client, coll
         (sound + b"\n", "bytes after its end"),
         (b"", "incomplete"),
         (b"id,label\n1,2\n", "not a Nearbound backup"),
-        (sound.replace(b"BACKUP 1", b"BACKUP 2"), "Upgrade Nearbound"),
+        (sound.replace(b"BACKUP 2", b"BACKUP 3"), "Upgrade Nearbound"),
     ]:
         (tmp_path / "damaged").write_bytes(damaged)
         with fails(InvalidArgumentError, phrase):

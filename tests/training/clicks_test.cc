@@ -1,7 +1,7 @@
 // Learning from simulated clicks.
 #include <algorithm>
-#include <cmath>
 #include <array>
+#include <cmath>
 
 #include "tests/support/support.h"
 #include "tests/training/scene.h"
@@ -213,9 +213,10 @@ TEST_F(ClicksTest, AWorseModelScoresBelowTheLiveOneThatWasClicked) {
   scene_.baselines.live_version = 1;
   scene_.examples.searches = Browse(kItems, 4);
   const std::array models = {weighted(0.9F), weighted(0.2F)};
-  const ModelScores scores = ScoreModels(scene_.examples, scene_.baselines, 2,
-                                         [&](size_t i) { return models[i]; }, {})
-                                 .value();
+  const ModelScores scores =
+      ScoreModels(scene_.examples, scene_.baselines, 2,
+                  [&](size_t i) { return models[i]; }, {})
+          .value();
   EXPECT_LT(scores.entries[0].gain.high, 0);
   EXPECT_GT(scores.entries[1].gain.low, 0);
 }

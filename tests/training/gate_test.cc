@@ -30,9 +30,9 @@ class GateTest : public testing::Test {
   TrainingReport Judge(const Model& candidate) {
     TrainingReport report;
     const Supervision all = UsableSupervision(scene_.examples);
-    EXPECT_OK(RunGate(
-        scene_.examples, scene_.baselines, all, all,
-        {Model::Create(candidate.parameters()).value()}, {}, report));
+    EXPECT_OK(RunGate(scene_.examples, scene_.baselines, all, all,
+                      {Model::Create(candidate.parameters()).value()}, {},
+                      report));
     return report;
   }
 

@@ -15,7 +15,10 @@
 namespace nearbound::learner {
 namespace {
 
-double Knob(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; } // DEV
+double Knob(const char* n, double d) {
+  const char* v = getenv(n);
+  return v ? atof(v) : d;
+}  // DEV
 
 // The searches, as the click model takes them.
 struct Log {
@@ -35,7 +38,8 @@ struct Log {
         int64_t& version = first_versions[place->second];
         version = std::min(version, search.model_version);
         impressions.push_back(
-            {place->second, static_cast<uint8_t>(std::min<size_t>(rank, UINT8_MAX)),
+            {place->second,
+             static_cast<uint8_t>(std::min<size_t>(rank, UINT8_MAX)),
              after_click, clicked});
       }
       after_click |= clicked;
@@ -88,9 +92,11 @@ absl::StatusOr<Eigen::MatrixXd> FeaturesOf(const Examples& examples,
 // A pair is learned from only if its own clicks agree with the conclusion.
 // Otherwise the learner would be taught the baselines' opinions.
 std::optional<bool> Conclusion(const Belief& belief) {
-  if (belief.evidence > Knob("EP", 0) && belief.chance > Knob("TP", 0.5)) return true;
-  if (belief.chance > Knob("SP", 2)) return true; // DEV
-  if (belief.evidence < Knob("EN", 0) && belief.chance < Knob("TN", 0.2)) return false;
+  if (belief.evidence > Knob("EP", 0) && belief.chance > Knob("TP", 0.5))
+    return true;
+  if (belief.chance > Knob("SP", 2)) return true;  // DEV
+  if (belief.evidence < Knob("EN", 0) && belief.chance < Knob("TN", 0.2))
+    return false;
   return std::nullopt;
 }
 
@@ -147,7 +153,15 @@ absl::StatusOr<Interpretation> Interpret(const Examples& examples,
                    FitClickModel(log.impressions, items, features, workers));
   counts.stray_clicks += std::lround(fit.stray_clicks);
   AddBeliefs(log, fit.beliefs, supervision);
-  {double m=0; for (auto& s: supervision.shown) m+=s.belief.chance; fprintf(stderr,"DEV shown %zu mean %.3f pairs %zu similar %zu\n", supervision.shown.size(), m/supervision.shown.size(), supervision.pairs.size(), (size_t)std::ranges::count(supervision.pairs,true,&JudgedPair::similar));} // DEV
+  {
+    double m = 0;
+    for (auto& s : supervision.shown) m += s.belief.chance;
+    fprintf(stderr, "DEV shown %zu mean %.3f pairs %zu similar %zu\n",
+            supervision.shown.size(), m / supervision.shown.size(),
+            supervision.pairs.size(),
+            (size_t)std::ranges::count(supervision.pairs, true,
+                                       &JudgedPair::similar));
+  }  // DEV
   return result;
 }
 

@@ -72,10 +72,11 @@ absl::Status Search(const Examples& examples, const Model& model,
   });
   if (queries.empty()) return absl::OkStatus();
   const Matrix rows = Embed(model, VectorsOf(examples));
-  ASSIGN_OR_RETURN(auto nearest,
-                   NearestRows(Gather(rows, queries),
-                               rows.topRows(examples.item_count), kPageDepth + 1,
-                               Self::kNone, workers, model.distance().is_dot()));
+  ASSIGN_OR_RETURN(
+      auto nearest,
+      NearestRows(Gather(rows, queries), rows.topRows(examples.item_count),
+                  kPageDepth + 1, Self::kNone, workers,
+                  model.distance().is_dot()));
   for (size_t q = 0; q < queries.size(); ++q) {
     std::erase(nearest[q], queries[q]);
     std::ranges::stable_sort(nearest[q], {}, [&](uint32_t row) {

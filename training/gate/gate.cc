@@ -111,7 +111,8 @@ std::string Advice(const TrainingReport& report) {
   if (report.measure == Measure::kSimilarRank) {
     advice += " Dissimilar pairs would help too.";
   }
-  if (!report.by_clicks && counts.contradictory_judgements * 20 > counts.pairs) {
+  if (!report.by_clicks &&
+      counts.contradictory_judgements * 20 > counts.pairs) {
     advice += absl::StrFormat(
         " %d pairs contradict the others, so check how they were judged.",
         counts.contradictory_judgements);
@@ -207,7 +208,7 @@ std::vector<Split> StandInSplits(const Examples& examples,
 absl::StatusOr<Calibration> RunGate(const Examples& examples,
                                     const Baselines& baselines,
                                     const Supervision& known,
-const Supervision& held_out,
+                                    const Supervision& held_out,
                                     const Candidate& candidate,
                                     const Workers& workers,
                                     TrainingReport& report) {
@@ -220,8 +221,7 @@ const Supervision& held_out,
     withheld.Append(own);
   }
   ASSIGN_OR_RETURN(const Evaluator evaluator,
-                   Evaluator::Make(examples, baselines, withheld,
-                                   known,
+                   Evaluator::Make(examples, baselines, withheld, known,
                                    GateLimits(examples.size()), workers));
   report.measure = evaluator.measure();
   report.by_clicks = evaluator.by_clicks();

@@ -44,15 +44,12 @@ TestSet::Limits GateLimits(size_t rows);
 Interval GainInterval(const Estimate& gain, const Estimate& live);
 
 // Compares the candidate with the baselines on `held_out`, and each stand-in on
-// its own anchors. `known` is all of the supervision. Fills in the report's verdict, explanation, measure, scores,
-// gain and count of anchors. Returns the candidate's calibration, which may be
-// empty.
-absl::StatusOr<Calibration> RunGate(const Examples& examples,
-                                    const Baselines& baselines,
-                                    const Supervision& known,
-const Supervision& held_out,
-                                    const Candidate& candidate,
-                                    const Workers& workers,
-                                    TrainingReport& report);
+// its own anchors. `known` is all of the supervision. Fills in the report's
+// verdict, explanation, measure, scores, gain and count of anchors. Returns the
+// candidate's calibration, which may be empty.
+absl::StatusOr<Calibration> RunGate(
+    const Examples& examples, const Baselines& baselines,
+    const Supervision& known, const Supervision& held_out,
+    const Candidate& candidate, const Workers& workers, TrainingReport& report);
 
 }  // namespace nearbound::learner

@@ -62,7 +62,8 @@ class Standardized {
     const VectorXd gradient = columns_.transpose() * (predicted - chances) +
                               ridge_.cwiseProduct(weights);
     const auto factorize = [&](const VectorXd& curvature) {
-      MatrixXd hessian = columns_.transpose() * curvature.asDiagonal() * columns_;
+      MatrixXd hessian =
+          columns_.transpose() * curvature.asDiagonal() * columns_;
       hessian = mask.asDiagonal() * hessian * mask.asDiagonal();
       hessian.diagonal() += ridge_;
       return Eigen::LLT<MatrixXd>(hessian);

@@ -74,8 +74,7 @@ RelevanceModel::RelevanceModel(const std::vector<Pool>& pools, bool live_is_raw)
       add(result.chained ? 1 : 0);
       add(result.parted ? -1 : 0);
       // Where queries have one match, a match elsewhere counts against.
-      add(Tally{own.similar - result.chance(),
-                own.all - result.observed()}
+      add(Tally{own.similar - result.chance(), own.all - result.observed()}
               .LogOdds(base_rate));
       add(Tally{result.similar_votes, result.votes}.LogOdds(base_rate));
       add(1);
@@ -93,8 +92,7 @@ std::pair<Eigen::MatrixXd, Eigen::VectorXd> RelevanceModel::Observations(
   for (const Judged& judged : judged_) {
     if (use(judged.anchor)) rows.push_back(judged.row);
   }
-  return {features_(rows, Eigen::seqN(0, features_.cols())),
-          evidence_(rows)};
+  return {features_(rows, Eigen::seqN(0, features_.cols())), evidence_(rows)};
 }
 
 Chances RelevanceModel::Predict(const AnchorFilter& use) const {

@@ -18,7 +18,8 @@ absl::StatusOr<ModelScores> Score(const Examples& examples,
                                   const Baselines& baselines, size_t count,
                                   const ModelLoader& load,
                                   const Workers& workers) {
-  ASSIGN_OR_RETURN(const Interpretation known, Interpret(examples, baselines, workers));
+  ASSIGN_OR_RETURN(const Interpretation known,
+                   Interpret(examples, baselines, workers));
   const Supervision& usable = known.supervision;
   ASSIGN_OR_RETURN(
       const Evaluator evaluator,

@@ -200,7 +200,8 @@ Situation SituationOf(const Examples& examples, const Model& raw,
   // Clicks settle the matches among the results sooner than the mismatches.
   if (!situation.labelled && supervision.shown.size() > pairs) {
     double matches = 0;
-    for (const ShownPair& pair : supervision.shown) matches += pair.belief.chance;
+    for (const ShownPair& pair : supervision.shown)
+      matches += pair.belief.chance;
     situation.clustered = 3 * matches > supervision.shown.size();
   }
   return situation;

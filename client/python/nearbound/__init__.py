@@ -8,11 +8,12 @@ from nearbound.errors import (
     NotFoundError, OutOfRangeError, PermissionDeniedError, ResourceExhaustedError, TrainingError,
     UnauthenticatedError, UnavailableError)
 from nearbound.report import Report, Training
-from nearbound.results import Classifications, Comparisons, Embeddings, Items, Neighbors, Suggestions, Upserted
+from nearbound.results import (
+    Classifications, Clusters, Comparisons, Embeddings, Items, Neighbors, Suggestions, Upserted)
 from nearbound.settings import Tls
 
 __all__ = [
-    "AlreadyExistsError", "Classifications", "Client", "Collection", "Comparisons", "DeadlineExceededError",
+    "AlreadyExistsError", "Classifications", "Client", "Clusters", "Collection", "Comparisons", "DeadlineExceededError",
     "Embeddings", "FailedPreconditionError", "InvalidArgumentError", "Items", "NearboundError", "Neighbors",
     "NotFoundError", "OutOfRangeError", "PermissionDeniedError", "Report", "ResourceExhaustedError", "Suggestions",
     "Tls", "Training", "TrainingError", "UnauthenticatedError", "UnavailableError", "Upserted", "messages",

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from nearbound import batches, messages
 from nearbound.connection import Backoff, Connection
+from nearbound.duplicates import Duplicates
 from nearbound.errors import DeadlineExceededError, FailedPreconditionError, NearboundError
 from nearbound.feedback import Feedback
 from nearbound.items import ItemCalls
@@ -37,6 +38,7 @@ class Collection(ItemCalls, QueryCalls):
         self.judgements = Judgements(connection, name)
         self.feedback = Feedback(connection, name)
         self.trials = Trials(connection, name)
+        self.duplicates = Duplicates(connection, name)
         self.jobs = Jobs(connection, name)
         self.models = Models(connection, name)
 

@@ -1,4 +1,4 @@
-"""A collection's training jobs."""
+"""A collection's jobs, which train or find duplicates."""
 
 from collections.abc import Iterator
 
@@ -17,8 +17,8 @@ class Jobs(Scope):
         return map(Training, self._call("WatchJob", id=id))
 
     def wait(self, id: int) -> Training:
-        """Shows progress until the job's model serves or is turned down. Interrupting it leaves the job running."""
-        with batches.progress_bar(self._connection, "Training", 1, bar_format="{l_bar}{bar}| {elapsed}") as bar:
+        """Shows progress until the job has ended. Interrupting it leaves the job running."""
+        with batches.progress_bar(self._connection, "Waiting", 1, bar_format="{l_bar}{bar}| {elapsed}") as bar:
             for training in self.watch(id):
                 bar.set_description_str(training.job.stage, refresh=False)
                 bar.update(training.job.progress - bar.n)

@@ -103,7 +103,10 @@ class Training:
         return Report(self.job.report) if self.job.HasField("report") else None
 
     def _headline(self) -> str:
-        if self.job.state == messages.Job.SUCCEEDED:
+        if self.job.state == messages.Job.SUCCEEDED and self.job.HasField("deduplication"):
+            found = self.job.deduplication
+            detail = f"{found.duplicate_count:,} duplicates in {found.cluster_count:,} clusters"
+        elif self.job.state == messages.Job.SUCCEEDED:
             fate = ("went live" if self.activated else "went on trial" if self.on_trial
                     else "was kept, but not activated")
             won = "won its trial and " if self.job.HasField("won_trial") else ""

@@ -236,3 +236,25 @@ class Suggestions:
                    for ends in zip(self.a.metadata, self.b.metadata)]
         return _frame({"a": self.a.ids, "b": self.b.ids, "distance": self.distances,
                        "model_version": self.model_versions}, records)
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """The items that have a duplicate, and the number of each one's cluster. `summary` says how they were found."""
+
+    ids: Objects
+    clusters: NDArray[np.int64]
+    job: int
+    summary: messages.Deduplication = field(repr=False)
+
+    @staticmethod
+    def of(duplicates: Sequence[messages.Duplicate], job: messages.Job) -> "Clusters":
+        return Clusters(_column(duplicates, "id", object), _column(duplicates, "cluster", np.int64), job.id,
+                        job.deduplication)
+
+    def groups(self) -> list[list[str]]:
+        """The ids of each cluster."""
+        return [ids.tolist() for ids in np.split(self.ids, np.flatnonzero(np.diff(self.clusters)) + 1) if len(ids)]
+
+    def to_frame(self) -> Any:
+        return _frame({"id": self.ids, "cluster": self.clusters})
