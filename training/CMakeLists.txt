@@ -10,6 +10,7 @@ nearbound_library(nearbound_training
           gate/calibrate.cc gate/chains.cc gate/estimate.cc gate/evaluate.cc gate/evaluator.cc
           gate/gate.cc gate/logistic.cc gate/pool.cc gate/queries_only.cc gate/ranking.cc gate/relevance.cc
           gate/score_models.cc gate/test_set.cc
+          matching/pair_regression.cc
           select/recipes.cc select/selection.cc
   PUBLIC nearbound_metric Eigen3::Eigen
   PRIVATE highway)

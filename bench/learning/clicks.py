@@ -25,7 +25,7 @@ from tests.support.server import Server
 from tests.support.system import wait_until
 
 SETS = [("banking77", "words"), ("banking77", "e5"), ("nl2bash", "minilm"),
-        ("clinc150", "words"), ("clinc150", "minilm"), ("cranfield", "minilm"), ("fashion", "resnet")]
+        ("clinc150", "words"), ("clinc150", "minilm"), ("cranfield", "minilm")]
 ROUNDS_SETS = [("banking77", "words"), ("clinc150", "minilm")]
 QUERIES = 1000
 SEARCHES = 10_000

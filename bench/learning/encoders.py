@@ -47,11 +47,15 @@ def load_text_model(encoder: str) -> Any:
     return model
 
 
-def encode(model: Any, texts: list[str]) -> Vectors:
-    """Multiplies in bfloat16, which halves the time on a CPU that has it."""
+def half_precision() -> Any:
+    """Multiplies in bfloat16 where that halves the time. Without AVX-512 it is many times slower."""
     import torch
 
-    with torch.autocast("cpu", torch.bfloat16):
+    return torch.autocast("cpu", torch.bfloat16, enabled=torch.backends.cpu.get_cpu_capability() == "AVX512")
+
+
+def encode(model: Any, texts: list[str]) -> Vectors:
+    with half_precision():
         return unit(model.encode(texts, batch_size=64, convert_to_tensor=True).float().numpy())
 
 
@@ -96,7 +100,7 @@ def embed_pictures(side: int = 96) -> dict[str, Vectors]:
 
     def features(batch: Any) -> Any:
         enlarged = torch.nn.functional.interpolate(batch / 255, size=side, mode="bilinear")
-        with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
+        with torch.inference_mode(), half_precision():
             return backbone(((enlarged - mean) / deviation).contiguous(memory_format=torch.channels_last)).float()
 
     pictures = {part: torch.tensor(read_fashion(part, "images-idx3", 16).reshape(-1, 1, 28, 28)[:count])

@@ -1,6 +1,9 @@
 #include "server/duplicates/job.h"
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
+#include <utility>
 
 #include "base/status.h"
 #include "server/duplicates/candidates.h"
@@ -8,6 +11,8 @@
 #include "server/duplicates/matcher.h"
 #include "server/store/duplicates.h"
 #include "server/store/job_records.h"
+#include "server/store/judgements.h"
+#include "training/supervision.h"
 
 namespace nearbound::duplicates {
 namespace {
@@ -20,9 +25,63 @@ constexpr double kSavingBegins = 0.9;
 // Few enough that users' writes do not wait long for their turn.
 constexpr size_t kRowsPerWrite = 2048;
 
-Criterion CriterionOf(const v1::Deduplication& asked) {
-  if (asked.has_max_distance()) return {.max_distance = asked.max_distance()};
-  return {.min_probability = asked.min_probability()};
+constexpr size_t kMaxFittedPairs = 20'000;
+constexpr size_t kBytesPerFittedPair = 512;
+constexpr size_t kAnchorsPerHeldOut = 5;
+
+absl::Status NoProbabilities(const View& view) {
+  return FailedPrecondition(
+      "model %d of collection \"%s\" has no probabilities, so it cannot tell "
+      "how near a duplicate is. Judge the nearest results of 100 items or so "
+      "as duplicates or not: it takes %d answers of each kind. Or give "
+      "max_distance, with model_version %d.",
+      view.model_version, view.head.name,
+      view.model_version == 0
+          ? PairRegression::kMinOfEachKind
+          : kAnchorsPerHeldOut * PairRegression::kMinOfEachKind,
+      view.model_version);
+}
+
+// From the judged pairs that the live model has not learned. Those that it has
+// are further apart, or nearer, than any new pair will be.
+std::optional<PairRegression> FitToJudgements(
+    const View& view, const Candidates& candidates, const Matcher& matcher,
+    std::span<const Constraint> judged) {
+  std::vector<PairRegression::Example> examples;
+  for (const auto& [a, b, similar] : judged) {
+    if (examples.size() == kMaxFittedPairs) break;
+    if (candidates.MayPair(a, b) &&
+        (view.model_version == 0 ||
+         learner::WouldBeHeldOut(store::End{candidates.id(a)}.key()))) {
+      examples.push_back({matcher.PairOf(a, b), similar});
+    }
+  }
+  return PairRegression::Fit(examples);
+}
+
+absl::StatusOr<Criterion> ChooseCriterion(const View& view,
+                                          const Candidates& candidates,
+                                          const Matcher& matcher,
+                                          std::span<const Constraint> judged,
+                                          v1::Deduplication& summary) {
+  if (summary.has_max_distance()) {
+    return Criterion{[](const SurroundedPair& pair) { return -pair.distance; },
+                     -summary.max_distance()};
+  }
+  if (const Calibration& calibration = view.snapshot->model().calibration();
+      !calibration.empty()) {
+    return Criterion{[&calibration](const SurroundedPair& pair) {
+                       return std::max(
+                           calibration.Probability(pair.distance, *pair.a),
+                           calibration.Probability(pair.distance, *pair.b));
+                     },
+                     summary.min_probability()};
+  }
+  const auto fitted = FitToJudgements(view, candidates, matcher, judged);
+  if (!fitted) return NoProbabilities(view);
+  summary.set_fitted_pair_count(fitted->example_count());
+  return Criterion{std::bind_front(&PairRegression::Probability, *fitted),
+                   summary.min_probability()};
 }
 
 absl::StatusOr<Clusters> FindClusters(const Attempt& attempt, const View& view,
@@ -30,27 +89,32 @@ absl::StatusOr<Clusters> FindClusters(const Attempt& attempt, const View& view,
                                       MemoryBudget::Reservation& memory,
                                       v1::Deduplication& summary) {
   ASSIGN_OR_RETURN(
-      const std::vector<Constraint> constraints,
+      const std::vector<Constraint> judged,
       candidates.LoadConstraints(attempt.runtime.store, view.head.uid, memory,
                                  attempt.workers));
-  Matcher matcher(*view.snapshot, candidates, CriterionOf(summary));
-  ASSIGN_OR_RETURN(
-      std::vector<Match> matches,
-      matcher.FindMatches(memory, attempt.workers, [&](double done) {
-        attempt.lease.Report(
-            std::lerp(kSearchingBegins, kClusteringBegins, done), "searching");
-      }));
-  summary.set_judged_pair_count(constraints.size());
-  summary.set_crowded_count(matcher.crowded());
+  Matcher matcher(*view.snapshot, candidates, memory, attempt.workers);
+  RETURN_IF_ERROR(matcher.Survey([&](double done) {
+    attempt.lease.Report(std::lerp(kSearchingBegins, kClusteringBegins, done),
+                         "searching");
+  }));
 
   attempt.lease.Report(kClusteringBegins, "clustering");
   RETURN_IF_ERROR(Reserve(
+      memory, std::min(judged.size(), kMaxFittedPairs) * kBytesPerFittedPair));
+  ASSIGN_OR_RETURN(const Criterion criterion,
+                   ChooseCriterion(view, candidates, matcher, judged, summary));
+  ASSIGN_OR_RETURN(std::vector<Match> matches, matcher.FindMatches(criterion));
+  summary.set_judged_pair_count(judged.size());
+  summary.set_crowded_count(matcher.crowded());
+  RETURN_IF_ERROR(Reserve(
       memory,
-      ClusteringBytes(candidates.size(), matches.size(), constraints.size())));
+      ClusteringBytes(candidates.size(), matches.size(), judged.size())));
   return Cluster(
-      candidates.size(), std::move(matches), constraints,
-      [&](uint32_t a, uint32_t b) { return matcher.Similarity(a, b); },
-      matcher.threshold(), attempt.workers);
+      candidates.size(), std::move(matches), judged,
+      [&](uint32_t a, uint32_t b) {
+        return criterion.similarity(matcher.PairOf(a, b));
+      },
+      criterion.threshold, attempt.workers);
 }
 
 // Nobody can read the rows until the job has ended.
@@ -108,16 +172,14 @@ absl::Status CheckModel(const v1::Deduplication& asked, const View& view) {
         "%d. Choose max_distance again for that one, or use min_probability.",
         asked.model_version(), view.head.name, view.model_version);
   }
+  // Whether the judgements are of the right kind shows only in the job.
   if (asked.has_max_distance() ||
-      !view.snapshot->model().calibration().empty()) {
+      !view.snapshot->model().calibration().empty() ||
+      std::cmp_greater_equal(view.head.judgements,
+                             2 * PairRegression::kMinOfEachKind)) {
     return absl::OkStatus();
   }
-  return FailedPrecondition(
-      "model %d of collection \"%s\" has no probabilities, so it cannot tell "
-      "how near a duplicate is. Judge the nearest results of 100 items or so "
-      "as duplicates or not, and train. Or give max_distance, with "
-      "model_version %d.",
-      view.model_version, view.head.name, view.model_version);
+  return NoProbabilities(view);
 }
 
 absl::Status RunJob(const Attempt& attempt) {

@@ -1,61 +1,75 @@
 #pragma once
 
-#include <optional>
+#include <array>
+#include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "base/memory_budget.h"
 #include "index/snapshot.h"
-#include "metric/calibration.h"
 #include "server/duplicates/candidates.h"
 #include "server/duplicates/clustering.h"
+#include "training/matching/pair_regression.h"
 
 namespace nearbound::duplicates {
 
-// What makes two items a match: a distance, if there is one.
+// Two items match if their similarity reaches the threshold. It must not rise
+// with the distance.
 struct Criterion {
-  std::optional<float> max_distance;
-  float min_probability = 0;
+  std::function<float(const SurroundedPair&)> similarity;
+  float threshold = 0;
 };
 
 // Finds the pairs of candidates that match, with one search for most items.
-// What it is given must outlive it. For one thread at a time.
+// What it is given must outlive it, and `memory` grows by what it takes.
 class Matcher {
  public:
-  // Going by probability requires a model that has a calibration.
   Matcher(const Snapshot& snapshot, const Candidates& candidates,
-          const Criterion& criterion)
-      : snapshot_(snapshot), candidates_(candidates), criterion_(criterion) {}
+          MemoryBudget::Reservation& memory, const Workers& workers)
+      : snapshot_(snapshot),
+        candidates_(candidates),
+        memory_(memory),
+        workers_(workers) {}
 
-  // Call it once. Most pairs come twice, once from each end. `memory` grows by
-  // what they and this object take. `report` gets the share that is done.
-  absl::StatusOr<std::vector<Match>> FindMatches(
-      MemoryBudget::Reservation& memory, const Workers& workers,
-      absl::FunctionRef<void(double)> report);
+  // Finds each candidate's nearest items, which the rest needs. `report` gets
+  // the share that is done.
+  absl::Status Survey(absl::FunctionRef<void(double)> report);
 
-  // The rest is for after FindMatches. A similarity is minus the distance, or
-  // the greater of the probabilities that searches for the two items give.
-  float Similarity(uint32_t a, uint32_t b) const;
-  float threshold() const {
-    return criterion_.max_distance ? -*criterion_.max_distance
-                                   : criterion_.min_probability;
-  }
+  SurroundedPair PairOf(uint32_t a, uint32_t b) const;
 
-  // The items whose deepest search still found nothing but matches.
+  // Most pairs come twice, once from each end.
+  absl::StatusOr<std::vector<Match>> FindMatches(const Criterion& criterion);
+
+  // The items for which FindMatches found nothing but matches, however deep.
   size_t crowded() const { return crowded_; }
 
  private:
-  float SimilarityFrom(uint32_t item, float distance) const;
-  absl::Status SearchBatch(std::vector<uint32_t> items, const Workers& workers,
-                           std::vector<Match>& matches);
-  // Returns whether every one of `nearest` is similar enough.
-  bool AddMatches(uint32_t item, std::span<const Neighbor> nearest,
-                  std::vector<Match>& matches) const;
+  struct Result {
+    static constexpr uint32_t kNoCandidate = UINT32_MAX;
+    uint32_t item;
+    float distance;
+  };
+
+  // Calls `visit` with each of `items` and its results, on several threads.
+  absl::Status Search(
+      std::span<const uint32_t> items, size_t depth,
+      absl::FunctionRef<void(size_t, std::span<const Result>)> visit) const;
+
+  // Adds the matches among `results`, and says whether more may follow them.
+  absl::StatusOr<bool> Collect(uint32_t item, std::span<const Result> results,
+                               const Criterion& criterion,
+                               std::vector<Match>& matches);
+
+  size_t other_items() const { return snapshot_.stats().items - 1; }
 
   const Snapshot& snapshot_;
   const Candidates& candidates_;
-  const Criterion criterion_;
-  std::vector<Neighborhood> neighborhoods_;  // By item, for probabilities.
+  MemoryBudget::Reservation& memory_;
+  const Workers workers_;
+  // By item.
+  std::vector<Neighborhood> neighborhoods_;
+  std::vector<std::array<Result, Neighborhood::kSize>> nearest_;
   size_t crowded_ = 0;
 };
 

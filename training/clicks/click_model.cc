@@ -10,12 +10,12 @@
 namespace nearbound::learner {
 namespace {
 
-constexpr int kIterations = 60;
+constexpr int kIterations = 100;
 // The regression costs the most, and the rates need longer to settle.
 constexpr int kIterationsPerRegression = 5;
-// Deeper ranks share the last one's rates.
+// Deeper ranks share the last one's rates, as do longer gaps since a click.
 constexpr size_t kRanks = 12;
-constexpr size_t kSlots = 2 * kRanks;
+constexpr size_t kSlots = kRanks * kRanks;
 // Where EM starts: the chance of a click on a match in the best slot, and of
 // one on anything else beside that.
 constexpr double kFirstRate = 0.8;
@@ -47,7 +47,7 @@ double Bounded(double rate) { return std::clamp(rate, kMinRate, kMaxRate); }
 
 size_t SlotOf(const Impression& impression) {
   return std::min<size_t>(impression.rank, kRanks - 1) +
-         (impression.after_click ? kRanks : 0);
+         kRanks * std::min<size_t>(impression.since_click, kRanks - 1);
 }
 
 class ClickModel {
@@ -86,6 +86,7 @@ class ClickModel {
     std::array<Rate, kSlots> earned;
     std::array<Rate, kSlots> stray;
     std::vector<Rate> by_pair(items_.size());
+    double strays = 0;
     for (const Impression& impression : impressions_) {
       const size_t slot = SlotOf(impression);
       const double chance = chances[impression.pair];
@@ -94,7 +95,11 @@ class ClickModel {
       const double deserved = impression.clicked ? chance - match_astray : 0;
       const double astray = impression.clicked - deserved;
       earned[slot].Add(deserved, chance - match_astray);
-      stray[slot].Add(astray, attraction_[impression.pair]);
+      // Each showing has one vote, or a few popular items would set the rates.
+      const double attraction = attraction_[impression.pair];
+      const double weight = 1 / std::max(attraction, 1.0);
+      stray[slot].Add(weight * astray, weight * attraction);
+      strays += astray;
       by_pair[impression.pair].Add(astray, stray_[slot]);
     }
     Rate ratio;
@@ -108,7 +113,7 @@ class ClickModel {
       stray_[s] = Bounded(stray[s].Near(usual, kSlotPrior / usual));
     }
     UpdateAttraction(by_pair);
-    return ratio.events;
+    return strays;
   }
 
  private:
@@ -143,13 +148,49 @@ class ClickModel {
   std::vector<double> attraction_;  // By pair: its item's factor on stray_.
 };
 
+// Only then can a query's results vouch for each other. With one showing each,
+// EM would explain every page without a click as a query without a match.
+bool AreMostlyRepeated(std::span<const Impression> impressions, size_t pairs) {
+  constexpr uint32_t kMinShowings = 3;
+  std::vector<uint32_t> showings(pairs);
+  size_t repeated = 0;
+  for (const Impression& impression : impressions)
+    repeated += ++showings[impression.pair] == kMinShowings;
+  return 2 * repeated >= pairs;
+}
+
+// For each pair, the log-odds of a match among its query's other results.
+Eigen::VectorXd OddsOfOtherResults(std::span<const uint32_t> queries,
+                                   const Eigen::VectorXd& chances) {
+  std::vector<Rate> by_query(std::ranges::max(queries) + size_t{1});
+  for (size_t p = 0; p < queries.size(); ++p)
+    by_query[queries[p]].Add(chances[p], 1);
+  const double usual = Bounded(chances.mean());
+  Eigen::VectorXd odds(chances.size());
+  for (size_t p = 0; p < queries.size(); ++p) {
+    Rate others = by_query[queries[p]];
+    others.Add(-chances[p], -1);
+    const double share = Bounded(others.Near(usual, 1));
+    odds[p] = std::log(share / (1 - share));
+  }
+  return odds;
+}
+
 }  // namespace
 
 absl::StatusOr<ClickFit> FitClickModel(std::span<const Impression> impressions,
+                                       std::span<const uint32_t> queries,
                                        std::span<const uint32_t> items,
                                        const Eigen::MatrixXd& features,
                                        const Workers& workers) {
   ClickModel model(impressions, items);
+  // A query's other results say something too: with one match, that this is
+  // not it, and with many, that this is another.
+  const Eigen::Index rising = features.cols();
+  Eigen::MatrixXd all(features.rows(), rising + 2);
+  all << features, Eigen::VectorXd::Zero(all.rows()),
+      Eigen::VectorXd::Ones(all.rows());
+  const bool repeated = AreMostlyRepeated(impressions, items.size());
   ClickFit fit;
   Eigen::VectorXd evidence;
   Eigen::VectorXd weights;
@@ -158,9 +199,11 @@ absl::StatusOr<ClickFit> FitClickModel(std::span<const Impression> impressions,
     RETURN_IF_ERROR(workers.Check());
     evidence = model.Evidence();
     if (i % kIterationsPerRegression == 0) {
-      weights = FitLogisticToEvidence(features, evidence, features.cols() - 1);
+      if (i > 0 && repeated)
+        all.col(rising) = OddsOfOtherResults(queries, chances);
+      weights = FitLogisticToEvidence(all, evidence, rising);
     }
-    chances = PredictLogistic(features, weights, evidence);
+    chances = PredictLogistic(all, weights, evidence);
     fit.stray_clicks = model.Update(chances);
   }
   fit.beliefs.reserve(items.size());

@@ -2,11 +2,11 @@
 //
 // A shown result is clicked astray, whatever the query, or else because it
 // matches and was examined. Both chances depend on its rank, as under trust
-// bias (Agarwal et al., 2019), and on whether a result above it was clicked, as
-// in cascade models (Craswell et al., 2008). Some items draw more stray clicks
-// than others. Whether a result matches is hidden, with a prior that a logistic
-// regression predicts, and all of this is fitted together by EM (Wang et al.,
-// 2018). No parameter comes from other data.
+// bias (Agarwal et al., 2019), and on how far above it the last click was, as
+// in the user browsing model (Dupret and Piwowarski, 2008). Some items draw
+// more stray clicks than others. Whether a result matches is hidden, with a
+// prior that a logistic regression predicts, and all of this is fitted together
+// by EM (Wang et al., 2018). No parameter comes from other data.
 #pragma once
 
 #include <Eigen/Core>
@@ -23,9 +23,9 @@ namespace nearbound::learner {
 
 // One showing of a result for a query.
 struct Impression {
-  uint32_t pair;  // Which query and result, as an index.
-  uint8_t rank;   // From 0.
-  bool after_click;
+  uint32_t pair;        // Which query and result, as an index.
+  uint8_t rank;         // From 0.
+  uint8_t since_click;  // How far above it the last click is; 0 without one.
   bool clicked;
 };
 
@@ -34,9 +34,10 @@ struct ClickFit {
   double stray_clicks = 0;      // The expected number.
 };
 
-// For each pair, `items` has its result's row, and `features` a row of signals
-// that rise with relevance and then a 1. `impressions` must not be empty.
+// For each pair, `queries` and `items` have the rows of its ends, and
+// `features` signals that rise with relevance. `impressions` must not be empty.
 absl::StatusOr<ClickFit> FitClickModel(std::span<const Impression> impressions,
+                                       std::span<const uint32_t> queries,
                                        std::span<const uint32_t> items,
                                        const Eigen::MatrixXd& features,
                                        const Workers& workers);

@@ -15,16 +15,14 @@
 namespace nearbound::learner {
 namespace {
 
-double Knob(const char* n, double d) {
-  const char* v = getenv(n);
-  return v ? atof(v) : d;
-}  // DEV
+// A skipped result is learned from as dissimilar below this chance of a match.
+constexpr float kMaxMismatchChance = 0.2F;
 
 // The searches, as the click model takes them.
 struct Log {
   void Add(const Examples& examples, const ClickedSearch& search) {
     const auto vectors = VectorsOf(examples);
-    bool after_click = false;
+    uint8_t since_click = 0;
     for (size_t rank = 0; rank < search.shown.size(); ++rank) {
       const auto [row, clicked] = search.shown[rank];
       if (row != ClickedSearch::kGone &&
@@ -40,10 +38,17 @@ struct Log {
         impressions.push_back(
             {place->second,
              static_cast<uint8_t>(std::min<size_t>(rank, UINT8_MAX)),
-             after_click, clicked});
+             since_click, clicked});
       }
-      after_click |= clicked;
+      since_click = clicked ? 1 : since_click + (since_click > 0);
     }
+  }
+
+  ShownPair Shown(size_t pair, const Belief& belief) const {
+    return {pairs[pair].first,
+            pairs[pair].second,
+            belief,
+            {JudgementSource::kClicks, first_versions[pair]}};
   }
 
   std::vector<Impression> impressions;
@@ -66,8 +71,7 @@ absl::StatusOr<Eigen::MatrixXd> FeaturesOf(const Examples& examples,
   for (size_t p = 0; p < pairs.size(); ++p) {
     by_query[pairs[p].first].push_back(p);
   }
-  Eigen::MatrixXd features =
-      Eigen::MatrixXd::Ones(pairs.size(), kSignals * models.size() + 1);
+  Eigen::MatrixXd features(pairs.size(), kSignals * models.size());
   std::vector<float> distances(pairs.size());
   for (size_t m = 0; m < models.size(); ++m) {
     RETURN_IF_ERROR(workers.ParallelFor(
@@ -92,11 +96,8 @@ absl::StatusOr<Eigen::MatrixXd> FeaturesOf(const Examples& examples,
 // A pair is learned from only if its own clicks agree with the conclusion.
 // Otherwise the learner would be taught the baselines' opinions.
 std::optional<bool> Conclusion(const Belief& belief) {
-  if (belief.evidence > Knob("EP", 0) && belief.chance > Knob("TP", 0.5))
-    return true;
-  if (belief.chance > Knob("SP", 2)) return true;  // DEV
-  if (belief.evidence < Knob("EN", 0) && belief.chance < Knob("TN", 0.2))
-    return false;
+  if (belief.evidence > 0 && belief.chance > 0.5F) return true;
+  if (belief.evidence < 0 && belief.chance < kMaxMismatchChance) return false;
   return std::nullopt;
 }
 
@@ -111,14 +112,42 @@ void AddBeliefs(const Log& log, std::span<const Belief> beliefs,
     const auto [query, result] = log.pairs[p];
     const RowPair ends = std::minmax(query, result);
     if (judged.contains(ends)) continue;
-    const Provenance provenance{JudgementSource::kClicks,
-                                log.first_versions[p]};
-    supervision.shown.push_back({query, result, beliefs[p], provenance});
+    supervision.shown.push_back(log.Shown(p, beliefs[p]));
     const std::optional<bool> similar = Conclusion(beliefs[p]);
     if (similar && concluded.insert(ends).second) {
-      supervision.pairs.push_back({query, result, *similar, provenance});
+      supervision.pairs.push_back(
+          {query, result, *similar, supervision.shown.back().provenance});
     }
   }
+}
+
+absl::StatusOr<ClickFit> Fit(const Examples& examples,
+                             const Baselines& baselines, const Log& log,
+                             const Workers& workers) {
+  std::vector<uint32_t> queries(log.pairs.size());
+  std::vector<uint32_t> items(log.pairs.size());
+  for (size_t p = 0; p < log.pairs.size(); ++p)
+    std::tie(queries[p], items[p]) = log.pairs[p];
+  ASSIGN_OR_RETURN(const Eigen::MatrixXd features,
+                   FeaturesOf(examples, baselines, log.pairs, workers));
+  return FitClickModel(log.impressions, queries, items, features, workers);
+}
+
+// Fits take the pairs at their word. Scores must not, or they would favour the
+// model that put the clicked results where people look.
+absl::Status ScoreAsClicks(const Examples& examples, const Baselines& baselines,
+                           Supervision& supervision, const Workers& workers) {
+  ASSIGN_OR_RETURN(
+      const std::vector<ClickedSearch> searches,
+      SearchesBehindMatches(examples, baselines, supervision, workers));
+  Log log;
+  for (const ClickedSearch& search : searches) log.Add(examples, search);
+  if (log.impressions.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const ClickFit fit, Fit(examples, baselines, log, workers));
+  for (size_t p = 0; p < log.pairs.size(); ++p) {
+    supervision.shown.push_back(log.Shown(p, fit.beliefs[p]));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -142,26 +171,13 @@ absl::StatusOr<Interpretation> Interpret(const Examples& examples,
   }
   counts.clicks =
       std::ranges::count(log.impressions, true, &Impression::clicked);
-  if (counts.clicks == 0) return result;
-
-  std::vector<uint32_t> items;
-  items.reserve(log.pairs.size());
-  for (const auto& [query, item] : log.pairs) items.push_back(item);
-  ASSIGN_OR_RETURN(const Eigen::MatrixXd features,
-                   FeaturesOf(examples, baselines, log.pairs, workers));
-  ASSIGN_OR_RETURN(const ClickFit fit,
-                   FitClickModel(log.impressions, items, features, workers));
+  if (counts.clicks == 0) {
+    RETURN_IF_ERROR(ScoreAsClicks(examples, baselines, supervision, workers));
+    return result;
+  }
+  ASSIGN_OR_RETURN(const ClickFit fit, Fit(examples, baselines, log, workers));
   counts.stray_clicks += std::lround(fit.stray_clicks);
   AddBeliefs(log, fit.beliefs, supervision);
-  {
-    double m = 0;
-    for (auto& s : supervision.shown) m += s.belief.chance;
-    fprintf(stderr, "DEV shown %zu mean %.3f pairs %zu similar %zu\n",
-            supervision.shown.size(), m / supervision.shown.size(),
-            supervision.pairs.size(),
-            (size_t)std::ranges::count(supervision.pairs, true,
-                                       &JudgedPair::similar));
-  }  // DEV
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/status.h"
 #include "training/gate/pool.h"
@@ -19,6 +20,8 @@ constexpr size_t kSampleQueries = 200;
 constexpr double kMinShareEndingOnClick = 0.9;
 constexpr double kMinShareOfClicksOnPage = 0.75;
 constexpr double kMinShareJudgedAbove = 0.5;
+// Without skips to go by, more of them must be.
+constexpr double kMinShareOfMatchesOnPage = 0.95;
 
 // What was judged for one query.
 struct Page {
@@ -87,6 +90,36 @@ absl::Status Search(const Examples& examples, const Model& model,
   return absl::OkStatus();
 }
 
+// Likewise under each baseline.
+absl::Status Search(const Examples& examples, const Baselines& baselines,
+                    const std::vector<uint32_t>& queries, Pages& pages,
+                    const Workers& workers) {
+  RETURN_IF_ERROR(Search(examples, *baselines.raw, 0, queries, pages, workers));
+  if (baselines.live_version == 0) return absl::OkStatus();
+  return Search(examples, *baselines.live, baselines.live_version, queries,
+                pages, workers);
+}
+
+// The queries whose searches can be repeated.
+std::vector<uint32_t> QueriesOf(const Baselines& baselines,
+                                const Pages& pages) {
+  std::vector<uint32_t> queries;
+  for (const auto& [query, page] : pages) {
+    if (page.model_version == 0 || page.model_version == baselines.live_version)
+      queries.push_back(query);
+  }
+  return queries;
+}
+
+// Empty if there are too few to tell anything from.
+std::vector<uint32_t> SampleOf(const Examples& examples,
+                               std::vector<uint32_t> queries) {
+  if (queries.size() < kMinQueries || examples.item_count == 0) return {};
+  SortByKey(examples, queries);
+  queries.resize(std::min(queries.size(), kSampleQueries));
+  return queries;
+}
+
 // The clicks on the page's results.
 size_t CountClicksShown(const Page& page) {
   return std::ranges::count_if(page.results, [&](uint32_t row) {
@@ -104,20 +137,25 @@ bool EndsOnClick(const Page& page) {
 bool AreClickedOverSkipped(const Pages& pages,
                            std::span<const uint32_t> queries) {
   double ending_on_click = 0;
-  double clicks = 0;
+  // Once each, as a promoted item may be clicked on every page.
+  std::set<uint32_t> clicked_elsewhere;
   double clicks_shown = 0;
   double judged = 0;
   double depths = 0;
   for (const uint32_t query : queries) {
     const Page& page = pages.at(query);
     ending_on_click += EndsOnClick(page);
-    clicks += page.CountClicks();
+    for (const auto& [row, clicked] : page.clicked) {
+      if (clicked && std::ranges::count(page.results, row) == 0)
+        clicked_elsewhere.insert(row);
+    }
     clicks_shown += CountClicksShown(page);
     judged += page.clicked.size();
     depths += page.Depth();
   }
   return ending_on_click >= kMinShareEndingOnClick * queries.size() &&
-         clicks_shown >= kMinShareOfClicksOnPage * clicks &&
+         clicks_shown >= kMinShareOfClicksOnPage *
+                             (clicks_shown + clicked_elsewhere.size()) &&
          judged >= kMinShareJudgedAbove * depths;
 }
 
@@ -142,29 +180,18 @@ absl::StatusOr<std::vector<ClickedSearch>> RebuildSearches(
     const Examples& examples, const Baselines& baselines,
     Supervision& supervision, const Workers& workers) {
   Pages pages = PagesOf(supervision);
-  std::vector<uint32_t> queries;
-  std::vector<uint32_t> mixed;
-  for (const auto& [query, page] : pages) {
-    if (page.model_version != 0 && page.model_version != baselines.live_version)
-      continue;
-    queries.push_back(query);
-    const size_t clicks = page.CountClicks();
-    if (clicks > 0 && clicks < page.clicked.size()) mixed.push_back(query);
-  }
-  const auto search = [&](const std::vector<uint32_t>& some) -> absl::Status {
-    RETURN_IF_ERROR(Search(examples, *baselines.raw, 0, some, pages, workers));
-    if (baselines.live_version == 0) return absl::OkStatus();
-    return Search(examples, *baselines.live, baselines.live_version, some,
-                  pages, workers);
-  };
+  const std::vector<uint32_t> queries = QueriesOf(baselines, pages);
+  std::vector<uint32_t> mixed = queries;
+  std::erase_if(mixed, [&](uint32_t query) {
+    const size_t clicks = pages[query].CountClicks();
+    return clicks == 0 || clicks == pages[query].clicked.size();
+  });
+  const std::vector<uint32_t> sample = SampleOf(examples, std::move(mixed));
+  RETURN_IF_ERROR(Search(examples, baselines, sample, pages, workers));
   std::vector<ClickedSearch> searches;
-  if (mixed.size() < kMinQueries || examples.item_count == 0) return searches;
-  SortByKey(examples, mixed);
-  mixed.resize(std::min(mixed.size(), kSampleQueries));
-  RETURN_IF_ERROR(search(mixed));
-  if (!AreClickedOverSkipped(pages, mixed)) return searches;
+  if (sample.empty() || !AreClickedOverSkipped(pages, sample)) return searches;
 
-  RETURN_IF_ERROR(search(queries));
+  RETURN_IF_ERROR(Search(examples, baselines, queries, pages, workers));
   Supervision rest;
   for (auto& [query, page] : pages) {
     if (!page.results.empty()) {
@@ -185,6 +212,42 @@ absl::StatusOr<std::vector<ClickedSearch>> RebuildSearches(
   std::erase_if(supervision.pairs, is_taken);
   std::erase_if(supervision.triplets, is_taken);
   supervision.Append(rest);
+  return searches;
+}
+
+absl::StatusOr<std::vector<ClickedSearch>> SearchesBehindMatches(
+    const Examples& examples, const Baselines& baselines,
+    const Supervision& supervision, const Workers& workers) {
+  std::vector<ClickedSearch> searches;
+  if (!supervision.triplets.empty() ||
+      !std::ranges::all_of(supervision.pairs, &JudgedPair::similar)) {
+    return searches;
+  }
+  Pages pages = PagesOf(supervision);
+  const std::vector<uint32_t> queries = QueriesOf(baselines, pages);
+  const std::vector<uint32_t> sample = SampleOf(examples, queries);
+  RETURN_IF_ERROR(Search(examples, baselines, sample, pages, workers));
+  double matches = 0;
+  double shown = 0;
+  std::vector<float> depths;
+  for (const uint32_t query : sample) {
+    matches += pages[query].clicked.size();
+    shown += CountClicksShown(pages[query]);
+    depths.push_back(pages[query].Depth());
+  }
+  if (sample.empty() || shown < kMinShareOfMatchesOnPage * matches)
+    return searches;
+
+  RETURN_IF_ERROR(Search(examples, baselines, queries, pages, workers));
+  // A page holds at least the top results, however early the clicks came.
+  const size_t length =
+      std::max<size_t>(kTop, Quantile(depths, kMinShareOfMatchesOnPage));
+  for (const uint32_t query : queries) {
+    Page& page = pages[query];
+    page.results.resize(std::min(page.results.size(), length));
+    for (const uint32_t row : page.results) page.clicked.emplace(row, false);
+    searches.push_back(SearchOf(query, std::move(page)));
+  }
   return searches;
 }
 

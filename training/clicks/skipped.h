@@ -24,4 +24,11 @@ absl::StatusOr<std::vector<ClickedSearch>> RebuildSearches(
     const Examples& examples, const Baselines& baselines,
     Supervision& supervision, const Workers& workers);
 
+// If the judgements are similar pairs alone, and nearly all of them are on the
+// first pages of a baseline's results, as clicks are, returns those searches.
+// Otherwise it returns none.
+absl::StatusOr<std::vector<ClickedSearch>> SearchesBehindMatches(
+    const Examples& examples, const Baselines& baselines,
+    const Supervision& supervision, const Workers& workers);
+
 }  // namespace nearbound::learner

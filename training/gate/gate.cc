@@ -51,9 +51,13 @@ ModelScore ScoreOf(const Model& model, const Examples& examples,
 
 // Why the candidate stays out, or null if it is better.
 const char* Objection(const Assessment& assessment, const Interval& interval,
-                      size_t queries) {
+                      size_t queries, bool by_clicks) {
   const Estimate gain =
       assessment.scores[kCandidate] - assessment.scores[kLive];
+  // The click model's errors are not in the interval, and a trial needs none.
+  if (by_clicks && interval.low <= kMaterial) {
+    return "There is not enough evidence of a gain";
+  }
   if (queries >= kMinQueries && interval.high < kMaterial &&
       gain.value < kMinGain) {
     return "Nothing improved";
@@ -91,8 +95,9 @@ const char* NameOf(Measure measure) {
 }
 
 std::string MoreAnchors(const TrainingReport& report) {
-  if (report.by_clicks) {
-    return "Send the clicks of more searches; one query in five is held out.";
+  if (report.counts.clicks > 0 && report.by_clicks) {
+    return "Interleaved searches can settle it in a trial, and the clicks of "
+           "more searches would teach more.";
   }
   return report.counts.labelled_items > report.counts.pairs
              ? "Label more items; one in ten is held out."
@@ -108,7 +113,8 @@ std::string Advice(const TrainingReport& report) {
           ? "Judgements on results that the live model gets wrong would teach "
             "it most; suggested pairs are a good source."
           : MoreAnchors(report);
-  if (report.measure == Measure::kSimilarRank) {
+  if (report.measure == Measure::kSimilarRank ||
+      (report.by_clicks && counts.clicks == 0)) {
     advice += " Dissimilar pairs would help too.";
   }
   if (!report.by_clicks &&
@@ -135,7 +141,11 @@ std::string Explain(const TrainingReport& report, const Assessment& assessment,
                           100 * (*hits)[kLive].value,
                           100 * (*hits)[kCandidate].value);
   }
-  text += report.by_clicks ? ", going by their clicks." : ".";
+  if (report.by_clicks) {
+    text += report.counts.clicks > 0 ? ", going by their clicks"
+                                     : ", taking the similar pairs as clicks";
+  }
+  text += ".";
   if (report.unjudged_share > 0) {
     absl::StrAppendFormat(
         &text,
@@ -230,8 +240,7 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   if (evaluator.query_count() == 0) {
     report.explanation =
         "There is not enough evidence of a gain: no query with a match was "
-        "held "
-        "out to compare the models on. " +
+        "held out to compare the models on. " +
         Advice(report);
     return Calibration();
   }
@@ -258,7 +267,8 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
       GainInterval(scores[kCandidate] - scores[kLive], scores[kLive]);
   report.gain = gain;
   report.prediction_error = scores[kCandidate].allowance;
-  const char* objection = Objection(assessment, gain, evaluator.query_count());
+  const char* objection =
+      Objection(assessment, gain, evaluator.query_count(), report.by_clicks);
   if (objection == nullptr && candidate.strays) {
     objection =
         "The judgements miss a part of the collection, and these vectors are "
@@ -266,7 +276,8 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   }
   if (objection == nullptr) {
     report.verdict = Verdict::kBetter;
-  } else if (evaluator.query_count() >= kMinQueries && gain.high < kMaterial) {
+  } else if (!report.by_clicks && evaluator.query_count() >= kMinQueries &&
+             gain.high < kMaterial) {
     report.verdict = Verdict::kNotBetter;
   }
   report.explanation = Explain(report, assessment, gain, objection);

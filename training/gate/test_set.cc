@@ -15,7 +15,6 @@ namespace {
 
 // A pair that a model ranks within this depth may well have been its result.
 constexpr float kResultDepth = 50;
-constexpr float kClickDepth = 2 * kTop;
 constexpr size_t kMaxJudgedPerAnchor = 100;
 
 // By anchor, and then by the other row. No `result` is set yet.
@@ -50,11 +49,13 @@ Answers AnswersByAnchor(const Supervision& withheld, const Supervision& known) {
   return answers;
 }
 
-// Adds the shown pairs if they have more anchors, and returns whether it did.
-// Matches that come with next to no mismatches were not judged as results, and
-// would mislead the predictions, so those make way.
+// Adds the shown pairs if they have as many anchors, and returns whether it
+// did. Matches that come with next to no mismatches were not judged as results,
+// and would mislead the predictions, so those make way.
 bool AddClicks(const Supervision& withheld, Answers& answers) {
-  if (Anchors({.shown = withheld.shown}).size() <= answers.size()) return false;
+  if (withheld.shown.empty() ||
+      Anchors({.shown = withheld.shown}).size() < answers.size())
+    return false;
   size_t judged = 0;
   size_t mismatches = 0;
   for (const auto& [anchor, others] : answers) {
@@ -136,26 +137,6 @@ TestSet ByJudgements(const Examples& examples, const Answers& answers,
 
 bool AreFew(size_t matches, size_t results) { return 6 * matches < results; }
 
-// A click's results are those of the model that has it nearest the top.
-void AddPassedOver(std::span<const Ranking* const> baselines, size_t depth,
-                   TestSet& set) {
-  for (size_t a = 0; a < set.anchors.size(); ++a) {
-    const auto deepest = [&](const Ranking* ranking) {
-      float rank = 0;
-      for (const TestSet::Judged& judged : set.judged[a]) {
-        rank =
-            std::max(rank, set.RankInCollection(*ranking, a, a, judged.result));
-      }
-      return rank;
-    };
-    const Ranking* shown = std::ranges::min(baselines, {}, deepest);
-    if (deepest(shown) > kClickDepth) continue;
-    for (const uint32_t result : shown->Top(a, depth)) {
-      if (!set.Answer(a, result)) set.judged[a].push_back({result, false});
-    }
-  }
-}
-
 }  // namespace
 
 TestSet TestSet::Of(const Examples& examples, const Model& raw,
@@ -209,7 +190,7 @@ float TestSet::RankInCollection(const Ranking& ranking, size_t place,
 }
 
 Judging InterpretJudgements(std::span<const Ranking* const> baselines,
-                            TestSet& set) {
+                            const TestSet& set) {
   if (set.labelled()) return {.of_results = true};
   std::vector<float> matches;
   std::vector<float> mismatches;
@@ -231,17 +212,7 @@ Judging InterpretJudgements(std::span<const Ranking* const> baselines,
   if (matches.empty()) return {};
 
   Judging judging{.matches_far = Quantile(matches, 0.2) > kTop};
-  if (mismatches.empty()) {
-    const float depth = Quantile(matches, 0.95);
-    judging.matches_from_search = depth <= kClickDepth;
-    if (judging.matches_from_search) {
-      // A page holds at least the top results, however early the clicks came.
-      const size_t shown = std::max(kTop, static_cast<size_t>(depth));
-      AddPassedOver(baselines, shown, set);
-      judging.few_matches = AreFew(matches.size(), shown * set.anchors.size());
-    }
-    return judging;
-  }
+  if (mismatches.empty()) return judging;
   judging.of_results = Quantile(mismatches, 0.5) <= kResultDepth;
   judging.few_matches = AreFew(matches.size(), judged);
   // Matches come from elsewhere if they reach well beyond the mismatches. So do

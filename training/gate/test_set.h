@@ -77,9 +77,8 @@ struct Judging {
   bool matches_far = false;
 };
 
-// Tells that from where the `baselines` rank the pairs. If they are clicks,
-// adds the results that were passed over as dissimilar.
+// Tells that from where the `baselines` rank the pairs.
 Judging InterpretJudgements(std::span<const Ranking* const> baselines,
-                            TestSet& set);
+                            const TestSet& set);
 
 }  // namespace nearbound::learner
