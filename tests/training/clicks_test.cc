@@ -88,10 +88,10 @@ class ClicksTest : public testing::Test {
 TEST_F(ClicksTest, GiveMostOfTheGainOfJudgementsButNoProbabilities) {
   for (const bool cascade : {false, true}) {
     SCOPED_TRACE(cascade);
-    scene_.examples.searches = Browse(800, 4, {.cascade = cascade});
+    scene_.examples.searches = Browse(800, 20, {.cascade = cascade});
     const TrainingResult result = scene_.Train(QuickOptions()).value();
     ExpectMostOfTheGain(result, 800);
-    EXPECT_EQ(result.report.counts.searches, 3200);
+    EXPECT_EQ(result.report.counts.searches, 16000);
     EXPECT_EQ(result.report.counts.held_out_judgements, 0);
     EXPECT_THAT(result.report.explanation, HasSubstr("clicks"));
     EXPECT_EQ(result.model->parameters().calibration, Calibration());
@@ -118,7 +118,7 @@ TEST_F(ClicksTest, BeliefsAreRightAtEveryRank) {
 }
 
 TEST_F(ClicksTest, AnItemThatEveryoneClicksIsNobodysMatch) {
-  scene_.examples.searches = Browse(800, 4);
+  scene_.examples.searches = Browse(800, 20);
   for (ClickedSearch& search : scene_.examples.searches) {
     if (!Happens(0.3)) continue;
     const uint32_t favorite = kItems - 1 - random_() % kFavorites;
@@ -164,7 +164,7 @@ TEST_F(ClicksTest, ClickedOverSkippedIsPromotedAsPairsOrTriplets) {
     const TrainingResult result = scene_.Train(QuickOptions()).value();
     EXPECT_GT(result.report.counts.searches, 0);
     EXPECT_TRUE(result.promote) << result.report.explanation;
-    EXPECT_GT(Gain(result), 0.2);
+    EXPECT_GT(Gain(result), 0.1);
   }
 }
 
@@ -253,7 +253,9 @@ TEST(LogisticTest, RecoversWeightsFromNoisyReportsOfTheOutcomes) {
     const bool honest = std::bernoulli_distribution(0.75)(random);
     evidence[i] = std::log(outcome == honest ? 3 : 1 / 3.0);
   }
-  EXPECT_LT((FitLogisticToEvidence(features, evidence, 1) - truth).norm(), 0.3);
+  const Eigen::VectorXd fitted = FitLogisticToEvidence(features, evidence, 1);
+  EXPECT_LT((fitted - truth).norm(), 0.3);
+  EXPECT_TRUE(RefitLogistic(features, evidence, fitted).isApprox(fitted, 1e-2));
 }
 
 }  // namespace

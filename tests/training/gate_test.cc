@@ -4,6 +4,7 @@
 
 #include "tests/support/support.h"
 #include "tests/training/scene.h"
+#include "training/clicks/interpret.h"
 
 namespace nearbound::learner {
 namespace {
@@ -29,7 +30,8 @@ class GateTest : public testing::Test {
 
   TrainingReport Judge(const Model& candidate) {
     TrainingReport report;
-    const Supervision all = UsableSupervision(scene_.examples);
+    const Supervision all =
+        Interpret(scene_.examples, scene_.baselines, {})->supervision;
     EXPECT_OK(RunGate(scene_.examples, scene_.baselines, all, all,
                       {Model::Create(candidate.parameters()).value()}, {},
                       report));
@@ -119,7 +121,8 @@ TEST_F(GateTest, ClicksOnTheLiveResultsCanPromoteAChallenger) {
   scene_.JudgeResults(*scene_.baselines.raw, 0, 150);
   std::erase_if(scene_.examples.pairs,
                 [](const JudgedPair& pair) { return !pair.similar; });
-  EXPECT_EQ(Judge(*good_).verdict, Verdict::kBetter);
+  const TrainingReport report = Judge(*good_);
+  EXPECT_EQ(report.verdict, Verdict::kBetter) << report.explanation;
   EXPECT_NE(Judge(*Weighted({0, 0, 0}, 0)).verdict, Verdict::kBetter);
 }
 

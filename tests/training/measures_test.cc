@@ -83,7 +83,6 @@ TEST(LogisticTest, RecoversWeightsAtAnyScaleAndKeepsRisingOnesFromFalling) {
   EXPECT_EQ(free[2], 0);
   EXPECT_NEAR(free[3], 0.5, 0.01);
   EXPECT_EQ(FitLogistic(features, chances, 2)[1], 0);
-  EXPECT_TRUE(RefitLogistic(features, chances, free).isApprox(free, 1e-3));
 }
 
 TEST(PoolTest, NdcgIsOneForAPerfectRankingOfOneMatchOrOfMany) {

@@ -15,6 +15,8 @@
 namespace nearbound::learner {
 namespace {
 
+// A click says less than this only on an item that is clicked for any query.
+constexpr float kMinEvidence = 0.5F;
 // A skipped result is learned from as dissimilar below this chance of a match.
 constexpr float kMaxMismatchChance = 0.2F;
 
@@ -96,7 +98,7 @@ absl::StatusOr<Eigen::MatrixXd> FeaturesOf(const Examples& examples,
 // A pair is learned from only if its own clicks agree with the conclusion.
 // Otherwise the learner would be taught the baselines' opinions.
 std::optional<bool> Conclusion(const Belief& belief) {
-  if (belief.evidence > 0 && belief.chance > 0.5F) return true;
+  if (belief.evidence > kMinEvidence && belief.chance > 0.5F) return true;
   if (belief.evidence < 0 && belief.chance < kMaxMismatchChance) return false;
   return std::nullopt;
 }
