@@ -95,7 +95,7 @@ def fine_tuned(task: Task, judgements: list[Judgement]) -> Vectors:
         rows = np.concatenate([queries, candidates])
         # Texts of like length go together, so that little time is spent on padding.
         order = np.argsort([len(task.texts[row]) for row in rows])
-        with torch.autocast("cpu", torch.bfloat16):
+        with encoders.half_precision():
             parts = [model(model.preprocess([task.texts[row] for row in part]))["sentence_embedding"]
                      for part in np.array_split(rows[order], 3)]
         optimizer.zero_grad()

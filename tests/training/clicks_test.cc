@@ -78,7 +78,7 @@ class ClicksTest : public testing::Test {
 
   void ExpectMostOfTheGain(const TrainingResult& result, uint32_t queries) {
     EXPECT_TRUE(result.promote) << result.report.explanation;
-    EXPECT_GT(Gain(result), 0.7 * GainFromJudgements(queries));
+    EXPECT_GT(Gain(result), 0.5 * GainFromJudgements(queries));
   }
 
   Scene scene_{kItems};

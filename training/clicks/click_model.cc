@@ -45,16 +45,14 @@ struct Rate {
 
 double Bounded(double rate) { return std::clamp(rate, kMinRate, kMaxRate); }
 
-size_t SlotOf(const Impression& impression) {
-  return std::min<size_t>(impression.rank, kRanks - 1) +
-         kRanks * std::min<size_t>(impression.since_click, kRanks - 1);
-}
-
 class ClickModel {
  public:
   ClickModel(std::span<const Impression> impressions,
              std::span<const uint32_t> items)
-      : impressions_(impressions), items_(items), attraction_(items.size(), 1) {
+      : impressions_(impressions),
+        items_(items),
+        attraction_(items.size(), 1),
+        matches_(items.size(), true) {
     std::array<Rate, kSlots> clicks;
     for (const Impression& impression : impressions) {
       clicks[SlotOf(impression)].Add(impression.clicked, 1);
@@ -81,7 +79,7 @@ class ClickModel {
   }
 
   // The M-step, given each pair's chance of being a match. Returns the expected
-  // number of stray clicks.
+  // number of clicks on results that do not match.
   double Update(const Eigen::VectorXd& chances) {
     std::array<Rate, kSlots> earned;
     std::array<Rate, kSlots> stray;
@@ -99,7 +97,7 @@ class ClickModel {
       const double attraction = attraction_[impression.pair];
       const double weight = 1 / std::max(attraction, 1.0);
       stray[slot].Add(weight * astray, weight * attraction);
-      strays += astray;
+      strays += impression.clicked * (1 - chance);
       by_pair[impression.pair].Add(astray, stray_[slot]);
     }
     Rate ratio;
@@ -113,10 +111,19 @@ class ClickModel {
       stray_[s] = Bounded(stray[s].Near(usual, kSlotPrior / usual));
     }
     UpdateAttraction(by_pair);
+    for (size_t p = 0; p < items_.size(); ++p) matches_[p] = chances[p] > 0.5;
     return strays;
   }
 
  private:
+  // A row of ranks without a click above, one for each gap since a click on a
+  // match, and a last one for those after a stray click.
+  size_t SlotOf(const Impression& impression) const {
+    size_t row = std::min<size_t>(impression.since_click, kRanks - 2);
+    if (row > 0 && !matches_[impression.last_clicked]) row = kRanks - 1;
+    return std::min<size_t>(impression.rank, kRanks - 1) + kRanks * row;
+  }
+
   // Of the clicks on a match that is shown so, those that it would have drawn
   // anyway.
   double StrayShare(const Impression& impression) const {
@@ -146,6 +153,7 @@ class ClickModel {
   std::array<double, kSlots> stray_ = {};
   std::array<double, kSlots> earned_ = {};
   std::vector<double> attraction_;  // By pair: its item's factor on stray_.
+  std::vector<bool> matches_;       // By pair: the likelier answer so far.
 };
 
 // Only then can a query's results vouch for each other. With one showing each,

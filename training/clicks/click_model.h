@@ -3,10 +3,11 @@
 // A shown result is clicked astray, whatever the query, or else because it
 // matches and was examined. Both chances depend on its rank, as under trust
 // bias (Agarwal et al., 2019), and on how far above it the last click was, as
-// in the user browsing model (Dupret and Piwowarski, 2008). Some items draw
-// more stray clicks than others. Whether a result matches is hidden, with a
-// prior that a logistic regression predicts, and all of this is fitted together
-// by EM (Wang et al., 2018). No parameter comes from other data.
+// in the user browsing model (Dupret and Piwowarski, 2008), and whether that
+// was on a match, which ends many searches (Chapelle and Zhang, 2009). Some
+// items draw more stray clicks than others. Whether a result matches is hidden,
+// with a prior that a logistic regression predicts, and all of this is fitted
+// together by EM (Wang et al., 2018). No parameter comes from other data.
 #pragma once
 
 #include <Eigen/Core>
@@ -27,6 +28,7 @@ struct Impression {
   uint8_t rank;         // From 0.
   uint8_t since_click;  // How far above it the last click is; 0 without one.
   bool clicked;
+  uint32_t last_clicked;  // The pair that drew that click.
 };
 
 struct ClickFit {

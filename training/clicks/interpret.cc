@@ -25,6 +25,7 @@ struct Log {
   void Add(const Examples& examples, const ClickedSearch& search) {
     const auto vectors = VectorsOf(examples);
     uint8_t since_click = 0;
+    uint32_t last_clicked = 0;
     for (size_t rank = 0; rank < search.shown.size(); ++rank) {
       const auto [row, clicked] = search.shown[rank];
       if (row != ClickedSearch::kGone &&
@@ -40,9 +41,14 @@ struct Log {
         impressions.push_back(
             {place->second,
              static_cast<uint8_t>(std::min<size_t>(rank, UINT8_MAX)),
-             since_click, clicked});
+             since_click, clicked, last_clicked});
+        if (clicked) {
+          last_clicked = place->second;
+          since_click = 1;
+          continue;
+        }
       }
-      since_click = clicked ? 1 : since_click + (since_click > 0);
+      since_click += since_click > 0;
     }
   }
 
