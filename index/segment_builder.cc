@@ -131,12 +131,19 @@ absl::StatusOr<std::shared_ptr<const Segment>> SegmentBuilder::Seal(
     std::span<const MergeInput> inputs, const Merged& merged, size_t rows,
     bool linked, const Predecessor& predecessor) const {
   size_t bytes = kMergeScratchBytes;
-  for (const auto& [segment, taken, patches] : inputs)
+  size_t held = 0;
+  for (const auto& [segment, taken, patches] : inputs) {
     bytes += MergeBytes(*segment, taken.cardinality(), patches);
+    held += segment->memory_bytes() + PatchBytes(patches);
+  }
   // Sealing alone frees more than it takes, so it is never refused.
   MemoryBudget::Reservation memory =
       environment_.memory->Hold(linked ? 0 : bytes);
-  if (linked) RETURN_IF_ERROR(memory.Grow(bytes, kBackground, "indexing"));
+  // A merge that clears much away may borrow the room that is kept for calls,
+  // as nothing else would end the shortage.
+  const auto purpose =
+      held > bytes ? MemoryBudget::Purpose::kCall : kBackground;
+  if (linked) RETURN_IF_ERROR(memory.Grow(bytes, purpose, "indexing"));
 
   const size_t dimension = model_.output_dimension();
   const size_t vector_bytes = rows * dimension * sizeof(float);

@@ -42,7 +42,7 @@ def test_the_declarations_of_fields_work(start_server):
 
 
 def test_the_filters_and_the_json_line_are_accepted(server, client, tmp_path):
-    (tmp_path / "items.jsonl").write_text(*examples("docs/files.md", "json"))
+    (tmp_path / "items.jsonl").write_text(examples("docs/files.md", "json")[0])
     server.cli("import", "manual-filters", tmp_path / "items.jsonl")
     collection = client.collection("manual-filters")
     collection.upsert(["sale"], [[1, 2]], [{"brand": "acme", "price": 12, "tags": ["sale"]}])

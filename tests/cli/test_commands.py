@@ -130,7 +130,7 @@ def test_plain_results_have_the_form_that_protobuf_gives(server, scripted):
     done = server.cli("search", "c", "--id", "a", "--json", "--server", scripted.address)
     plain, escaped, empty = done.stdout.splitlines()
     assert json.loads(plain.replace('"b"', r'"\""')) == json.loads(escaped)
-    assert json.loads(empty) == {"model_version": 2, "neighbors": []}
+    assert json.loads(empty) == {"model_version": 2, "neighbors": [], "trial_token": ""}
 
 
 def test_mistakes_get_a_clear_error(server, refusal, loaded):
