@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -18,5 +19,15 @@ using MetadataValue =
 // An item's fields, each name at most once, in any order. A field may have
 // another type in another item.
 using Metadata = std::vector<std::pair<std::string, MetadataValue>>;
+
+// Empty unless the field holds a text.
+inline std::string_view TextIn(const Metadata& metadata,
+                               std::string_view field) {
+  for (const auto& [name, value] : metadata) {
+    const auto* const text = std::get_if<std::string>(&value);
+    if (text != nullptr && name == field) return *text;
+  }
+  return {};
+}
 
 }  // namespace nearbound

@@ -9,7 +9,7 @@ string(REGEX MATCH "message TrainingOptions {[^}]*}" training_options "${trainin
 file(CONFIGURE OUTPUT training_options.inc CONTENT "R\"source(@training_options@)source\"\n" @ONLY)
 
 nearbound_library(nearbound_cli
-  SOURCES aliases.cc bench.cc collections.cc command.cc demo.cc fashion_mnist.cc fields.cc file_options.cc follow.cc
+  SOURCES aliases.cc bench.cc collections.cc command.cc copy.cc demo.cc demo_text.cc fashion_mnist.cc fields.cc file_options.cc follow.cc
           duplicates.cc
           import.cc items.cc judgements.cc models.cc parser.cc points.cc queries.cc reports.cc search.cc serve.cc session.cc
           signals.cc terminal.cc training.cc row_numbers.cc update.cc upload.cc

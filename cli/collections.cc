@@ -67,10 +67,12 @@ void BindDeclarations(Command& command,
 
 void AddCreate(Command& command, Session& session) {
   auto& request = AddRequest<v1::CreateCollectionRequest>(command);
-  BindField(command, "--dimension", request, "The length of its vectors")
-      .Required();
+  BindField(command, "--dimension", request,
+            "The length of its vectors, unless it has an embedder");
+  BindTextSettings(command, *request.mutable_text());
   BindField(command, "--metric", request,
-            "How it compares vectors until trained (euclidean)");
+            "How it compares vectors until trained (euclidean; cosine with an "
+            "embedder)");
   BindDeclarations(command, *request.mutable_fields());
   const auto name_columns = [&request](const std::string& text) {
     for (const absl::string_view name : absl::StrSplit(text, ',')) {
@@ -86,6 +88,10 @@ void AddCreate(Command& command, Session& session) {
   const auto given =
       BindAutoTraining(command, *request.mutable_auto_training());
   session.Runs(command, [&, given]() -> absl::Status {
+    if (request.text().ByteSizeLong() == 0) request.clear_text();
+    if (request.dimension() == 0 && request.text().embedder().empty()) {
+      return InvalidArgument("give --dimension, from 1 up, or --embedder");
+    }
     if (!given.after.given) {
       if (given.label_field.given ||
           request.auto_training().options().ByteSizeLong() > 0) {
@@ -217,6 +223,7 @@ void AddCollectionCommands(Command& program, Session& session) {
   AddUpdate(collections.AddCommand("update",
                                    "Declare fields, or set automatic training"),
             session);
+  AddCopyCommand(collections, session);
   AddDelete(collections.AddCommand(
                 "delete", "Delete a collection and all it holds, for good"),
             session);

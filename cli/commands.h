@@ -22,6 +22,7 @@ void AddTrialCommands(Command& program, Session& session);
 void AddDuplicatesCommand(Command& program, Session& session);
 void AddModelCommands(Command& program, Session& session);
 void AddCollectionCommands(Command& program, Session& session);
+void AddCopyCommand(Command& collections, Session& session);
 void AddAliasCommands(Command& program, Session& session);
 void AddBenchCommand(Command& program, Session& session);
 

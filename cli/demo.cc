@@ -1,5 +1,7 @@
 // `nearbound demo`.
 
+#include "cli/demo.h"
+
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -26,32 +28,19 @@ namespace nearbound {
 namespace {
 
 constexpr const char* kCollection = "fashion";
+constexpr char kPictures[] = "/usr/share/datasets/fashion-mnist";
+constexpr char kPackages[] = "/var/lib/dpkg/status";
 constexpr int kNeighbors = 10;
 constexpr int kMaxItems = 60'000;
 constexpr int kMaxAnchors = 2000;
 constexpr int kQueries = 2000;
 
 struct DemoOptions {
-  std::string dataset = "/usr/share/datasets/fashion-mnist";
+  bool text = false;
+  std::string dataset;
   int items = 20'000;
   std::string listen = ServerOptions().listen;
   std::string http = ServerOptions().http;
-};
-
-// Tells the story one step at a time, each with the time that it took.
-class Narrator {
- public:
-  absl::Status Done(const std::string& step) {
-    const absl::Time now = absl::Now();
-    PrintLine(absl::StrFormat("%5.1f s  %s", absl::ToDoubleSeconds(now - last_),
-                              step));
-    std::fflush(stdout);
-    last_ = now;
-    return CheckStopSignals();
-  }
-
- private:
-  absl::Time last_ = absl::Now();
 };
 
 // `address`, or any port of its host if that one is taken.
@@ -89,7 +78,9 @@ absl::Status Import(const Client& client, const FashionMnist& items) {
   };
   v1::UpsertItemsRequest settings;
   settings.set_collection(kCollection);
-  RETURN_IF_ERROR(UploadItems(client, settings, items.size(), next).status());
+  RETURN_IF_ERROR(UploadItems(client, settings, FashionMnist::kDimension,
+                              items.size(), next)
+                      .status());
   return WaitUntilIndexed(client, kCollection);
 }
 
@@ -145,15 +136,6 @@ absl::StatusOr<int> JudgeResults(const Client& client,
   return reply.added_count();
 }
 
-absl::StatusOr<v1::Job> Train(const Client& client) {
-  v1::TrainRequest request;
-  request.set_collection(kCollection);
-  ASSIGN_OR_RETURN(const v1::Job started, client.Train(request));
-  ASSIGN_OR_RETURN(v1::Job job, FollowJob(client, started));
-  RETURN_IF_ERROR(StatusOfJob(job));
-  return job;
-}
-
 absl::Status TellStory(const Client& client, const DemoOptions& options) {
   Narrator narrator;
   ASSIGN_OR_RETURN(const auto items,
@@ -169,12 +151,7 @@ absl::Status TellStory(const Client& client, const DemoOptions& options) {
   RETURN_IF_ERROR(
       narrator.Done("Marked " + Counted(pairs, "search result") +
                     " as similar or not, by the data set's classes."));
-  ASSIGN_OR_RETURN(const v1::Job job, Train(client));
-  RETURN_IF_ERROR(narrator.Done(absl::StrFormat(
-      "Trained model %d, which %s.", job.model_version(),
-      job.activated() ? "the server re-indexed under and swapped in"
-                      : "the server turned down")));
-  if (!job.activated()) PrintLine(job.report().explanation());
+  RETURN_IF_ERROR(narrator.Train(client, kCollection));
   ASSIGN_OR_RETURN(const double after, Precision(client, items, queries));
   PrintLine("");
   PrintLine(absl::StrFormat("Precision@%d on %s: %.1f%% before, %.1f%% after.",
@@ -183,7 +160,9 @@ absl::Status TellStory(const Client& client, const DemoOptions& options) {
   return absl::OkStatus();
 }
 
-absl::Status Demo(const DemoOptions& options) {
+absl::Status Demo(DemoOptions options) {
+  if (options.dataset.empty())
+    options.dataset = options.text ? kPackages : kPictures;
   if (options.items < 100 || options.items > kMaxItems) {
     return InvalidArgument("--items must be from 100 to %d", kMaxItems);
   }
@@ -203,23 +182,51 @@ absl::Status Demo(const DemoOptions& options) {
   ASSIGN_OR_RETURN(const auto server, StartServer(options, folder));
   ASSIGN_OR_RETURN(const Client client,
                    Client::Connect({.server = server->grpc_address()}));
-  RETURN_IF_ERROR(TellStory(client, options));
+  RETURN_IF_ERROR(options.text ? TellTextStory(client, options.dataset)
+                               : TellStory(client, options));
   if (!OutputIsTerminal()) return absl::OkStatus();
 
   PrintLine("");
   PrintLine("The server keeps running until Ctrl-C, which discards its data.");
-  PrintTable(
-      {{"  Console", absl::StrFormat("http://%s/#/collections/%s?images=1",
-                                     server->http_address(), kCollection)},
-       {"  Search",
-        absl::StrFormat(
-            "nearbound search %s --id 7 --include-metadata --server %s",
-            kCollection, server->grpc_address())}});
+  const char* const collection =
+      options.text ? kPackagesCollection : kCollection;
+  PrintTable({{"  Console", absl::StrFormat("http://%s/#/collections/%s%s",
+                                            server->http_address(), collection,
+                                            options.text ? "" : "?images=1")},
+              {"  Search",
+               absl::StrFormat("nearbound search %s %s --server %s", collection,
+                               options.text ? "--text 'compress files'"
+                                            : "--id 7 --include-metadata",
+                               server->grpc_address())}});
   WaitForStopSignal();
   return absl::OkStatus();
 }
 
 }  // namespace
+
+absl::Status Narrator::Done(const std::string& step) {
+  const absl::Time now = absl::Now();
+  PrintLine(
+      absl::StrFormat("%5.1f s  %s", absl::ToDoubleSeconds(now - last_), step));
+  std::fflush(stdout);
+  last_ = now;
+  return CheckStopSignals();
+}
+
+absl::Status Narrator::Train(const Client& client,
+                             const std::string& collection) {
+  v1::TrainRequest request;
+  request.set_collection(collection);
+  ASSIGN_OR_RETURN(const v1::Job started, client.Train(request));
+  ASSIGN_OR_RETURN(const v1::Job job, FollowJob(client, started));
+  RETURN_IF_ERROR(StatusOfJob(job));
+  RETURN_IF_ERROR(Done(absl::StrFormat(
+      "Trained model %d, which %s.", job.model_version(),
+      job.activated() ? "the server re-indexed under and swapped in"
+                      : "the server turned down")));
+  if (!job.activated()) PrintLine(job.report().explanation());
+  return absl::OkStatus();
+}
 
 void AddDemoCommand(Command& program) {
   Command& command = program.AddCommand(
@@ -230,8 +237,12 @@ void AddDemoCommand(Command& program) {
       absl::StrCat("How many pictures to import (", options.items, ")"));
   command
       .Bind("--dataset", options.dataset,
-            "Fashion-MNIST's folder (" + options.dataset + ")")
-      .Takes("DIR");
+            absl::StrCat("Fashion-MNIST's folder (", kPictures,
+                         "), or with --text a list of packages (", kPackages,
+                         ")"))
+      .Takes("PATH");
+  command.Bind("--text", options.text,
+               "Search the descriptions of this machine's packages instead");
   command.Bind("--listen", options.listen, "As for serve, if the port is free")
       .Takes("HOST:PORT");
   command.Bind("--http", options.http, "Likewise").Takes("HOST:PORT");

@@ -71,7 +71,9 @@ absl::StatusOr<v1::Job> StartOrFindJob(const Client& client,
   absl::StatusOr<v1::Job> job = client.GetJob(wanted);
   if (!job.ok() || job->has_deduplication()) return job;
   return InvalidArgument(
-      "job %d is a training. `nearbound jobs list` shows the others.", id);
+      "job %d did not look for duplicates. `nearbound jobs list` shows the "
+      "others.",
+      id);
 }
 
 absl::Status Run(const Session& session,

@@ -34,6 +34,8 @@ absl::StatusOr<Batch> ReadBatch(FeedbackFile& file) {
     ASSIGN_OR_RETURN(const bool found, file.Next(feedback));
     if (!found) break;
     bytes +=
+        (feedback.query().text().empty() ? 0
+                                         : file.dimension() * sizeof(float)) +
         feedback.ByteSizeLong() +
         kBytesPerId * (1 + feedback.shown_size() + feedback.clicked_size());
     *batch.request.add_feedback() = std::move(feedback);

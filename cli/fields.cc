@@ -159,6 +159,18 @@ Option& BindField(Command& command, const std::string& name, Message& message,
   }
 }
 
+void BindTextSettings(Command& command, Message& text) {
+  BindField(
+      command, "--embedder", text,
+      "What makes vectors of its texts: letters, or one that the server names")
+      .Takes("NAME");
+  BindField(command, "--text-field", text,
+            "The field of its texts (text); turns keyword search on", "field")
+      .Takes("NAME");
+  BindField(command, "--language", text, "Of those texts, or none (english)")
+      .Takes("NAME");
+}
+
 void BindSearchSettings(Command& command, Message& request) {
   BindField(command, "-k", request, "How many neighbors for each query (10)");
   BindField(

@@ -32,6 +32,9 @@ Request& AddRequest(Command& command) {
 // The options of a SearchRequest that decide how much work a search is.
 void BindSearchSettings(Command& command, google::protobuf::Message& request);
 
+// Those of a TextSettings.
+void BindTextSettings(Command& command, google::protobuf::Message& text);
+
 // Options, each with the name of the field that it sets.
 using FieldOptions = std::vector<std::pair<std::string, const Option*>>;
 

@@ -107,10 +107,4 @@ absl::StatusOr<ItemFile> OpenQueries(const ItemFileOptions& options,
   return OpenItems(options, {.collection = collection});
 }
 
-v1::Point TakePoint(v1::Item& item) {
-  v1::Point point;
-  point.mutable_vector()->mutable_values()->Swap(item.mutable_vector());
-  return point;
-}
-
 }  // namespace nearbound

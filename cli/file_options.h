@@ -29,7 +29,4 @@ absl::StatusOr<ItemFile> OpenItems(const ItemFileOptions& options,
 absl::StatusOr<ItemFile> OpenQueries(const ItemFileOptions& options,
                                      const v1::Collection& collection);
 
-// Moves the vector out of `item`.
-v1::Point TakePoint(v1::Item& item);
-
 }  // namespace nearbound

@@ -1,6 +1,7 @@
 #include "cli/follow.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/status.h"
 #include "cli/signals.h"
@@ -15,12 +16,16 @@ absl::StatusOr<v1::Job> FollowJob(const Client& client, const v1::Job& job) {
   Patience patience = client.patience();
   patience.retry_for = std::max(patience.retry_for, absl::Seconds(20));
   ProgressBar bar;
+  std::optional<v1::Job> ready;
   absl::StatusOr<v1::Job> ended =
       client.With(patience).WatchJob(request, [&](const v1::Job& update) {
         bar.Show(update.state() == v1::Job::QUEUED ? "queued" : update.stage(),
                  update.progress());
-        return CheckStopSignals();
+        if (!update.copy().ready()) return CheckStopSignals();
+        ready = update;
+        return absl::CancelledError("");
       });
+  if (ready) return *ready;
   if (ended.ok()) return ended;
   return Error(ended.status().code(), "stopped watching job %d: %s", job.id(),
                ended.status().message());

@@ -4,7 +4,8 @@
 
 namespace nearbound {
 
-// Shows a job's progress and returns it once it has ended, in whatever state.
+// Shows a job's progress and returns it once it has ended, in whatever state,
+// or its copy is ready.
 // Waits out a restart of the server, as the job survives that.
 absl::StatusOr<v1::Job> FollowJob(const Client& client, const v1::Job& job);
 

@@ -28,6 +28,7 @@ struct Prepared {
   ItemFile file;
   v1::UpsertItemsRequest settings;
   int64_t first_id = 0;
+  size_t dimension = 0;
   bool created = false;
 };
 
@@ -42,6 +43,45 @@ absl::Status CheckMetric(const v1::CreateCollectionRequest& wanted,
       "collection \"%s\" has the metric %s, which cannot change; leave out "
       "--metric, or import into another collection",
       wanted.collection(), KeyOf(v1::BaseMetric_Name(metric)));
+}
+
+absl::Status CheckTextSettings(const v1::CreateCollectionRequest& wanted,
+                               const v1::Collection& collection) {
+  const v1::TextSettings& given = wanted.text();
+  const v1::TextSettings& text = collection.text();
+  for (const auto& [option, ours, theirs] :
+       {std::tuple("--embedder", given.embedder(), text.embedder()),
+        {"--text-field", given.field(), text.field()},
+        {"--language", given.language(), text.language()}}) {
+    if (ours.empty() || ours == theirs) continue;
+    return FailedPrecondition(
+        "collection \"%s\" was made with %s, which cannot change; leave out "
+        "%s, or use `nearbound collections copy`",
+        wanted.collection(),
+        theirs.empty() ? absl::StrFormat("no %s", option)
+                       : absl::StrFormat("%s %s", option, theirs),
+        option);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckSettings(const v1::CreateCollectionRequest& wanted,
+                           const v1::Collection& collection) {
+  RETURN_IF_ERROR(CheckMetric(wanted, collection));
+  return CheckTextSettings(wanted, collection);
+}
+
+// As much of a new collection as reading its file depends on.
+v1::Collection Foresee(const v1::CreateCollectionRequest& wanted) {
+  v1::Collection collection;
+  collection.set_metric(wanted.metric());
+  if (!wanted.has_text()) return collection;
+  v1::TextSettings& text = *collection.mutable_text() = wanted.text();
+  if (text.field().empty()) text.set_field("text");
+  v1::Field& field = *collection.add_fields();
+  field.set_name(text.field());
+  field.add_types(v1::Field::TEXT);
+  return collection;
 }
 
 // Gives the rows of a file without ids numbers that overwrite nothing unasked.
@@ -75,13 +115,13 @@ absl::StatusOr<Prepared> Prepare(const Session& session,
   const absl::StatusOr<v1::Collection> existing =
       session.Describe(wanted.collection());
   if (!absl::IsNotFound(existing.status())) RETURN_IF_ERROR(existing.status());
-  v1::Collection collection = existing.value_or(v1::Collection());
-  if (!existing.ok()) collection.set_metric(wanted.metric());
-  RETURN_IF_ERROR(CheckMetric(wanted, collection));
+  v1::Collection collection = existing.value_or(Foresee(wanted));
+  RETURN_IF_ERROR(CheckSettings(wanted, collection));
   ASSIGN_OR_RETURN(ItemFile file,
                    OpenItems(options.file, {.collection = collection,
                                             .use = Destination::kImport}));
-  Prepared prepared = {.file = std::move(file)};
+  Prepared prepared = {.file = std::move(file),
+                       .dimension = collection.dimension()};
   const FileSurvey& survey = prepared.file.survey();
   prepared.settings.set_collection(wanted.collection());
   for (const std::string& column : survey.vector_columns) {
@@ -97,18 +137,19 @@ absl::StatusOr<Prepared> Prepare(const Session& session,
   if (existing.ok()) return prepared;
 
   wanted.set_dimension(prepared.file.dimension());
-  const absl::Status created =
-      session.client().CreateCollection(wanted).status();
-  if (absl::IsAlreadyExists(created)) {
+  const absl::StatusOr<v1::Collection> created =
+      session.client().CreateCollection(wanted);
+  if (absl::IsAlreadyExists(created.status())) {
     // Another import got there first. The server checks the dimension, the
     // columns and the types.
     ASSIGN_OR_RETURN(collection, session.Describe(wanted.collection()));
-    RETURN_IF_ERROR(CheckMetric(wanted, collection));
+    RETURN_IF_ERROR(CheckSettings(wanted, collection));
     RETURN_IF_ERROR(NumberRows(session.client(), options,
                                collection.item_count() > 0, prepared));
   } else {
-    RETURN_IF_ERROR(created);
+    ASSIGN_OR_RETURN(collection, created);
   }
+  prepared.dimension = collection.dimension();
   prepared.created = created.ok();
   return prepared;
 }
@@ -135,7 +176,7 @@ absl::Status Import(const Session& session,
   }
   const std::string& collection = wanted.collection();
   const absl::StatusOr<v1::UpsertItemsResponse> reply = UploadItems(
-      session.client(), prepared->settings, file.size(),
+      session.client(), prepared->settings, prepared->dimension, file.size(),
       [&](v1::Item& item) { return file.Next(item); }, retry_advice);
   if (!reply.ok()) {
     return Error(reply.status().code(), "%s%s", reply.status().message(),
@@ -148,8 +189,8 @@ absl::Status Import(const Session& session,
   return session.Show(reply, [&](const v1::UpsertItemsResponse& whole) {
     PrintLine(absl::StrFormat(
         "Imported %s of dimension %d into %s: %d added, %d replaced.",
-        Counted(whole.upserted_count(), "item"), file.dimension(), collection,
-        whole.added_count(), whole.replaced_count()));
+        Counted(whole.upserted_count(), "item"), prepared->dimension,
+        collection, whole.added_count(), whole.replaced_count()));
   });
 }
 
@@ -162,10 +203,13 @@ void AddImportCommand(Command& program, Session& session) {
   auto& options = command.Keep<ImportOptions>();
   command
       .Bind("FILE", options.file.path,
-            "Vectors as .npy, CSV, TSV or JSON Lines; - is standard input")
+            "Vectors or texts as .npy, CSV, TSV or JSON Lines; - is standard "
+            "input")
       .Required();
   BindField(command, "--metric", wanted,
-            "How a new collection compares vectors (euclidean)");
+            "How a new collection compares vectors (euclidean; cosine with an "
+            "embedder)");
+  BindTextSettings(command, *wanted.mutable_text());
   command
       .Bind("--metadata", options.file.metadata_path,
             "A table of ids and metadata, with one row for each vector")
@@ -190,7 +234,10 @@ void AddImportCommand(Command& program, Session& session) {
                "Return once the items are written, before they are indexed");
   BindLayout(command, options.file);
   BindDateFormat(command, options.file.layout);
-  session.Runs(command, [&] { return Import(session, wanted, options); });
+  session.Runs(command, [&] {
+    if (wanted.text().ByteSizeLong() == 0) wanted.clear_text();
+    return Import(session, wanted, options);
+  });
 }
 
 }  // namespace nearbound

@@ -40,6 +40,10 @@ absl::StatusOr<Batch> ReadBatch(JudgementFile& file,
     ASSIGN_OR_RETURN(const bool found, file.Next(judgement));
     if (!found) break;
     bytes += judgement.ByteSizeLong();
+    for (const v1::Point* point : PointsOf(judgement)) {
+      if (!point->text().empty())
+        bytes += collection.dimension() * sizeof(float);
+    }
     *batch.request.add_judgements() = std::move(judgement);
     batch.places.push_back(file.Place());
   }
@@ -81,7 +85,7 @@ absl::StatusOr<int> CheckBatch(const Client& client,
       if (point->has_vector()) {
         RETURN_IF_ERROR(At(batch.places[row],
                            CheckVector(collection, point->vector().values())));
-      } else if (!known.contains(point->id())) {
+      } else if (point->has_id() && !known.contains(point->id())) {
         missing = true;
         if (allow_missing) continue;
         return NotFound(
@@ -240,6 +244,7 @@ std::string CsvLineOf(const v1::Judgement& judgement) {
   }
   cells.insert(cells.end(), {Guarded(judgement.judge()), judgement.time(),
                              judgement.is_void() ? "1" : "0"});
+  for (const v1::Point* point : points) cells.push_back(Guarded(point->text()));
   return CsvLine(cells);
 }
 
@@ -251,7 +256,10 @@ absl::Status List(const Session& session, v1::ListJudgementsRequest request,
           ? "id,a,b,similar,source,model_version,a_vector,b_vector"
           : "id,anchor,nearer,farther,source,model_version,anchor_vector,"
             "nearer_vector,farther_vector";
-  text += ",judge,time,void\n";
+  text += ",judge,time,void,";
+  text += kind == v1::Judgement::kPair
+              ? "a_text,b_text\n"
+              : "anchor_text,nearer_text,farther_text\n";
   request.set_page_size(10'000);
   return session.client().ListJudgements(request, [&](const auto& page) {
     v1::ListJudgementsResponse kept;

@@ -1,6 +1,6 @@
 #include "cli/points.h"
 
-#include <algorithm>
+#include <set>
 
 #include "cli/fields.h"
 #include "cli/file_options.h"
@@ -24,7 +24,8 @@ void BindIds(Command& command, const std::string& name,
 void BindPoints(Command& command, PointOptions& options) {
   command
       .Bind("--file", options.file.path,
-            "Vectors as .npy, CSV, TSV or JSON Lines; - is standard input")
+            "Vectors or texts as .npy, CSV, TSV or JSON Lines; - is standard "
+            "input")
       .Takes("FILE");
   BindIds(command, "--id", options.given, "A stored item");
   const auto add_vector = [&options](const std::string& text) -> absl::Status {
@@ -35,18 +36,25 @@ void BindPoints(Command& command, PointOptions& options) {
   command.AddOption("--vector", "A vector; may be repeated", add_vector)
       .Takes("1,2,3")
       .repeated = true;
+  const auto add_text = [&options](const std::string& text) {
+    options.given.Add()->set_text(text);
+    return Trimmed(text).empty() ? InvalidArgument("the text is blank")
+                                 : CheckText(text);
+  };
+  command.AddOption("--text", "Words to search for; may be repeated", add_text)
+      .Takes("WORDS")
+      .repeated = true;
 }
 
 absl::Status ForEachBatch(
     const Session& session, const std::string& collection,
     const PointOptions& options, int batch_size,
     const std::function<absl::Status(PointBatch&)>& visit) {
-  const auto is_id = [](const v1::Point& point) { return point.has_id(); };
-  const int ways = static_cast<int>(!options.file.path.empty()) +
-                   static_cast<int>(std::ranges::any_of(options.given, is_id)) +
-                   static_cast<int>(!std::ranges::all_of(options.given, is_id));
-  if (ways != 1) {
-    return InvalidArgument("give exactly one of --file, --id and --vector");
+  std::set<v1::Point::KindCase> kinds;
+  for (const v1::Point& point : options.given) kinds.insert(point.kind_case());
+  if (kinds.size() + !options.file.path.empty() != 1) {
+    return InvalidArgument(
+        "give exactly one of --file, --id, --vector and --text");
   }
   PointBatch batch = {.points = options.given};
   for (const v1::Point& point : options.given) {

@@ -1,4 +1,4 @@
-// The queries of a command: --file, --id or --vector.
+// The queries of a command: --file, --id, --vector or --text.
 #pragma once
 
 #include <functional>

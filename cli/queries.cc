@@ -100,6 +100,7 @@ absl::Status Compare(const Session& session, v1::CompareRequest& request,
                      const CompareOptions& options) {
   RETURN_IF_ERROR(ReadPairs(options, request));
   const auto name = [](const v1::Point& point) {
+    if (!point.text().empty()) return point.text();
     return point.has_id() ? point.id() : "(vector)";
   };
   const auto print = [&](const v1::CompareResponse& reply) {

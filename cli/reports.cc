@@ -164,6 +164,9 @@ void PrintReport(const v1::TrainingReport& report) {
                            curve.rbegin()->loss(),
                            Counted(curve.rbegin()->step(), "step"))});
   }
+  if (report.has_keyword_weight())
+    table.push_back(
+        {"Keyword weight", StrFormat("%.2f", report.keyword_weight())});
   table.push_back({"Recipe", AsOptions(report.recipe())});
   PrintTable(std::move(table));
 }
@@ -174,6 +177,31 @@ std::string TrialSummary(const v1::ModelTrial& trial) {
                    trial.live_version(),
                    trial.judged().wins() + trial.clicked().wins(),
                    trial.judged().losses() + trial.clicked().losses());
+}
+
+void PrintCopy(const v1::Job& job) {
+  const v1::Copy& copy = job.copy();
+  for (const v1::ScoredModel& model : copy.comparison().models()) {
+    PrintLine(StrFormat(
+        "%s on the same %d held-out queries: %s in %s, %s in %s (%+.1f points; "
+        "90%% interval %s).",
+        MeasureName(copy.comparison().measure()),
+        copy.comparison().query_count(),
+        Percent(model.score().value() - model.gain().value()), copy.source(),
+        Percent(model.score().value()), job.collection(),
+        100 * model.gain().value(), GainRange(model.gain())));
+  }
+  if (copy.stranded_judgement_count() + copy.stranded_feedback_count() > 0) {
+    PrintLine("Left behind, as their queries have no text: " +
+              Tally({{copy.stranded_judgement_count(), "judgement"},
+                     {copy.stranded_feedback_count(), "search"}}) +
+              ".");
+  }
+  if (job.state() != v1::Job::RUNNING || !copy.ready()) return;
+  PrintLine(
+      StrFormat("To switch, move the alias with `nearbound aliases set ALIAS "
+                "%s`. To stop following, run `nearbound jobs cancel %s %d`.",
+                job.collection(), job.collection(), job.id()));
 }
 
 std::string StarterOf(const v1::Job& job) {
@@ -192,6 +220,7 @@ std::string FateOfModel(const v1::Job& job) {
 // What has become of a job, beyond its state.
 std::string Outcome(const v1::Job& job) {
   if (job.state() == v1::Job::SUCCEEDED) {
+    if (job.has_copy()) return "took over from " + job.copy().source();
     if (job.has_deduplication()) return FindingsText(job.deduplication());
     return StrFormat("model %d %s", job.model_version(), FateOfModel(job));
   }
@@ -235,6 +264,13 @@ void PrintCollection(const v1::Collection& collection) {
                         : "1 (every item is scanned)"},
       {"Memory", StrFormat("%.1f MB", collection.memory_bytes() / 1e6)},
       {"Created", collection.create_time()}};
+  if (const v1::TextSettings& text = collection.text(); collection.has_text()) {
+    table.push_back({"Text", StrFormat("the field %s, language %s, %s",
+                                       text.field(), text.language(),
+                                       text.embedder().empty()
+                                           ? "no embedder"
+                                           : "embedder " + text.embedder())});
+  }
   if (collection.has_trial()) {
     table.push_back({"Trial", collection.trial().explanation()});
   }
@@ -274,6 +310,7 @@ void PrintJob(const v1::Job& job) {
   PrintLine(StrCat("Job ", job.id(), " ", Word(job.state()),
                    outcome.empty() ? "" : ": ", outcome, "."));
   if (job.has_report()) PrintReport(job.report());
+  if (job.has_copy()) PrintCopy(job);
   if (job.has_won_trial()) PrintTrial(job.won_trial());
   if (job.on_trial()) {
     PrintLine("");

@@ -58,7 +58,7 @@ absl::Status ExcludeFile(const std::string& path, const PointOptions& points,
 
 void PrintNeighbors(const std::vector<std::string>& queries, uint32_t offset,
                     const v1::SearchResponse& reply) {
-  Table table = {{"QUERY", "MODEL", "GROUP", "RANK", "ID", "DISTANCE",
+  Table table = {{"QUERY", "MODEL", "GROUP", "RANK", "ID", "SCORE", "DISTANCE",
                   "PROBABILITY", "METADATA", "VECTOR", "TRIAL TOKEN"}};
   for (int query = 0; query < reply.results_size(); ++query) {
     const v1::SearchResult& result = reply.results(query);
@@ -70,7 +70,8 @@ void PrintNeighbors(const std::vector<std::string>& queries, uint32_t offset,
           {queries[query], std::to_string(result.model_version()),
            grouped ? std::to_string(offset + neighbor.group() + 1) : "",
            std::to_string(++rank + (grouped ? 0 : offset)), neighbor.id(),
-           absl::StrCat(neighbor.distance()),
+           neighbor.has_score() ? absl::StrCat(neighbor.score()) : "",
+           neighbor.has_distance() ? absl::StrCat(neighbor.distance()) : "",
            ProbabilityText(neighbor.has_match_probability(),
                            neighbor.match_probability()),
            MetadataText(neighbor.metadata()), VectorText(neighbor.vector())});
@@ -122,7 +123,7 @@ absl::Status Search(const Session& session, const v1::SearchRequest& settings,
     RETURN_IF_ERROR(ForEachBatch(session, settings.collection(), points,
                                  batch_size, search));
   } else if (settings.like().empty()) {
-    return InvalidArgument("give --file, --id, --vector or --like");
+    return InvalidArgument("give --file, --id, --vector, --text or --like");
   } else {
     PointBatch examples_alone = {.names = {""}};
     RETURN_IF_ERROR(search(examples_alone));
@@ -145,6 +146,7 @@ void AddSearch(Command& command, Session& session) {
   BindIds(command, "--unlike", *request.mutable_unlike(),
           "An example to move away from");
   BindSearchSettings(command, request);
+  BindField(command, "--mode", request, "How a text is searched for (hybrid)");
   BindField(command, "--exclude", request,
             "An item to leave out; may be repeated")
       .Takes("ID");

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "cli/commands.h"
 #include "cli/files/input_file.h"
 #include "cli/parser.h"
@@ -48,6 +49,41 @@ void BindChoice(Command& command, const std::string& name, Enum& target,
     return absl::OkStatus();
   };
   command.AddOption(name, help, set).Takes(absl::StrJoin(choices, "|"));
+}
+
+// A variable or a line of the settings file may hold several, between commas.
+void BindEach(Command& serve, const char* name, const char* form,
+              const std::string& help, std::vector<std::string>& entries) {
+  const auto add = [&entries](const std::string& text) {
+    for (const absl::string_view entry :
+         absl::StrSplit(text, ',', absl::SkipWhitespace()))
+      entries.emplace_back(absl::StripLeadingAsciiWhitespace(entry));
+    return absl::OkStatus();
+  };
+  serve.AddOption(name, help + "; may be repeated", add).Takes(form).repeated =
+      true;
+}
+
+void BindEmbedders(Command& serve, EmbedderOptions& options) {
+  BindEach(serve, "--embedder", "NAME=BASE_URL#MODEL",
+           "An OpenAI-compatible endpoint that collections may use",
+           options.endpoints);
+  BindEach(serve, "--embedder-key-file", "NAME=FILE",
+           "Its key, in place of NEARBOUND_EMBEDDER_KEY_<NAME>",
+           options.key_files);
+  serve
+      .Bind("--embedder-query-prefix", options.query_prefixes,
+            "What its model wants before a query; may be repeated")
+      .Takes("NAME=TEXT");
+  serve
+      .Bind("--embedder-passage-prefix", options.passage_prefixes,
+            "Likewise before an item's text")
+      .Takes("NAME=TEXT");
+  serve
+      .Bind("--embedder-timeout", options.timeout_seconds,
+            absl::StrFormat("How long a request to an endpoint may take (%g)",
+                            options.timeout_seconds))
+      .Takes("SECONDS");
 }
 
 void BindSettings(Command& serve, ServerOptions& options) {
@@ -176,6 +212,7 @@ void AddServeCommand(Command& program) {
             "With --postgres, a folder that keeps this server's indexes")
       .Takes("DIR");
   BindSettings(serve, options);
+  BindEmbedders(serve, options.embedders);
   serve.Bind("--config", config, "A file of settings").Takes("FILE");
 
   serve.run = [&]() -> absl::Status {

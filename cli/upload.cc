@@ -15,14 +15,16 @@ namespace {
 constexpr size_t kBatchBytes = 8 << 20;
 constexpr int kBatchItems = 20'000;
 
-absl::Status ReadBatch(const ItemSource& next, v1::UpsertItemsRequest& batch) {
+absl::Status ReadBatch(const ItemSource& next, size_t dimension,
+                       v1::UpsertItemsRequest& batch) {
   RETURN_IF_ERROR(CheckStopSignals());
   for (size_t bytes = 0;
        bytes < kBatchBytes && batch.items_size() < kBatchItems;) {
     v1::Item item;
     ASSIGN_OR_RETURN(const bool found, next(item));
     if (!found) break;
-    bytes += item.ByteSizeLong();
+    bytes += item.ByteSizeLong() +
+             (item.vector().empty() ? dimension * sizeof(float) : 0);
     *batch.add_items() = std::move(item);
   }
   return absl::OkStatus();
@@ -56,8 +58,9 @@ bool MayHaveApplied(const absl::Status& failure) {
 }
 
 absl::StatusOr<v1::UpsertItemsResponse> UploadItems(
-    const Client& client, const v1::UpsertItemsRequest& settings, int64_t total,
-    const ItemSource& next, const std::string& retry_advice) {
+    const Client& client, const v1::UpsertItemsRequest& settings,
+    size_t dimension, int64_t total, const ItemSource& next,
+    const std::string& retry_advice) {
   ProgressBar bar;
   v1::UpsertItemsResponse whole;
   std::future<absl::StatusOr<v1::UpsertItemsResponse>> reply;
@@ -66,7 +69,7 @@ absl::StatusOr<v1::UpsertItemsResponse> UploadItems(
   do {
     bar.Show("writing", written, total);
     v1::UpsertItemsRequest batch = settings;
-    const absl::Status read = ReadBatch(next, batch);
+    const absl::Status read = ReadBatch(next, dimension, batch);
     if (reply.valid()) {
       const absl::StatusOr<v1::UpsertItemsResponse> part = reply.get();
       if (!part.ok()) {

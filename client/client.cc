@@ -369,6 +369,11 @@ absl::StatusOr<v1::Job> Client::Train(v1::TrainRequest request) const {
   return Call<v1::Job>(request);
 }
 
+absl::StatusOr<v1::Job> Client::CopyCollection(
+    v1::CopyCollectionRequest request) const {
+  return Call<v1::Job>(request);
+}
+
 absl::StatusOr<v1::Job> Client::FindDuplicates(
     v1::FindDuplicatesRequest request) const {
   return Call<v1::Job>(request);

@@ -114,6 +114,10 @@ class Client {
       v1::StartTrialRequest request) const;
   absl::StatusOr<v1::ModelTrial> StopTrial(v1::StopTrialRequest request) const;
 
+  // The job is in the destination, and goes on until an alias moves there.
+  absl::StatusOr<v1::Job> CopyCollection(
+      v1::CopyCollectionRequest request) const;
+
   absl::StatusOr<v1::Job> Train(v1::TrainRequest request) const;
   absl::StatusOr<v1::Job> FindDuplicates(
       v1::FindDuplicatesRequest request) const;

@@ -33,6 +33,7 @@ services:
       PGPASSWORD: *password
       NEARBOUND_KEYS: ${NEARBOUND_KEYS:?set it to admin:KEY with a new secret as KEY}
       NEARBOUND_DRAIN: "3"
+      NEARBOUND_EMBEDDER: minilm=http://embedder:11434/v1#all-minilm
     stop_grace_period: 1m
     read_only: true
     cap_drop: [ALL]
@@ -40,6 +41,19 @@ services:
     depends_on:
       postgres:
         condition: service_healthy
+
+  # Only with --profile text. It downloads all-MiniLM-L6-v2 at its first start.
+  embedder:
+    profiles: [text]
+    image: ollama/ollama
+    restart: unless-stopped
+    entrypoint: [sh, -c, "(until ollama show all-minilm || ollama pull all-minilm; do sleep 2; done) & exec ollama serve"]
+    volumes:
+      - models:/root/.ollama
+    healthcheck:
+      test: [CMD, ollama, show, all-minilm]
+      interval: 5s
+      start_period: 10m
 
   balancer:
     image: haproxy:2.6
@@ -55,4 +69,5 @@ services:
         condition: service_healthy
 
 volumes:
+  models:
   postgres:

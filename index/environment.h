@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <memory>
+#include <string>
 
 #include "base/clock.h"
 #include "base/memory_budget.h"
@@ -39,6 +40,9 @@ struct IndexEnvironment {
   bool standby = false;
   // How long what was deleted, replaced or updated may stay in a segment.
   Clock::Duration erase_after = std::chrono::hours(24);
+  // The field that keywords are searched in, if any. No update may change it.
+  std::string text_field;
+  std::string language;
 };
 
 }  // namespace nearbound

@@ -44,6 +44,28 @@ absl::StatusOr<Vectors> Embed(const Model& model, const Changes& changes,
   return Vectors(h, std::move(embedded));
 }
 
+absl::StatusOr<Postings> Analyze(const Changes& changes,
+                                 const IndexEnvironment& environment,
+                                 const Workers& workers) {
+  if (environment.text_field.empty() || changes.metadata.empty())
+    return Postings();
+  std::vector<std::vector<Term>> texts(changes.metadata.size());
+  RETURN_IF_ERROR(
+      workers.ParallelFor(texts.size(), 64, [&](size_t begin, size_t end, int) {
+        for (size_t row = begin; row < end; ++row) {
+          texts[row] =
+              TermsOf(TextIn(changes.metadata[row], environment.text_field),
+                      environment.language);
+        }
+      }));
+  return Postings(texts);
+}
+
+State WithLanguage(State state, const IndexEnvironment& environment) {
+  state.language = environment.language;
+  return state;
+}
+
 // Kills the rows that the changed items had.
 void KillOldRows(const Changes& changes, State& state) {
   for (Part& part : state.parts) {
@@ -133,7 +155,8 @@ class Index::Impl {
       : environment_(std::move(environment)),
         model_(state.model),
         latest_(std::make_shared<StateSnapshot>(
-            std::move(state), *environment_.memory, sampler_)) {}
+            WithLanguage(std::move(state), environment_), *environment_.memory,
+            sampler_)) {}
 
   std::shared_ptr<const StateSnapshot> Pin() const
       ABSL_LOCKS_EXCLUDED(latest_mutex_) {
@@ -143,6 +166,8 @@ class Index::Impl {
 
   absl::Status Apply(const Changes& changes, const Workers& workers) {
     ASSIGN_OR_RETURN(Vectors vectors, Embed(*model_, changes, workers));
+    ASSIGN_OR_RETURN(Postings postings,
+                     Analyze(changes, environment_, workers));
     const MutexLock lock(write_mutex_);
     State state = Pin()->state();
     state.last_write = Now();
@@ -152,7 +177,8 @@ class Index::Impl {
     if (!changes.ids.empty()) {
       ASSIGN_OR_RETURN(
           auto segment,
-          builder.FromItems(changes.ids, std::move(vectors), changes.metadata));
+          builder.FromItems(changes.ids, std::move(vectors), changes.metadata,
+                            std::move(postings)));
       state.parts.emplace_back(std::move(segment));
     }
     state.Tidy();

@@ -23,14 +23,16 @@ void Ranking::Start(const SegmentContents& segment, const Distance& distance,
   queued_ = 0;
 }
 
+bool Ranking::Allows(Row row) const {
+  return row != goal_.excluded &&
+         (goal_.allowed ? goal_.allowed->contains(row)
+                        : !goal_.dead || !goal_.dead->contains(row)) &&
+         (!goal_.excluded_ids ||
+          !goal_.excluded_ids->contains(segment_->ids[row]));
+}
+
 void Ranking::Queue(Row row) {
-  if (row == goal_.excluded ||
-      (goal_.allowed ? !goal_.allowed->contains(row)
-                     : goal_.dead && goal_.dead->contains(row)) ||
-      (goal_.excluded_ids &&
-       goal_.excluded_ids->contains(segment_->ids[row]))) {
-    return;
-  }
+  if (!Allows(row)) return;
   segment_->vectors.Prefetch(row);
   segment_->ids.Prefetch(row);
   queued_rows_[queued_] = row;
@@ -88,10 +90,7 @@ void Ranking::Flush() {
   if (queued_ == 0) return;
   float distances[kQueueSize];
   distance_->ToRows(goal_.vector, {queued_vectors_, queued_}, distances);
-  for (size_t i = 0; i < queued_; ++i) {
-    const Hit hit{distances[i], queued_rows_[i]};
-    if (hit.distance <= bound()) Keep(hit);
-  }
+  for (size_t i = 0; i < queued_; ++i) Offer({distances[i], queued_rows_[i]});
   queued_ = 0;
 }
 

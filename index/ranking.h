@@ -42,6 +42,14 @@ class Ranking {
 
   void OfferRows(std::span<const Row> rows);
 
+  // Whether the goal allows the row as a result.
+  bool Allows(Row row) const;
+
+  // For an allowed row that is ranked by something else than its distance.
+  void Offer(Hit hit) {
+    if (hit.distance <= bound()) Keep(hit);
+  }
+
   // Offers the beam's nodes, best first, until the rest are unlikely to matter.
   void OfferBeam(const Scorer& scorer, std::span<const Candidate> beam);
 

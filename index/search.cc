@@ -5,6 +5,7 @@
 
 #include "base/status.h"
 #include "index/graph/walk.h"
+#include "index/mixing.h"
 #include "index/ranking.h"
 
 namespace nearbound {
@@ -16,6 +17,9 @@ constexpr size_t kRowsBetweenChecks = 64 * kBlock;
 constexpr size_t kFirstRangeDepth = 32;
 // The nodes that a walk scores rise as about this power of its effort.
 constexpr double kCostExponent = 0.6;
+
+// Keywords bring this many candidates for each result of a mixed search.
+constexpr size_t kKeywordDepth = 2;
 
 // A thread's memory for one search after another.
 struct Scratch {
@@ -29,20 +33,21 @@ struct Scratch {
   std::vector<float> nearest_in_box;
 };
 
-bool Nearer(const Neighbor& a, const Neighbor& b) {
-  return std::tie(a.distance, a.id) < std::tie(b.distance, b.id);
-}
-
 class Search {
  public:
-  Search(const Scope& scope, const Query& query, const Workers& workers)
-      : state_(scope.state),
+  // With `keywords`, rows are ranked by those, and each result's score is what
+  // it was ranked by.
+  Search(const Scope& scope, const Query& query, const Workers& workers,
+         const KeywordQuery* keywords = nullptr)
+      : keywords_(keywords),
+        state_(scope.state),
         distance_(state_.model->distance()),
         query_(query),
         options_(scope.options),
         workers_(workers),
         goal_{.vector = query.embedded,
-              .max_distance = options_.max_distance,
+              .max_distance = keywords ? std::numeric_limits<float>::infinity()
+                                       : options_.max_distance,
               .excluded_ids =
                   scope.excluded.empty() ? nullptr : &scope.excluded} {}
 
@@ -72,8 +77,12 @@ class Search {
     goal_.dead = part.dead.get();
     goal_.excluded =
         query_.excluded_id.empty() ? kAbsent : part.Find(query_.excluded_id);
-    EncodeQuery();
-    if (options_.exact || !part.linked() || !Walk()) RETURN_IF_ERROR(Scan());
+    if (keywords_ != nullptr) {
+      RETURN_IF_ERROR(ScanKeywords());
+    } else {
+      EncodeQuery();
+      if (options_.exact || !part.linked() || !Walk()) RETURN_IF_ERROR(Scan());
+    }
     Keep(ranking_.Finish());
     return absl::OkStatus();
   }
@@ -85,7 +94,8 @@ class Search {
   // No row is nearer than the nearest point of its segment's box.
   bool IsOutOfReach() {
     constexpr float kFloatError = 1e-3F;
-    if (std::isinf(goal_.max_distance) || !part_->segment->sealed())
+    if (keywords_ != nullptr || std::isinf(goal_.max_distance) ||
+        !part_->segment->sealed())
       return false;
     const Box& box = part_->segment->box;
     std::vector<float>& nearest = scratch_.nearest_in_box;
@@ -114,7 +124,7 @@ class Search {
       if (goal_.groups) results_.back().group = (*goal_.groups)[hit.row];
     }
     std::inplace_merge(results_.begin(), results_.begin() + before,
-                       results_.end(), Nearer);
+                       results_.end(), RanksBefore);
     if (goal_.groups && before > 0) {
       absl::flat_hash_set<std::string> seen;
       std::erase_if(results_, [&](const Neighbor& neighbor) {
@@ -218,6 +228,30 @@ class Search {
     return absl::OkStatus();
   }
 
+  // An exact search with a vector measures every row that has a keyword.
+  absl::Status ScanKeywords() {
+    Restart();
+    const Segment& segment = *part_->segment;
+    const bool mixes = options_.exact && !goal_.vector.empty();
+    const auto floor = [&] { return mixes ? 0 : -ranking_.bound(); };
+    const auto offer = [&](Row row, float match) {
+      if (!ranking_.Allows(row)) return floor();
+      if (!mixes) {
+        ranking_.Offer({-match, row});
+      } else if (const float distance =
+                     distance_(goal_.vector, segment.vectors[row]);
+                 distance <= options_.max_distance) {
+        ranking_.Offer(
+            {MixedDistance(distance, match, state_.model->keyword_weight()),
+             row});
+      }
+      return floor();
+    };
+    return KeywordScorer(segment.postings, *keywords_)
+        .Scan(floor(), offer, workers_);
+  }
+
+  const KeywordQuery* const keywords_;
   const State& state_;
   const Distance& distance_;
   const Query& query_;
@@ -237,9 +271,38 @@ class Search {
   Goal goal_;
 };
 
-// Replaces each group's nearest item by its `group_size` nearest.
+// As Search::Run, by whichever of a vector and `keywords` the query has.
+absl::StatusOr<std::vector<Neighbor>> FindBest(
+    const Scope& scope, const Query& query, const KeywordQuery* keywords,
+    size_t k, const Selection* selection, std::span<const Scope::Groups> groups,
+    const Workers& workers) {
+  if (query.embedded.empty()) {
+    ASSIGN_OR_RETURN(
+        auto found,
+        Search(scope, query, workers, keywords).Run(k, selection, groups));
+    for (Neighbor& neighbor : found) {
+      neighbor.score *= keywords->total_weight;
+      neighbor.distance = std::numeric_limits<float>::quiet_NaN();
+    }
+    return found;
+  }
+  auto nearest = Search(scope, query, workers).Run(k, selection, groups);
+  if (!nearest.ok() || keywords == nullptr) return nearest;
+  ASSIGN_OR_RETURN(auto by_keywords,
+                   Search(scope, query, workers, keywords)
+                       .Run(kKeywordDepth * k, selection, groups));
+  std::vector<Neighbor> mixed = MixResults(
+      scope.state, query.embedded, *keywords, scope.options.max_distance,
+      *std::move(nearest), std::move(by_keywords));
+  if (mixed.size() > k && !scope.options.keep_candidates)
+    mixed.erase(mixed.begin() + k, mixed.end());
+  return mixed;
+}
+
+// Replaces each group's best item by its `group_size` best.
 absl::StatusOr<std::vector<Neighbor>> FillGroups(const Scope& scope,
                                                  const Query& query,
+                                                 const KeywordQuery* keywords,
                                                  std::vector<Neighbor> leaders,
                                                  const Workers& workers) {
   const SearchOptions& options = scope.options;
@@ -251,18 +314,19 @@ absl::StatusOr<std::vector<Neighbor>> FillGroups(const Scope& scope,
       const Selection rows(scope.state, scope.selection, options.group_by,
                            leader.group, scope.memory);
       ASSIGN_OR_RETURN(
-          members,
-          Search(scope, query, workers).Run(options.group_size, &rows, {}));
+          members, FindBest(scope, query, keywords, options.group_size, &rows,
+                            {}, workers));
       for (Neighbor& member : members) member.group = leader.group;
     }
     // Either search may have missed what the other found.
-    const auto place = std::ranges::lower_bound(members, leader, Nearer);
+    const auto place = std::ranges::lower_bound(members, leader, RanksBefore);
     if (place == members.end() || place->id != leader.id)
       members.insert(place, std::move(leader));
     if (members.size() > options.group_size) members.pop_back();
   }
   std::ranges::sort(
-      groups, Nearer, [](const auto& members) -> auto& { return members[0]; });
+      groups, RanksBefore,
+      [](const auto& members) -> auto& { return members[0]; });
   std::vector<Neighbor> all;
   for (std::vector<Neighbor>& members : groups)
     std::ranges::move(members, std::back_inserter(all));
@@ -289,11 +353,14 @@ std::optional<Tuning::Step> PlanWalk(const Graph& graph, double depth,
 absl::StatusOr<std::vector<Neighbor>> SearchOne(const Scope& scope,
                                                 const Query& query,
                                                 const Workers& workers) {
-  auto found = Search(scope, query, workers)
-                   .Run(scope.options.k, scope.selection, scope.groups);
+  std::optional<KeywordQuery> weighed;
+  if (!query.text.empty()) weighed = WeighKeywords(scope.state, query.text);
+  const KeywordQuery* const keywords = weighed ? &*weighed : nullptr;
+  auto found = FindBest(scope, query, keywords, scope.options.k,
+                        scope.selection, scope.groups, workers);
   if (!found.ok() || scope.groups.empty() || scope.options.group_size == 1)
     return found;
-  return FillGroups(scope, query, *std::move(found), workers);
+  return FillGroups(scope, query, keywords, *std::move(found), workers);
 }
 
 }  // namespace nearbound

@@ -29,6 +29,7 @@ struct Header {
 void ForEachArray(SegmentContents& contents, auto&& visit) {
   contents.ids.ForEachArray(visit);
   contents.columns.ForEachArray(visit);
+  contents.postings.ForEachArray(visit);
   Graph& graph = contents.graph;
   graph.links.ForEachOtherArray(visit);
   visit(graph.first_row);
@@ -104,7 +105,11 @@ Segment::Segment(SegmentContents contents, std::optional<SectionFile> file,
     : SegmentContents(std::move(contents)),
       file_(std::move(file)),
       warm_(!sealed()) {
-  ids.ForEachArray([&](const auto& array) { id_bytes_ += array.size_bytes(); });
+  const auto count_fixed = [&](const auto& array) {
+    fixed_bytes_ += array.size_bytes();
+  };
+  ids.ForEachArray(count_fixed);
+  postings.ForEachArray(count_fixed);
   columns.ForEachArray(
       [&](const auto& array) { column_bytes_ += array.size_bytes(); });
   size_t bytes = kOverheadBytes + columns.CacheBytes(size()) +

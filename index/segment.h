@@ -14,6 +14,7 @@
 #include "index/rows/vectors.h"
 #include "index/storage/section_file.h"
 #include "index/storage/segment_folder.h"
+#include "index/text/postings.h"
 #include "metric/model.h"
 
 namespace nearbound {
@@ -35,6 +36,7 @@ struct SegmentContents {
   Columns columns;
   Box box;
   Graph graph;
+  Postings postings;
 };
 
 // Some rows with all that is needed to search them. Immutable.
@@ -61,7 +63,8 @@ class Segment : public SegmentContents {
   SegmentName* name() const { return name_.get(); }  // Null without one.
   size_t file_bytes() const { return file_ ? file_->size_bytes() : 0; }
   size_t memory_bytes() const { return memory_bytes_; }  // Once it is warm.
-  size_t id_bytes() const { return id_bytes_; }
+  // Of the ids and the postings, which no update changes.
+  size_t fixed_bytes() const { return fixed_bytes_; }
   size_t column_bytes() const { return column_bytes_; }
 
   // Checks the rest of a sealed segment and moves it into memory, while others
@@ -78,7 +81,7 @@ class Segment : public SegmentContents {
 
   std::optional<SectionFile> file_;
   std::unique_ptr<SegmentName> name_;
-  size_t id_bytes_ = 0;
+  size_t fixed_bytes_ = 0;
   size_t column_bytes_ = 0;
   size_t memory_bytes_ = 0;
   mutable Mutex warming_;

@@ -18,14 +18,18 @@ size_t CodeBytes(size_t dimension) {
 SegmentContents MergeTables(std::span<const MergeInput> inputs,
                             const Merged& merged, Vectors vectors) {
   std::vector<Renumbered<Ids>> ids;
+  std::vector<Renumbered<Postings>> postings;
   ColumnSources columns;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Segment& segment = *inputs[i].segment;
     ids.push_back({&segment.ids, merged.new_rows[i]});
+    postings.push_back({&segment.postings, merged.new_rows[i]});
     columns.Add(&segment.columns, segment.size(), inputs[i].patches,
                 [&](Row row) { return merged.new_rows[i][row]; });
   }
-  return {std::move(vectors), Ids(ids), columns.Merge(), Box(0)};
+  const size_t rows = vectors.size();
+  return {std::move(vectors),      Ids(ids), columns.Merge(), Box(0), {},
+          Postings(postings, rows)};
 }
 
 // Passes on the vectors of the rows that are taken, in order.
@@ -50,7 +54,7 @@ size_t LinkedRowBytes(size_t dimension) {
 size_t MergeBytes(const Segment& segment, size_t rows, PatchSpan patches) {
   const size_t dimension = segment.vectors.dimension();
   const size_t table_bytes =
-      segment.id_bytes() +
+      segment.fixed_bytes() +
       BytesOncePatched(segment.column_bytes(), segment.size(), patches);
   return rows * (CodeBytes(dimension) + kNodeBuildBytes) +
          (table_bytes / segment.size() + 1) * rows +
@@ -78,8 +82,13 @@ Predecessor AsPredecessor(const Segment& segment, bool same_model) {
 
 absl::StatusOr<std::shared_ptr<const Segment>> SegmentBuilder::FromItems(
     std::span<const std::string> ids, Vectors vectors,
-    std::span<const Metadata> metadata) const {
-  return FinishTail({std::move(vectors), Ids(ids), Columns(metadata), Box(0)});
+    std::span<const Metadata> metadata, Postings postings) const {
+  return FinishTail({std::move(vectors),
+                     Ids(ids),
+                     Columns(metadata),
+                     Box(0),
+                     {},
+                     std::move(postings)});
 }
 
 absl::StatusOr<Merged> SegmentBuilder::Merge(

@@ -63,7 +63,7 @@ class SegmentBuilder {
   // A segment of the tail. `metadata` has an entry for each id, or none.
   absl::StatusOr<std::shared_ptr<const Segment>> FromItems(
       std::span<const std::string> ids, Vectors vectors,
-      std::span<const Metadata> metadata) const;
+      std::span<const Metadata> metadata, Postings postings = {}) const;
 
   // The inputs must have a row between them, and no id twice. ResourceExhausted
   // if the memory or the disk is too full, and DataLoss for a damaged input.

@@ -13,18 +13,27 @@
 namespace nearbound {
 
 struct Neighbor {
-  Neighbor(std::string_view id, float distance) : id(id), distance(distance) {}
+  Neighbor(std::string_view id, float distance)
+      : id(id), distance(distance), score(-distance) {}
 
   std::string id;
-  float distance;
+  float distance;   // Not a number in a search by keywords alone.
+  float score;      // Minus the MixedDistance, or by keywords alone, BM25.
+  float match = 0;  // Of the keywords, in a search that mixes them in.
   // With group_by, equal for the items of one group. Empty for an item that
   // lacks the field, which is a group of its own.
   std::string group;
 };
 
+inline bool RanksBefore(const Neighbor& a, const Neighbor& b) {
+  return a.score != b.score ? a.score > b.score : a.id < b.id;
+}
+
+// It needs a vector, a text or both.
 struct Query {
   std::span<const float> embedded;  // φ under the shard's model.
   std::string_view excluded_id;     // An item to leave out, or empty.
+  std::string_view text;            // Its keywords.
 };
 
 struct SearchOptions {
@@ -40,6 +49,10 @@ struct SearchOptions {
   std::string group_by;
   size_t group_size = 1;
 
+  // If true, a search that mixes in keywords returns all that it has ranked,
+  // which includes the k nearest.
+  bool keep_candidates = false;
+
   // For benchmarks: how hard the walk tries, from 1 up, in place of what the
   // index measured for `recall`. 0 leaves it to the index.
   double effort = 0;
@@ -53,8 +66,8 @@ class Shard {
   virtual ~Shard() = default;
 
   // For each query, the min(k, matching) nearest items within max_distance,
-  // nearest first, equal distances by id. Groups come whole, in that order of
-  // their nearest items. Distances are always exact. The
+  // or with a text the best by score, in the order of RanksBefore. Groups come
+  // whole, in that order of their first items. Distances are always exact. The
   // filter is evaluated once, and the queries are spread over `workers`, whose
   // stop check is honoured inside long scans.
   virtual absl::StatusOr<std::vector<std::vector<Neighbor>>> Search(

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "index/shard.h"
+#include "index/text/bm25.h"
 #include "metric/model.h"
 
 namespace nearbound {
@@ -43,6 +44,8 @@ class Snapshot : public Shard {
 
   // The item's φ, valid while the snapshot is; empty if there is no such item.
   virtual std::span<const float> Find(std::string_view id) const = 0;
+
+  virtual KeywordQuery WeighKeywords(std::string_view text) const = 0;
 
   // One of stats().graphs, largest first, for Index::AdoptGraph.
   virtual std::string SaveGraph(size_t graph) const = 0;

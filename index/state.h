@@ -65,6 +65,8 @@ struct State {
   // What checking real queries has found.
   double effort_factor = 1;
   std::optional<double> audited_recall;
+
+  std::string language;  // Of the postings.
 };
 
 }  // namespace nearbound

@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "index/graph/saved_graph.h"
 #include "index/merge_policy.h"
+#include "index/mixing.h"
 
 namespace nearbound {
 namespace {
@@ -36,7 +37,7 @@ IndexStats Describe(const State& state) {
     const size_t settled =
         part.linked()
             ? segment.memory_bytes()
-            : segment.id_bytes() + columns +
+            : segment.fixed_bytes() + columns +
                   segment.size() * LinkedRowBytes(segment.vectors.dimension());
     stats.settled_bytes +=
         static_cast<double>(settled) * part.live / segment.size();
@@ -93,7 +94,10 @@ absl::StatusOr<std::vector<std::vector<Neighbor>>> StateSnapshot::Search(
     return InvalidArgument("recall is %g; it must be above 0 and at most 1",
                            options.recall);
   }
+  bool all_have_vectors = true;
   for (const Query& query : queries) {
+    all_have_vectors &= !query.embedded.empty();
+    if (query.embedded.empty() && !query.text.empty()) continue;
     if (query.embedded.size() == model().output_dimension()) continue;
     return InvalidArgument(
         "an embedded query has %d values, but the model gives %d",
@@ -116,7 +120,8 @@ absl::StatusOr<std::vector<std::vector<Neighbor>>> StateSnapshot::Search(
         }
       }));
   RETURN_IF_ERROR(stopped);
-  if (sampler_ && stats_.graphs > 0) sampler_->Offer(queries, options);
+  if (sampler_ && stats_.graphs > 0 && all_have_vectors)
+    sampler_->Offer(queries, options);
   return results;
 }
 
@@ -174,6 +179,10 @@ absl::StatusOr<std::vector<std::string>> StateSnapshot::Sample(
   ids.reserve(lowest.size());
   for (const auto& [hash, id] : lowest) ids.emplace_back(id);
   return ids;
+}
+
+KeywordQuery StateSnapshot::WeighKeywords(std::string_view text) const {
+  return nearbound::WeighKeywords(state_, text);
 }
 
 std::string StateSnapshot::SaveGraph(size_t graph) const {

@@ -37,6 +37,7 @@ class StateSnapshot final : public Snapshot {
                                                 size_t limit) const override;
   absl::StatusOr<std::vector<std::string>> Sample(const Filter& filter,
                                                   size_t limit) const override;
+  KeywordQuery WeighKeywords(std::string_view text) const override;
   std::string SaveGraph(size_t graph) const override;
   size_t SavedGraphBytes(size_t graph) const override;
 

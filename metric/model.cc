@@ -167,6 +167,12 @@ void BlendWithBase(const ModelParameters& model, std::span<const float> rows,
 
 absl::StatusOr<std::shared_ptr<const Model>> Model::Create(
     ModelParameters parameters) {
+  if (const float weight = parameters.keyword_weight.value_or(0);
+      !(weight >= 0 && weight <= kMaxKeywordWeight)) {
+    return InvalidArgument(
+        "the model's keyword_weight is %g, but must be from 0 to %g", weight,
+        kMaxKeywordWeight);
+  }
   RETURN_IF_ERROR(CheckParameters(parameters));
   return std::shared_ptr<const Model>(new Model(std::move(parameters)));
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,6 +21,21 @@ inline constexpr float kMaxMagnitude = 1e15F;
 
 // How a collection compares vectors before it has learned anything.
 enum class BaseMetric { kEuclidean, kCosine, kDot };
+
+// For a model that has not learned its own. bench/learning/hybrid.py shows what
+// others give.
+inline constexpr float kDefaultKeywordWeight = 2;
+inline constexpr float kMaxKeywordWeight = 32;
+
+// What a search by text ranks by. A keyword `match`, from 0 to 1, brings an
+// item nearer by a factor, so that one weight suits distances of any scale.
+inline float MixedDistance(float distance, float match, float weight) {
+  if (match == 0) return distance;
+  constexpr float kLowest = -1e38F;
+  return std::fmax(
+      kLowest,
+      distance * std::exp(distance < 0 ? weight * match : -weight * match));
+}
 
 // The embedding φ, the distance and the calibration. With x a row vector:
 //
@@ -50,6 +67,7 @@ struct ModelParameters {
   float base_scale = 0;
   Distance distance;
   Calibration calibration;
+  std::optional<float> keyword_weight;
 
   bool operator==(const ModelParameters&) const = default;
 };
@@ -70,6 +88,9 @@ class Model {
   const ModelParameters& parameters() const { return parameters_; }
   const Distance& distance() const { return parameters_.distance; }
   const Calibration& calibration() const { return parameters_.calibration; }
+  float keyword_weight() const {
+    return parameters_.keyword_weight.value_or(kDefaultKeywordWeight);
+  }
   size_t input_dimension() const { return parameters_.input_dimension; }
   size_t output_dimension() const { return output_dimension_; }
 

@@ -53,7 +53,8 @@ void ForEachArray(Parameters& model, Visit visit) {
 // so one that was read from version 1 must be written as it was.
 int VersionFor(const ModelParameters& model) {
   const bool needs_2 = !model.region.empty() || model.distance.is_dot() ||
-                       model.calibration.uses_neighborhood();
+                       model.calibration.uses_neighborhood() ||
+                       model.keyword_weight;
   return needs_2 ? 2 : 1;
 }
 
@@ -113,6 +114,10 @@ absl::Status ReadSettings(const json& settings, ModelParameters& model) {
                              model.normalize_input));
   RETURN_IF_ERROR(ReadNumber(
       settings, RadiusKey(settings.contains("region_bias")), model.radius));
+  if (settings.contains("keyword_weight")) {
+    RETURN_IF_ERROR(
+        ReadNumber(settings, "keyword_weight", model.keyword_weight.emplace()));
+  }
   Distance& distance = model.distance;
   RETURN_IF_ERROR(ReadChoice(settings, "restriction", kRestrictionNames,
                              distance.restriction));
@@ -195,6 +200,10 @@ std::string WriteModelFile(const Model& model) {
     header[kSettingsKey].update(
         {{"region_bias", absl::StrFormat("%.9g", parameters.region_bias)},
          {"base_scale", absl::StrFormat("%.9g", parameters.base_scale)}});
+  }
+  if (parameters.keyword_weight) {
+    header[kSettingsKey]["keyword_weight"] =
+        absl::StrFormat("%.9g", *parameters.keyword_weight);
   }
   std::string data;
   ForEachArray(parameters, [&](const char* name,

@@ -3,7 +3,7 @@ find_package(ZLIB REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
 
-foreach(folder runtime store engine)
+foreach(folder runtime store engine embed)
   add_subdirectory(${folder})
 endforeach()
 
@@ -15,14 +15,16 @@ nearbound_library(nearbound_server
     backup/framing.cc backup/restorer.cc backup/writer.cc
     calls/aliases.cc calls/backups.cc calls/classify.cc calls/collections.cc calls/compare.cc calls/context.cc
     calls/duplicates.cc calls/evaluation.cc calls/feedback.cc calls/items.cc calls/jobs.cc calls/judgements.cc calls/models.cc
-    calls/neighborhoods.cc calls/points.cc calls/replies.cc calls/request_arena.cc calls/search.cc calls/target.cc
+    calls/neighborhoods.cc calls/points.cc calls/replies.cc calls/request_arena.cc calls/request_texts.cc
+    calls/search.cc calls/target.cc
+    copy/comparison.cc copy/items.cc copy/job.cc copy/supervision.cc
     duplicates/candidates.cc duplicates/clustering.cc duplicates/job.cc duplicates/matcher.cc
     grpc/codec.cc grpc/credentials.cc grpc/grpc_call.cc grpc/grpc_server.cc grpc/health.cc grpc/listener.cc
     grpc/pollers.cc grpc/read_queue.cc
-    jobs/examples.cc jobs/lease.cc jobs/queue.cc jobs/runner.cc jobs/searches.cc jobs/trainer.cc jobs/votes.cc
+    jobs/examples.cc jobs/keywords.cc jobs/lease.cc jobs/queue.cc jobs/runner.cc jobs/searches.cc jobs/trainer.cc jobs/votes.cc
     trials/feedback_log.cc trials/questions.cc trials/token.cc trials/trial.cc
   PUBLIC nearbound_runtime
-  PRIVATE nearbound_engine nearbound_proto nearbound_training
+  PRIVATE nearbound_embed nearbound_engine nearbound_proto nearbound_training
           absl::flat_hash_set absl::synchronization gRPC::grpc++ gRPC::grpc++_reflection
           nlohmann_json::nlohmann_json OpenSSL::Crypto OpenSSL::SSL PkgConfig::gnutls prometheus-cpp::core
           ZLIB::ZLIB)

@@ -26,9 +26,11 @@ milliseconds FromSeconds(double seconds) {
 }  // namespace
 
 Background::Background(Runtime& runtime, Catalog& catalog,
-                       ServerOptions options, std::function<void()> on_loaded)
+                       embed::Embedders& embedders, ServerOptions options,
+                       std::function<void()> on_loaded)
     : runtime_(runtime),
       catalog_(catalog),
+      embedders_(embedders),
       options_(std::move(options)),
       on_loaded_(std::move(on_loaded)),
       watcher_([this] {
@@ -42,6 +44,7 @@ Background::~Background() {
                          &runtime_.job_queued}) {
     signal->Raise();
   }
+  for (Signal& signal : stop_copying_) signal.Raise();
   watcher_.join();
   for (std::thread& worker : workers_) worker.join();
   scheduler_.reset();
@@ -137,14 +140,18 @@ absl::Status Background::Load() {
 void Background::StartWorkers() {
   scheduler_.emplace(runtime_, catalog_);
   if (options_.role != ServerRole::kServe) {
-    Start("running jobs", runtime_.job_queued, kPollPeriod, [this] {
-      return RunNextJob(runtime_, catalog_, JobKind::kTraining,
-                        FromSeconds(options_.lease_seconds));
-    });
-    Start("finding duplicates", stop_deduplicating_, kPollPeriod, [this] {
-      return RunNextJob(runtime_, catalog_, JobKind::kDeduplication,
-                        FromSeconds(options_.lease_seconds));
-    });
+    const auto run_jobs = [this](const char* task, Signal& signal,
+                                 JobKind kind) {
+      Start(task, signal, kPollPeriod, [this, kind] {
+        return RunNextJob(runtime_, catalog_, embedders_, kind,
+                          FromSeconds(options_.lease_seconds));
+      });
+    };
+    run_jobs("running jobs", runtime_.job_queued, JobKind::kTraining);
+    run_jobs("finding duplicates", stop_deduplicating_,
+             JobKind::kDeduplication);
+    for (Signal& signal : stop_copying_)
+      run_jobs("copying", signal, JobKind::kCopy);
   }
   const milliseconds retention = FromSeconds(options_.retention_seconds);
   Start(

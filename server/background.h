@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <functional>
 #include <optional>
 #include <thread>
 #include <vector>
 
+#include "server/embed/embedders.h"
 #include "server/engine/catalog.h"
 #include "server/engine/runtime.h"
 #include "server/engine/scheduler.h"
@@ -19,8 +21,8 @@ namespace nearbound {
 class Background {
  public:
   // `on_loaded` is called once, when the collections are ready to serve.
-  Background(Runtime& runtime, Catalog& catalog, ServerOptions options,
-             std::function<void()> on_loaded);
+  Background(Runtime& runtime, Catalog& catalog, embed::Embedders& embedders,
+             ServerOptions options, std::function<void()> on_loaded);
   ~Background();
 
  private:
@@ -41,6 +43,7 @@ class Background {
 
   Runtime& runtime_;
   Catalog& catalog_;
+  embed::Embedders& embedders_;
   const ServerOptions options_;
   const std::function<void()> on_loaded_;
   bool loaded_ = false;
@@ -50,6 +53,8 @@ class Background {
   Signal stop_watching_;
   Signal stop_sweeping_;
   Signal stop_deduplicating_;
+  // A copy keeps its thread until its alias moves.
+  std::array<Signal, 4> stop_copying_;
   std::vector<std::thread> workers_;    // Started by the watcher.
   std::optional<Scheduler> scheduler_;  // Likewise.
   std::thread watcher_;

@@ -3,10 +3,13 @@
 #include <google/protobuf/descriptor.h>
 
 #include <map>
+#include <thread>
 
 #include "nearbound/v1/nearbound.pb.h"
 #include "server/calls/request_arena.h"
+#include "server/calls/request_texts.h"
 #include "server/runtime/log.h"
+#include "server/store/operations/handover.h"
 
 namespace nearbound {
 namespace {
@@ -52,6 +55,7 @@ bool InBackground(Lane lane) {
 
 // A quick call that takes longer starts again on another thread.
 constexpr std::chrono::milliseconds kLongestQuick{2};
+constexpr std::chrono::milliseconds kFencePause{10};
 
 ThreadPool PoolFor(Lane lane, int threads, size_t queue_limit) {
   return ThreadPool(
@@ -64,8 +68,27 @@ ThreadPool PoolFor(Lane lane, int threads, size_t queue_limit) {
 
 struct Dispatcher::Exchange {
   Exchange(const MethodDescriptor& descriptor, const Method& method, Call& call,
-           MemoryBudget& memory)
-      : descriptor(descriptor), method(method), call(call), arena(memory) {}
+           Runtime& runtime, embed::Embedders& embedders)
+      : descriptor(descriptor),
+        method(method),
+        call(call),
+        arena(runtime.memory),
+        texts(runtime, embedders, arena) {}
+
+  std::string collection() const {
+    return request->GetReflection()->GetString(*request,
+                                               method.target_fields.collection);
+  }
+
+  // Goes back to the name that the request came with.
+  void Unresolve() {
+    if (const store::Alias* const alias = target.alias())
+      request->GetReflection()->SetString(
+          request, method.target_fields.collection, alias->name);
+    target = {};
+    role.reset();
+    embedded = false;
+  }
 
   absl::Status ReadRequest() {
     if (request != nullptr) return absl::OkStatus();
@@ -83,13 +106,17 @@ struct Dispatcher::Exchange {
   std::optional<Role> role;  // Once the target is resolved.
   Target target;
   RequestArena arena;
+  RequestTexts texts;
+  bool embedded = false;
   Message* request = nullptr;
   Message* reply = nullptr;
 };
 
-Dispatcher::Dispatcher(Runtime& runtime, Catalog& catalog, Keys keys)
+Dispatcher::Dispatcher(Runtime& runtime, Catalog& catalog,
+                       embed::Embedders& embedders, Keys keys)
     : runtime_(runtime),
       catalog_(catalog),
+      embedders_(embedders),
       authenticator_(std::move(keys)),
       descriptors_(ServiceMethods()),
       methods_(HandlersOf(descriptors_)),
@@ -112,7 +139,7 @@ absl::Status Dispatcher::Admit(const MethodDescriptor& method,
 
 void Dispatcher::Dispatch(const MethodDescriptor& method, Call& call) {
   auto exchange = std::make_unique<Exchange>(method, methods_[method.index()],
-                                             call, runtime_.memory);
+                                             call, runtime_, embedders_);
   const absl::Status status = CatchExceptions([&] { return Start(exchange); });
   if (exchange != nullptr) Finish(*exchange, status);
 }
@@ -154,7 +181,7 @@ absl::StatusOr<bool> Dispatcher::Resolve(Exchange& exchange, bool may_read) {
         /*needs_latest=*/method.lane != Lane::kMemory);
     if (!resolved.value_or(false)) return resolved;
   }
-  const std::string name = request.GetReflection()->GetString(request, field);
+  const std::string name = exchange.collection();
   const store::Alias* const alias = exchange.target.alias();
   const std::string& named = alias != nullptr ? alias->name : name;
   exchange.role = std::max(grants.RoleOn(name), grants.RoleOn(named));
@@ -174,6 +201,8 @@ absl::Status Dispatcher::Start(std::unique_ptr<Exchange>& exchange) {
   RETURN_IF_ERROR(exchange->ReadRequest());
   ASSIGN_OR_RETURN(const bool resolved, Resolve(*exchange, false));
   if (!resolved) return Enqueue(exchange, Lane::kRead);
+  RETURN_IF_ERROR(EmbedTexts(exchange, std::nullopt));
+  if (exchange == nullptr) return absl::OkStatus();
   const Message& request = *exchange->request;
   if (method.is_quick != nullptr && method.is_quick(catalog_, request)) {
     // Only the search itself can find that it must scan after all.
@@ -190,13 +219,19 @@ absl::Status Dispatcher::Start(std::unique_ptr<Exchange>& exchange) {
 
 absl::Status Dispatcher::Enqueue(std::unique_ptr<Exchange>& exchange,
                                  Lane lane) {
-  const auto run = [this, lane, queued = exchange.get()] {
+  return Post(exchange, lanes_[static_cast<int>(lane)],
+              [this, lane](auto& owned) { return Run(owned, lane); });
+}
+
+absl::Status Dispatcher::Post(
+    std::unique_ptr<Exchange>& exchange, ThreadPool& pool,
+    std::function<absl::Status(std::unique_ptr<Exchange>&)> step) {
+  auto run = [this, step = std::move(step), queued = exchange.get()] {
     std::unique_ptr<Exchange> owned(queued);
-    const absl::Status status =
-        CatchExceptions([&] { return Run(owned, lane); });
+    const absl::Status status = CatchExceptions([&] { return step(owned); });
     if (owned != nullptr) Finish(*owned, status);
   };
-  if (!lanes_[static_cast<int>(lane)].TryPost(run)) {
+  if (!pool.TryPost(std::move(run))) {
     return absl::ResourceExhaustedError(
         "the server is overloaded, and did not start on the call. Try again "
         "later, send less at once, or add replicas.");
@@ -218,7 +253,57 @@ absl::Status Dispatcher::Run(std::unique_ptr<Exchange>& exchange, Lane lane) {
     if (needed != lane && needed != Lane::kMemory)
       return Enqueue(exchange, needed);
   }
-  return Handle(*exchange, [&call = exchange->call] { return call.Check(); });
+  RETURN_IF_ERROR(EmbedTexts(exchange, lane));
+  if (exchange == nullptr) return absl::OkStatus();
+  absl::Status status =
+      Handle(*exchange, [&call = exchange->call] { return call.Check(); });
+  if (!operations::IsFenced(status)) return status;
+  std::this_thread::sleep_for(kFencePause);
+  exchange->Unresolve();
+  return Enqueue(exchange, lane);
+}
+
+Lane Dispatcher::LaneOf(const Exchange& exchange) const {
+  const Method& method = exchange.method;
+  return method.lane == Lane::kMemory
+             ? method.lane_for(catalog_, *exchange.request)
+             : method.lane;
+}
+
+absl::Status Dispatcher::EmbedTexts(std::unique_ptr<Exchange>& exchange,
+                                    std::optional<Lane> lane) {
+  RequestTexts& texts = exchange->texts;
+  if (exchange->embedded ||
+      (texts.uid() == 0 && !RequestTexts::Wanted(*exchange->request)))
+    return absl::OkStatus();
+  if (const auto pinned =
+          exchange->method.pin_in_memory(catalog_, *exchange->request)) {
+    RETURN_IF_ERROR(texts.Prepare(pinned->view->head, *exchange->request));
+  } else if (lane.value_or(Lane::kMemory) == Lane::kMemory) {
+    return Enqueue(exchange, Lane::kRead);
+  } else {
+    ASSIGN_OR_RETURN(
+        const store::Head head,
+        runtime_.store.Get(store::FindCollection, exchange->collection()));
+    RETURN_IF_ERROR(texts.Prepare(head, *exchange->request));
+  }
+  if (!lane && !texts.quick() && texts.pool() == nullptr)
+    return Enqueue(exchange, LaneOf(*exchange));
+  const auto embed = [this](Exchange& each) {
+    each.embedded = true;
+    return each.texts.Embed(
+        Workers(&runtime_.foreground_helpers, [this, &each]() -> absl::Status {
+          RETURN_IF_ERROR(runtime_.CheckRunning());
+          return each.call.Check();
+        }));
+  };
+  if (texts.pool() == nullptr) return embed(*exchange);
+  return Post(exchange, *texts.pool(),
+              [this, embed](auto& owned) -> absl::Status {
+                RETURN_IF_ERROR(owned->texts.CheckWait());
+                RETURN_IF_ERROR(embed(*owned));
+                return Enqueue(owned, LaneOf(*owned));
+              });
 }
 
 absl::Status Dispatcher::Handle(Exchange& exchange, Workers::StopCheck stop) {
@@ -236,7 +321,9 @@ absl::Status Dispatcher::Handle(Exchange& exchange, Workers::StopCheck stop) {
       Workers(InBackground(method.lane) ? &runtime_.background_helpers
                                         : &runtime_.foreground_helpers,
               std::move(stop)),
-      exchange.arena};
+      exchange.arena,
+      embedders_,
+      exchange.texts.uid()};
   const auto handle = [&] {
     absl::Status status =
         method.handle(context, *exchange.request, *exchange.reply);

@@ -23,7 +23,8 @@ enum class Phase {
 // Every call must have finished before it is destroyed.
 class Dispatcher final : public Api {
  public:
-  Dispatcher(Runtime& runtime, Catalog& catalog, Keys keys);
+  Dispatcher(Runtime& runtime, Catalog& catalog, embed::Embedders& embedders,
+             Keys keys);
 
   void SetPhase(Phase phase) { phase_ = phase; }
   void SetKeys(Keys keys) { authenticator_.SetKeys(std::move(keys)); }
@@ -54,10 +55,17 @@ class Dispatcher final : public Api {
   // Finds the request's collection and the key's role on it. False if that
   // needs the store and it may not be read.
   absl::StatusOr<bool> Resolve(Exchange& exchange, bool may_read);
-  // These three take `exchange` if they pass it to a lane.
+  // These take `exchange` if they pass it to other threads.
   absl::Status Start(std::unique_ptr<Exchange>& exchange);
   absl::Status Enqueue(std::unique_ptr<Exchange>& exchange, Lane lane);
+  absl::Status Post(
+      std::unique_ptr<Exchange>& exchange, ThreadPool& pool,
+      std::function<absl::Status(std::unique_ptr<Exchange>&)> step);
   absl::Status Run(std::unique_ptr<Exchange>& exchange, Lane lane);
+  // `lane` is the one that it runs in, or none for a front end's thread.
+  absl::Status EmbedTexts(std::unique_ptr<Exchange>& exchange,
+                          std::optional<Lane> lane);
+  Lane LaneOf(const Exchange& exchange) const;
   absl::Status Handle(Exchange& exchange, Workers::StopCheck stop);
   void Finish(Exchange& exchange, const absl::Status& status);
   void Record(const google::protobuf::MethodDescriptor& method,
@@ -66,6 +74,7 @@ class Dispatcher final : public Api {
 
   Runtime& runtime_;
   Catalog& catalog_;
+  embed::Embedders& embedders_;
   Authenticator authenticator_;
   const std::vector<const google::protobuf::MethodDescriptor*> descriptors_;
   const std::vector<Method> methods_;  // In the same order.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 
+#include "server/runtime/embedder_options.h"
 #include "server/runtime/log.h"
 
 namespace nearbound {
@@ -56,6 +57,8 @@ struct ServerOptions {
   double drain_seconds = 0;
   // How long a client may take to send or read one message of a call.
   double stall_seconds = 60;
+
+  EmbedderOptions embedders;
 
   std::string log_level = "info";  // debug, info, warning, error or off.
   LogFormat log_format = LogFormat::kText;

@@ -3,9 +3,6 @@
 #include <malloc.h>
 
 #include <csignal>
-#include <cstring>
-#include <fstream>
-#include <sstream>
 
 #include "base/mutex.h"
 #include "server/background.h"
@@ -13,6 +10,7 @@
 #include "server/grpc/grpc_server.h"
 #include "server/http/http_server.h"
 #include "server/runtime/log.h"
+#include "server/runtime/setting_file.h"
 #include "server/store/schema.h"
 
 namespace nearbound {
@@ -30,6 +28,8 @@ absl::Status CheckNumbers(const ServerOptions& options) {
        {std::tuple("--retention", options.retention_seconds, 0.1),
         std::tuple("--lease", options.lease_seconds, 0.1),
         std::tuple("--stall-timeout", options.stall_seconds, 1.0),
+        std::tuple("--embedder-timeout", options.embedders.timeout_seconds,
+                   0.1),
         std::tuple("--drain", options.drain_seconds, 0.0)}) {
     if (!(seconds >= least && seconds <= kMaxSeconds)) {
       return InvalidArgument("%s is %g, but must be from %g seconds to a year",
@@ -49,24 +49,13 @@ void LimitWhatTheAllocatorKeeps(const MachineLimits& limits) {
   mallopt(M_ARENA_MAX, std::clamp<size_t>(limit >> 28, 1, 4 * limits.threads));
 }
 
-// No path gives no text.
-absl::StatusOr<std::string> ReadSetting(const char* flag,
-                                        const std::string& path) {
-  if (path.empty()) return "";
-  errno = 0;
-  std::ostringstream text;
-  if (text << std::ifstream(path).rdbuf()) return text.str();
-  return InvalidArgument("cannot read %s \"%s\": %s", flag, path,
-                         errno != 0 ? std::strerror(errno) : "it is empty");
-}
-
 absl::StatusOr<Keys> ReadKeys(const ServerOptions& options) {
   Keys keys;
   if (!options.keys.empty()) {
     RETURN_IF_ERROR(keys.Add(options.keys, "NEARBOUND_KEYS"));
   }
   ASSIGN_OR_RETURN(const std::string text,
-                   ReadSetting("--keys-file", options.keys_file));
+                   ReadSettingFile("--keys-file", options.keys_file));
   if (!text.empty()) RETURN_IF_ERROR(keys.Add(text, options.keys_file));
   return keys;
 }
@@ -81,11 +70,11 @@ absl::StatusOr<Tls> ReadTls(const ServerOptions& options) {
     return InvalidArgument("TLS needs both --tls-certificate and --tls-key");
   }
   TlsFiles tls;
-  ASSIGN_OR_RETURN(tls.certificate,
-                   ReadSetting("--tls-certificate", options.tls_certificate));
-  ASSIGN_OR_RETURN(tls.key, ReadSetting("--tls-key", options.tls_key));
+  ASSIGN_OR_RETURN(tls.certificate, ReadSettingFile("--tls-certificate",
+                                                    options.tls_certificate));
+  ASSIGN_OR_RETURN(tls.key, ReadSettingFile("--tls-key", options.tls_key));
   ASSIGN_OR_RETURN(tls.client_ca,
-                   ReadSetting("--tls-client-ca", options.tls_client_ca));
+                   ReadSettingFile("--tls-client-ca", options.tls_client_ca));
   return Tls::Parse(std::move(tls));
 }
 
@@ -164,6 +153,8 @@ class RunningServer final : public Server {
     RETURN_IF_ERROR(ConfigureLog(options_.log_level, options_.log_format));
     RETURN_IF_ERROR(CheckNumbers(options_));
     ASSIGN_OR_RETURN(Keys keys, ReadKeys(options_));
+    ASSIGN_OR_RETURN(const auto endpoints,
+                     embed::ReadSettings(options_.embedders));
     if (WantsTls(options_)) {
       ASSIGN_OR_RETURN(Tls tls, ReadTls(options_));
       tls_.emplace(std::move(tls));
@@ -187,7 +178,8 @@ class RunningServer final : public Server {
       RETURN_IF_ERROR(prepared);
     }
     catalog_.emplace(*runtime_);
-    dispatcher_.emplace(*runtime_, *catalog_, std::move(keys));
+    embedders_.emplace(*runtime_, endpoints);
+    dispatcher_.emplace(*runtime_, *catalog_, *embedders_, std::move(keys));
 
     limits_.emplace(runtime_->memory,
                     std::chrono::duration_cast<CallLimits::Duration>(
@@ -206,8 +198,8 @@ class RunningServer final : public Server {
          {"http", http_address_},
          {"threads", runtime_->threads},
          {"memory_limit", runtime_->memory.limit()}});
-    background_ = std::make_unique<Background>(*runtime_, *catalog_, options_,
-                                               [this] { OnLoaded(); });
+    background_ = std::make_unique<Background>(
+        *runtime_, *catalog_, *embedders_, options_, [this] { OnLoaded(); });
     return absl::OkStatus();
   }
 
@@ -242,6 +234,7 @@ class RunningServer final : public Server {
   const ServerOptions options_;
   std::unique_ptr<Runtime> runtime_;
   std::optional<Catalog> catalog_;
+  std::optional<embed::Embedders> embedders_;
   std::optional<Dispatcher> dispatcher_;
   std::optional<CallLimits> limits_;
   std::optional<Reloadable<Tls>> tls_;

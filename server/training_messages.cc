@@ -174,6 +174,7 @@ v1::TrainingReport ToProto(const TrainingReport& report) {
   *message.mutable_counts() = ToProto(report.counts);
   message.set_prediction_error(report.prediction_error);
   message.set_unjudged_share(report.unjudged_share);
+  if (report.keyword_weight) message.set_keyword_weight(*report.keyword_weight);
   return message;
 }
 

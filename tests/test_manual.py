@@ -35,6 +35,12 @@ def test_the_numpy_reader_embeds_as_the_server_does(client, data, tmp_path, monk
     np.testing.assert_allclose(names["embed"](data.vectors), collection.embed(data.vectors).vectors, atol=1e-4)
 
 
+def test_the_examples_with_text_work(start_server, tmp_path):
+    server = start_server()
+    run_against(server, "".join(examples("docs/text.md", "sh")), cwd=tmp_path)
+    assert server.client.collection("catalogue").describe().text.language == "none"
+
+
 def test_the_declarations_of_fields_work(start_server):
     server = start_server()
     run_against(server, *examples("docs/fields.md", "sh"))

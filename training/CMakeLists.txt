@@ -11,6 +11,6 @@ nearbound_library(nearbound_training
           gate/gate.cc gate/logistic.cc gate/pool.cc gate/queries_only.cc gate/ranking.cc gate/relevance.cc
           gate/score_models.cc gate/test_set.cc
           matching/pair_regression.cc
-          select/recipes.cc select/selection.cc
+          select/keywords.cc select/recipes.cc select/selection.cc
   PUBLIC nearbound_metric Eigen3::Eigen
   PRIVATE highway)

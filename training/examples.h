@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <vector>
 
 namespace nearbound {
@@ -74,7 +76,17 @@ struct Examples {
   // Empty, or for each row its class, counted from 0, or kNoLabel.
   std::vector<int32_t> labels;
 
+  // Whether the collection has keyword search.
+  bool learns_keyword_weight = false;
+  // Gives each row its match with one query's keywords. Thread-safe.
+  using Keywords = std::function<void(std::span<float> by_row)>;
+  // Empty, or for each row its own; null if it is not searched for by a text.
+  std::vector<Keywords> keywords;
+
   size_t size() const { return keys.size(); }
+  bool HasKeywords(uint32_t row) const {
+    return !keywords.empty() && keywords[row];
+  }
 };
 
 }  // namespace nearbound

@@ -84,6 +84,7 @@ struct TrainingReport {
   std::vector<Trial> trials;
   TrainingCounts counts;
   double unjudged_share = 0;
+  std::optional<float> keyword_weight;
 };
 
 }  // namespace nearbound

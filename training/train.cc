@@ -10,6 +10,7 @@
 #include "training/gate/gate.h"
 #include "training/gate/pool.h"
 #include "training/groups.h"
+#include "training/select/keywords.h"
 #include "training/select/selection.h"
 
 namespace nearbound::learner {
@@ -18,6 +19,9 @@ namespace {
 // Where each stage ends, as a share of the whole.
 constexpr double kSelected = 0.8;
 constexpr double kFitted = 0.95;
+
+// Enough to choose one number by.
+constexpr size_t kWitnessAnchors = 400;
 
 // Such a field is more likely a name or a text than a class.
 absl::Status CheckLabels(const Examples& examples,
@@ -166,6 +170,7 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
   report.counts = Count(examples, known, kept);
 
   Candidate candidate;
+  std::vector<StandIn> witnesses;
   {  // The starts' features are the bulk of the memory, and the gate needs
      // none.
     Starts starts(examples, kept.rows.empty() ? usable.rows : kept.rows,
@@ -199,6 +204,13 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
     // calling thread.
     std::vector<Split> splits =
         StandInSplits(examples, baselines, split, selection.decided_by);
+    // Keywords need one fit that leaves anchors out, even if the gate needs
+    // none.
+    const bool only_witness =
+        splits.empty() && HasKeywordQueries(examples, kept);
+    if (only_witness)
+      splits.push_back(
+          SetAsideForValidation(examples, kept, kWitnessAnchors, 0));
     std::vector<absl::StatusOr<Fitted>> fitted(splits.size() + 1);
     const double stride = (kFitted - kSelected) / fitted.size();
     RETURN_IF_ERROR(workers.ParallelFor(
@@ -218,6 +230,13 @@ absl::StatusOr<TrainingResult> Learn(const Examples& examples,
       candidate.stand_ins.push_back(
           {fitted[i + 1]->model, std::move(splits[i].withheld)});
     }
+    if (HasKeywordQueries(examples, kept)) witnesses = candidate.stand_ins;
+    if (only_witness) candidate.stand_ins.clear();
+  }
+  if (examples.learns_keyword_weight) {
+    RETURN_IF_ERROR(WeighKeywords(examples, baselines, kept, witnesses,
+                                  candidate, workers));
+    report.keyword_weight = candidate.model->keyword_weight();
   }
 
   progress(kFitted, "checking on held-out data");

@@ -24,7 +24,7 @@ from tests.support.server import Server
 from tests.support.system import wait_until
 
 SETS = [("banking77", "words"), ("clinc150", "words"), ("clinc150", "minilm")]
-LADDER = [100, 200, 400, 400, 1000, 3000]
+LADDER = [50, 80, 100, 150, 200, 400, 400, 1000, 3000]
 JUDGEMENTS, SEARCHES = 300, 10_000
 # The evidence is looked at after each of these.
 JUDGEMENTS_A_STEP, SEARCHES_A_STEP = 10, 250

@@ -89,6 +89,7 @@ class Chooser {
         names_(table.names()),
         layout_(layout),
         use_(destination.use),
+        takes_text_(destination.takes_text()),
         collection_(destination.collection) {}
 
   absl::StatusOr<ColumnRoles> Choose(bool has_vectors) {
@@ -112,6 +113,7 @@ class Chooser {
     });
     if (roles_.id < 0 && !keys.empty()) roles_.possible_id = names_[keys[0]];
     if (has_vectors && !table_.sample().empty()) {
+      RETURN_IF_ERROR(ChooseText());
       RETURN_IF_ERROR(ChooseVector());
     }
     return roles_;
@@ -120,6 +122,7 @@ class Chooser {
  private:
   absl::StatusOr<ColumnRoles> WithoutHeader(bool has_vectors) {
     if (!has_vectors || use_ == Destination::kUpdate ||
+        (takes_text_ && use_ == Destination::kImport) ||
         !layout_.id_column.empty() || !layout_.vector_columns.empty()) {
       return InvalidArgument(
           "this is not a header; add a first line that names the columns, such "
@@ -142,6 +145,29 @@ class Chooser {
     return absl::OkStatus();
   }
 
+  absl::Status ChooseText() {
+    if (!collection_.has_text() ||
+        (use_ != Destination::kImport && use_ != Destination::kQueries))
+      return absl::OkStatus();
+    const std::string& field = collection_.text().field();
+    for (const std::string& name :
+         {field, "metadata." + field,
+          use_ == Destination::kQueries ? kQueryText : field}) {
+      if (roles_.text < 0) roles_.text = table_.Find(name);
+    }
+    const bool needed = use_ == Destination::kImport &&
+                        (takes_text_ ? layout_.vector_columns.empty()
+                                     : collection_.uid().empty());
+    if (roles_.text >= 0 || !needed) return absl::OkStatus();
+    Columns all(names_.size());
+    std::iota(all.begin(), all.end(), 0);
+    return InvalidArgument(
+        "there is no column %s to take the texts from, only %s; %s",
+        Quoted(field), Listed(table_, all),
+        collection_.uid().empty() ? "name one with --text-field"
+                                  : "rename one");
+  }
+
   absl::Status ChooseVector() {
     if (!layout_.vector_columns.empty()) return TakeGiven();
     Columns named;
@@ -149,8 +175,10 @@ class Chooser {
       if (NamesVector(names_[column])) named.push_back(column);
     }
     roles_.values = Remembered();
-    const bool updates = use_ == Destination::kUpdate;
-    if (named.size() > 1 || updates || !roles_.values.empty()) {
+    // Then nothing is taken for the vector without good signs.
+    const bool optional =
+        use_ == Destination::kUpdate || (takes_text_ && roles_.text >= 0);
+    if (named.size() > 1 || optional || !roles_.values.empty()) {
       std::erase_if(named, [&](int column) {
         return !free_.contains(column) || !free_.at(column).lists;
       });
@@ -166,12 +194,13 @@ class Chooser {
     Columns lists = Free([](int /*column*/, const Content& content) {
       return content.lists && content.fractions;
     });
-    if (updates) {
+    if (optional) {
       // What is ignored as a vector must at least have a vector's length.
       const size_t dimension = collection_.dimension();
       std::erase_if(runs, [&](auto& run) { return run.size() != dimension; });
-      std::erase_if(lists,
-                    [&](int at) { return free_.at(at).length != dimension; });
+      std::erase_if(lists, [&](int at) {
+        return dimension == 0 || free_.at(at).length != dimension;
+      });
     }
     std::vector<Columns> ways = runs;
     for (const int column : lists) ways.push_back({column});
@@ -180,9 +209,9 @@ class Chooser {
       roles_.values = runs[0];
       return absl::OkStatus();
     }
-    roles_.by_content = !updates;
+    roles_.by_content = !optional;
     if (!lists.empty()) return TakeList(lists);
-    return updates ? absl::OkStatus() : TakeNumbers();
+    return optional ? absl::OkStatus() : TakeNumbers();
   }
 
   absl::Status TakeList(const Columns& columns) {
@@ -365,6 +394,7 @@ class Chooser {
   const std::vector<std::string>& names_;
   const Layout& layout_;
   const Destination::Use use_;
+  const bool takes_text_;
   const v1::Collection& collection_;
   // The named columns that are neither the id nor a remembered field.
   std::map<int, Content> free_;

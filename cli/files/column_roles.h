@@ -16,6 +16,8 @@ struct ColumnRoles {
   // Without `id`: a column that looks as if it were meant for ids.
   std::string possible_id;
 
+  int text = -1;
+
   // The vector is in the one cell `list`, or has a value from each of `values`.
   int list = -1;
   std::vector<int> values;

@@ -100,6 +100,7 @@ void FeedbackFile::FindColumns() {
   known_names_ = table_->names().size();
   columns_ = {.id = table_->Find("id"),
               .vector = table_->Find("vector"),
+              .text = table_->Find("text"),
               .shown = table_->Find("shown"),
               .clicked = table_->Find("clicked"),
               .model_version = table_->Find("model_version"),
@@ -138,11 +139,17 @@ absl::Status FeedbackFile::Read(v1::Feedback& feedback) const {
 absl::Status FeedbackFile::ReadQuery(v1::Point& query) const {
   const Cell id = CellAt(columns_.id);
   const Cell vector = CellAt(columns_.vector);
+  // Beside an id, a text is only there for people to read.
+  if (const Cell text = CellAt(columns_.text);
+      id.blank() && !Trimmed(text.text).empty() && !text.blank()) {
+    query.set_text(std::string(text.text));
+    if (vector.blank()) return absl::OkStatus();
+  }
   if (id.blank() == vector.blank()) {
     return InvalidArgument(
         "the line has %s; give the query as one of them: a stored item's id, "
-        "or a list of numbers",
-        id.blank() ? "neither id nor vector" : "both id and vector");
+        "a list of numbers or a text",
+        id.blank() ? "neither id nor vector nor text" : "both id and vector");
   }
   if (vector.blank()) {
     query.set_id(std::string(id.text));

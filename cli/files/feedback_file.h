@@ -12,8 +12,8 @@
 
 namespace nearbound {
 
-// Streams JSON rows with the members `id` or `vector`, `shown` and `clicked`,
-// and perhaps `model_version` and `trial_token`. Others are ignored.
+// Streams JSON rows with the members `id`, `vector` or `text`, `shown` and
+// `clicked`, and perhaps `model_version` and `trial_token`. Others are ignored.
 class FeedbackFile {
  public:
   // Reads the file through once, and fails at the first row that `collection`
@@ -25,6 +25,8 @@ class FeedbackFile {
   // Replaces `feedback` with the next; false after the last. Searches that
   // showed nothing are skipped.
   absl::StatusOr<bool> Next(v1::Feedback& feedback);
+
+  size_t dimension() const { return collection_.dimension(); }
 
   // Names the row last read.
   std::string Place() const { return table_->Place(); }
@@ -38,6 +40,7 @@ class FeedbackFile {
   struct Columns {
     int id = -1;
     int vector = -1;
+    int text = -1;
     int shown = -1;
     int clicked = -1;
     int model_version = -1;

@@ -32,6 +32,16 @@ absl::Status CheckVector(const v1::Collection& collection,
   return absl::OkStatus();
 }
 
+v1::Point TakePoint(v1::Item& item) {
+  v1::Point point;
+  if (!item.vector().empty())
+    point.mutable_vector()->mutable_values()->Swap(item.mutable_vector());
+  if (const auto text = item.metadata().find(kQueryText);
+      text != item.metadata().end())
+    point.set_text(text->second.string_value());
+  return point;
+}
+
 absl::StatusOr<ItemFile> ItemFile::Open(const ItemFileOptions& options,
                                         Destination destination,
                                         const Progress& progress) {
@@ -154,11 +164,12 @@ absl::Status ItemFile::CheckRow(const v1::Item& item) {
         "some rows have an id and some do not; give each one");
   }
   v1::Collection& collection = destination_.collection;
-  if (collection.dimension() == 0) {
+  if (collection.dimension() == 0 && !item.vector().empty()) {
     collection.set_dimension(item.vector_size());
     collection.clear_name();
   }
-  if (destination_.needs_vectors()) {
+  if (destination_.needs_vectors() &&
+      !(destination_.takes_text() && item.vector().empty())) {
     RETURN_IF_ERROR(CheckVector(collection, item.vector()));
   }
   if (item.ByteSizeLong() > kMaxMetadataBytes) {

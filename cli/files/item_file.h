@@ -22,6 +22,9 @@ struct ItemFileOptions {
 absl::Status CheckVector(const v1::Collection& collection,
                          absl::Span<const float> vector);
 
+// A query's vector and text, either of which may be missing.
+v1::Point TakePoint(v1::Item& item);
+
 // Items, updates or queries from a file that has been read to its end and found
 // to suit its destination, so that a caller can act on its first row knowing
 // that the last is good too. Rows are streamed; only ids are held, and only

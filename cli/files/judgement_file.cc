@@ -41,7 +41,8 @@ bool IsHeader(const TableRow& row, const std::vector<std::string>& given) {
   const auto has = [&](const std::string& name) {
     return std::ranges::any_of(row.cells, [&](const std::string& cell) {
       const std::string key = KeyOf(cell);
-      return key == name || key == name + "_vector" || key == "#_" + name;
+      return key == name || key == name + "_vector" || key == name + "_text" ||
+             key == "#_" + name;
     });
   };
   // "a,b,yes" is a pair of the items a and b.
@@ -141,7 +142,7 @@ absl::Status JudgementFile::ReadQueries(const v1::Collection& collection) {
       return InvalidArgument("%s: the id %s occurs twice; give each its own",
                              file.Place(), Quoted(query.id()));
     }
-    entry->second.mutable_values()->Swap(query.mutable_vector());
+    entry->second = TakePoint(query);
   }
   return absl::OkStatus();
 }
@@ -152,7 +153,8 @@ absl::Status JudgementFile::FindColumns() {
   const auto point = [&](Names names) {
     const char* name = *names.begin();
     return PointColumns{name, FindAny(table, names),
-                        table.Find(std::string(name) + "_vector")};
+                        table.Find(std::string(name) + "_vector"),
+                        table.Find(std::string(name) + "_text")};
   };
   columns_ = {.a = point(kNamesOfA),
               .b = point(kNamesOfB),
@@ -251,7 +253,8 @@ absl::StatusOr<bool> JudgementFile::Next(v1::Judgement& judgement) {
 absl::Status JudgementFile::Read(v1::Judgement& judgement) const {
   RETURN_IF_ERROR(ReadProvenance(judgement));
   if (CellAt(columns_.anchor.id).form != Cell::kAbsent ||
-      CellAt(columns_.anchor.vector).form != Cell::kAbsent) {
+      CellAt(columns_.anchor.vector).form != Cell::kAbsent ||
+      CellAt(columns_.anchor.text).form != Cell::kAbsent) {
     v1::Triplet& triplet = *judgement.mutable_triplet();
     RETURN_IF_ERROR(ReadQuery(columns_.anchor, *triplet.mutable_anchor()));
     RETURN_IF_ERROR(ReadPoint(columns_.nearer, *triplet.mutable_nearer()));
@@ -270,11 +273,17 @@ absl::Status JudgementFile::ReadPoint(const PointColumns& columns,
   if (id.form == Cell::kLiteral && id.text.starts_with('[')) {
     std::swap(id, vector);
   }
+  // Beside an id, a text is only there for people to read.
+  if (const std::string_view text = CellAt(columns.text).text;
+      id.text.empty() && !Trimmed(text).empty()) {
+    point.set_text(std::string(text));
+    if (vector.text.empty()) return absl::OkStatus();
+  }
   if (id.text.empty() == vector.text.empty()) {
     return InvalidArgument(
         "the row needs either an id in the column %s or a list of numbers in "
-        "%s_vector; --columns chooses other columns",
-        columns.name, columns.name);
+        "%s_vector or a text in %s_text; --columns chooses other columns",
+        columns.name, columns.name, columns.name);
   }
   if (id.text.empty()) {
     ASSIGN_OR_RETURN(const std::vector<double> values,
@@ -298,7 +307,7 @@ absl::Status JudgementFile::ReadQuery(const PointColumns& columns,
     return NotFound("%s has no query with the id %s; add it, or remove the row",
                     options_.query_path, Quoted(point.id()));
   }
-  *point.mutable_vector() = found->second;
+  point = found->second;
   return absl::OkStatus();
 }
 

@@ -38,8 +38,9 @@ struct JudgementFileOptions {
 };
 
 // Streams the judgements in a file. Its columns are a, b and similar, or else
-// anchor, nearer and farther; a point that is not stored goes in a_vector and
-// so on. The columns source, model_version and judge are kept if present.
+// anchor, nearer and farther; a point that is not stored goes in a_vector or
+// a_text, and so on. The columns source, model_version and judge are kept if
+// present.
 class JudgementFile {
  public:
   // `collection` matters only with a file of queries.
@@ -67,6 +68,7 @@ class JudgementFile {
     const char* name = "";
     int id = -1;
     int vector = -1;
+    int text = -1;
   };
 
   struct Columns {
@@ -96,7 +98,7 @@ class JudgementFile {
   std::unique_ptr<TableReader> table_;
   Columns columns_;
   size_t known_names_ = 0;  // Of the table, when `columns_` was found.
-  absl::flat_hash_map<std::string, v1::Vector> queries_;
+  absl::flat_hash_map<std::string, v1::Point> queries_;
   int64_t blank_count_ = 0;
 };
 

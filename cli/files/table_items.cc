@@ -32,6 +32,10 @@ class TableItems : public ItemReader {
       return At(Place(), status);
     }
     RETURN_IF_ERROR(FillMetadata(item));
+    if (destination_.use == Destination::kQueries && roles_.text >= 0) {
+      (*item.mutable_metadata())[kQueryText].set_string_value(
+          std::string(table_->row().At(roles_.text).text));
+    }
     return true;
   }
 
@@ -67,6 +71,13 @@ class TableItems : public ItemReader {
     FieldReader field;
   };
 
+  // A vector in the file may be of any other encoder.
+  bool embeds() const {
+    return destination_.use == Destination::kImport &&
+           destination_.takes_text() && roles_.text >= 0 &&
+           layout_.vector_columns.empty();
+  }
+
   void Assign(int column) {
     std::string name = table_->names()[column];
     if (roles_.id < 0 && layout_.has_ids && layout_.id_column.empty() &&
@@ -101,7 +112,12 @@ class TableItems : public ItemReader {
                 std::vector<std::string>& notes) const {
     const std::vector<int> vector =
         roles_.list < 0 ? roles_.values : std::vector{roles_.list};
-    if (destination_.use == Destination::kUpdate && !vector.empty()) {
+    if (embeds() && !vector.empty()) {
+      notes.push_back(
+          absl::StrFormat("The vector (%s) is ignored, and the text embedded. "
+                          "(--vector-columns keeps it.)",
+                          Listed(*table_, vector)));
+    } else if (destination_.use == Destination::kUpdate && !vector.empty()) {
       notes.push_back(absl::StrFormat(
           "The vector (%s) is ignored; `nearbound import` replaces vectors.",
           Listed(*table_, vector)));
@@ -114,7 +130,8 @@ class TableItems : public ItemReader {
               : " Metadata columns: " + Listed(*table_, metadata) + "."));
     }
     if (destination_.writes() && !added.empty() &&
-        destination_.collection.fields_size() > 0) {
+        destination_.collection.fields_size() > 0 &&
+        !destination_.collection.uid().empty()) {
       notes.push_back("New fields: " + Listed(*table_, added) + ".");
     }
     if (!unnamed_.empty()) {
@@ -128,6 +145,13 @@ class TableItems : public ItemReader {
     if (roles_.id >= 0) RETURN_IF_ERROR(FillId(item));
     if (destination_.use == Destination::kUpdate) return absl::OkStatus();
     const TableRow& row = table_->row();
+    if (embeds() ||
+        (roles_.text >= 0 && roles_.list < 0 && roles_.values.empty())) {
+      if (!Trimmed(row.At(roles_.text).text).empty()) return absl::OkStatus();
+      return InvalidArgument(
+          "the row has no text in %s; give each one, or remove the row",
+          Quoted(table_->names()[roles_.text]));
+    }
     if (roles_.list >= 0) {
       const Cell list = row.At(roles_.list);
       if (list.blank()) {

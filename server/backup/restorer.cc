@@ -5,8 +5,10 @@
 
 #include "backup/backup_record.pb.h"
 #include "base/timestamp.h"
+#include "index/text/analyzer.h"
 #include "metric/model_file.h"
 #include "server/calls/request_arena.h"
+#include "server/embed/letters.h"
 #include "server/jobs/queue.h"
 #include "server/store/fields.h"
 #include "server/store/judgement_records.h"
@@ -51,8 +53,15 @@ bool MayFollow(int kind, int last) {
 absl::Status StoreHeader(store::Connection& db, const Record::Header& header,
                          store::Head& head) {
   const std::string name = head.name.empty() ? header.name() : head.name;
-  ASSIGN_OR_RETURN(const store::Schema schema,
-                   CheckSchema(name, header.dimension(), header.metric()));
+  ASSIGN_OR_RETURN(
+      const store::Schema schema,
+      CheckSchema(name, header.dimension(), header.metric(), header.text()));
+  if (schema.text != nullptr)
+    RETURN_IF_ERROR(CheckLanguage(schema.text->language));
+  if (schema.embeds() && schema.text->embedder == embed::kLetters &&
+      schema.dimension != embed::kLettersDimension) {
+    return Malformed("has the wrong dimension for its embedder");
+  }
   RETURN_IF_ERROR(store::CheckNameIsFree(db, name));
   ASSIGN_OR_RETURN(head, store::DraftCollection(db, schema));
   return absl::OkStatus();

@@ -12,6 +12,7 @@
 #include "server/store/judgement_records.h"
 #include "server/store/models.h"
 #include "server/store/records.h"
+#include "server/store/text.h"
 
 namespace nearbound::backup {
 namespace {
@@ -46,13 +47,6 @@ absl::Status SetState(const store::Head& head, Record::State& state) {
   return Decode(head.auto_training, *state.mutable_auto_training());
 }
 
-bool HasItsVectors(const store::JudgementRow& row,
-                   const store::QueryVectors& vectors) {
-  return std::ranges::all_of(row.ends(), [&](const store::End& end) {
-    return !end.id.empty() || vectors.contains(end.vector_hash);
-  });
-}
-
 class Writer {
  public:
   Writer(store::Store& store, MemoryBudget& memory, const store::Head& first,
@@ -69,6 +63,8 @@ class Writer {
     record_.mutable_header()->set_name(head().name);
     record_.mutable_header()->set_dimension(head().dimension);
     record_.mutable_header()->set_metric(ToProto(head().metric));
+    if (head().text)
+      *record_.mutable_header()->mutable_text() = ToProto(*head().text);
     RETURN_IF_ERROR(Flush());
     while (!cursor_.whole()) RETURN_IF_ERROR(WriteItems());
     RETURN_IF_ERROR(SetState(head(), *record_.mutable_state()));
@@ -140,7 +136,6 @@ class Writer {
         judgements_.begin() +
         std::min(judgements_.size(), kRecordBytes / most_bytes + 1);
     const std::vector<store::JudgementRow> rows(judgements_.begin(), end);
-    judgements_.erase(judgements_.begin(), end);
     ASSIGN_OR_RETURN(
         const store::QueryVectors vectors,
         store_.Get(
@@ -149,11 +144,15 @@ class Writer {
               return store::ReadQueryVectors(db, head().uid, rows);
             }));
     Record::Judgements& record = *record_.mutable_judgements();
-    for (const store::JudgementRow& row : rows) {
+    // Texts can make them far larger.
+    for (size_t bytes = 0; const store::JudgementRow& row : rows) {
+      if (bytes > kRecordBytes) break;
+      judgements_.pop_front();
       if (!HasItsVectors(row, vectors)) {
         return absl::NotFoundError("a judgement was deleted");
       }
       DescribeJudgement(row, vectors, *record.add_judgements());
+      bytes += record.judgements().rbegin()->ByteSizeLong();
       for (const store::End& point : row.all_ends) {
         record.add_vector_hashes(point.vector_hash);
       }

@@ -2,12 +2,14 @@
 
 #include <google/protobuf/util/field_mask_util.h>
 
+#include "index/text/analyzer.h"
 #include "server/calls/method.h"
 #include "server/jobs/queue.h"
 #include "server/runtime/log.h"
 #include "server/store/fields.h"
 #include "server/store/operations/collections.h"
 #include "server/store/records.h"
+#include "server/store/text.h"
 #include "server/store/validation.h"
 
 namespace nearbound {
@@ -19,6 +21,10 @@ absl::Status DescribeHead(const store::Head& head,
   DescribeFields(*head.fields, *description.mutable_fields());
   if (!AreAllKnown(*head.fields))
     description.mutable_fields()->DeleteSubrange(0, 1);
+  if (head.text != nullptr) {
+    *description.mutable_text() = ToProto(*head.text);
+    description.mutable_text()->clear_fingerprint();
+  }
   description.set_name(head.name);
   description.set_uid(absl::StrFormat("%016x", head.uid));
   description.set_dimension(head.dimension);
@@ -63,16 +69,102 @@ operations::Mutation DescribingMutation(Context& context,
   return mutation;
 }
 
+// Fills in the defaults.
+absl::Status CheckTextSettings(v1::TextSettings& text) {
+  if (!text.query_prefix().empty() || !text.passage_prefix().empty() ||
+      !text.fingerprint().empty()) {
+    return InvalidArgument(
+        "leave out the prefixes and the fingerprint; the server takes them "
+        "from the embedder");
+  }
+  if (text.field().empty()) text.set_field("text");
+  if (text.language().empty()) text.set_language("english");
+  return CheckLanguage(text.language());
+}
+
+absl::StatusOr<store::Schema> SchemaFor(
+    Context& context, const v1::CreateCollectionRequest& request) {
+  v1::TextSettings text = request.text();
+  if (request.has_text()) RETURN_IF_ERROR(CheckTextSettings(text));
+  if (text.embedder().empty())
+    return CheckSchema(request.collection(), request.dimension(),
+                       request.metric(), text);
+  ASSIGN_OR_RETURN(const size_t dimension,
+                   context.embedders.Probe(text, context.workers));
+  if (request.dimension() != 0 && request.dimension() != dimension) {
+    return InvalidArgument(
+        "the dimension is %d, but the embedder \"%s\" gives %d values. Leave "
+        "the dimension out.",
+        request.dimension(), text.embedder(), dimension);
+  }
+  return CheckSchema(request.collection(), dimension,
+                     request.metric() == v1::BASE_METRIC_UNSPECIFIED
+                         ? v1::COSINE
+                         : request.metric(),
+                     text);
+}
+
 absl::Status CreateCollection(Context& context,
                               const v1::CreateCollectionRequest& request,
                               v1::Collection& reply) {
-  ASSIGN_OR_RETURN(
-      const store::Schema schema,
-      CheckSchema(request.collection(), request.dimension(), request.metric()));
+  ASSIGN_OR_RETURN(const store::Schema schema, SchemaFor(context, request));
   RETURN_IF_ERROR(
       CheckTrainingOptions(request.auto_training().options(), schema));
   return operations::CreateCollection(
       DescribingMutation(context, request, reply), schema, request);
+}
+
+absl::StatusOr<store::Schema> SchemaOfCopy(
+    Context& context, const v1::CopyCollectionRequest& request,
+    const store::Head& source) {
+  v1::TextSettings text =
+      source.text ? ToProto(*source.text) : v1::TextSettings();
+  v1::TextSettings asked = request.text();
+  if (asked.field().empty()) asked.set_field(text.field());
+  if (asked.language().empty()) asked.set_language(text.language());
+  if (!asked.embedder().empty()) {
+    v1::CreateCollectionRequest wanted;
+    wanted.set_collection(request.destination());
+    *wanted.mutable_text() = asked;
+    return SchemaFor(context, wanted);
+  }
+  if (request.has_text()) {
+    RETURN_IF_ERROR(CheckTextSettings(asked));
+    if (source.embeds() && asked.field() != text.field()) {
+      return InvalidArgument(
+          "another text field needs other vectors; name the embedder too");
+    }
+    text.MergeFrom(asked);
+  }
+  return CheckSchema(request.destination(), source.dimension,
+                     ToProto(source.metric), text);
+}
+
+absl::Status CopyCollection(Context& context,
+                            const v1::CopyCollectionRequest& request,
+                            v1::Job& reply) {
+  RETURN_IF_ERROR(context.grants.Check(context.method, Role::kAdmin,
+                                       request.destination()));
+  ASSIGN_OR_RETURN(
+      const store::Head source,
+      context.runtime.store.Get(store::FindCollection, request.collection()));
+  ASSIGN_OR_RETURN(const store::Schema schema,
+                   SchemaOfCopy(context, request, source));
+  if (schema.text != nullptr) {
+    RETURN_IF_ERROR(CheckField(*source.fields, schema.text->field,
+                               "the text field of the copy"));
+  }
+  v1::Copy copy;
+  copy.set_source(source.name);
+  copy.set_source_uid(absl::StrFormat("%016x", source.uid));
+  copy.set_embeds(!request.text().embedder().empty());
+  return operations::CreateCollection(
+      MutationOf(context, request.destination(), request.request_id(), reply),
+      schema, {},
+      [&](store::Connection& db, store::Head& head) -> absl::Status {
+        ASSIGN_OR_RETURN(reply, QueueCopy(db, head, copy));
+        return absl::OkStatus();
+      });
 }
 
 absl::Status GetCollection(Context& context,
@@ -198,6 +290,7 @@ std::vector<Method> CollectionMethods() {
                 CreateCollection);
   create.follows_aliases = false;
   return {create,
+          {"CopyCollection", Role::kAdmin, Lane::kWrite, CopyCollection},
           {"GetCollection", Role::kRead, Lane::kMemory, GetCollection},
           {"ListCollections", Role::kRead, Lane::kRead, ListCollections},
           {"UpdateCollection", Role::kAdmin, Lane::kWrite, UpdateCollection},

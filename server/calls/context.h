@@ -10,6 +10,7 @@
 #include "server/api.h"
 #include "server/calls/request_arena.h"
 #include "server/calls/target.h"
+#include "server/embed/embedders.h"
 #include "server/engine/catalog.h"
 #include "server/engine/runtime.h"
 #include "server/store/operations/mutation.h"
@@ -29,6 +30,9 @@ struct Context {
   const Target& target;
   Workers workers;      // They stop when the call does.
   RequestArena& arena;  // Holds the request and the reply.
+  embed::Embedders& embedders;
+  int64_t embedded_for;  // The uid that the request's texts were embedded for,
+                         // or 0.
 };
 
 template <typename Request>
@@ -45,7 +49,13 @@ absl::StatusOr<Tokens> TokensOf(const Request& request) {
 template <typename Request>
 absl::StatusOr<Pinned> Pin(Context& context, const Request& request) {
   ASSIGN_OR_RETURN(const Tokens tokens, TokensOf(request));
-  return context.catalog.Pin(request.collection(), tokens);
+  absl::StatusOr<Pinned> pinned =
+      context.catalog.Pin(request.collection(), tokens);
+  if (pinned.ok() && context.embedded_for != 0 &&
+      context.embedded_for != pinned->view->head.uid) {
+    return absl::UnavailableError("the collection was created anew; try again");
+  }
+  return pinned;
 }
 
 // A view that has every write acknowledged so far, by any server.
@@ -91,6 +101,16 @@ operations::Mutation MutationOf(Context& context, const Request& request,
       return absl::OkStatus();
     };
   }
+  return mutation;
+}
+
+// The same for a change of items, judgements or feedback.
+template <typename Request, typename Reply>
+operations::Mutation ContentMutationOf(Context& context, const Request& request,
+                                       Reply& reply) {
+  operations::Mutation mutation = MutationOf(context, request, reply);
+  mutation.changes_contents = true;
+  mutation.embedded_for = context.embedded_for;
   return mutation;
 }
 

@@ -32,7 +32,7 @@ absl::Status AddFeedback(Context& context,
       const auto scratch,
       ReserveScratch(context, request.ByteSizeLong() +
                                   request.feedback_size() * kBytesPerEntry));
-  operations::Mutation mutation = MutationOf(context, request, reply);
+  operations::Mutation mutation = ContentMutationOf(context, request, reply);
   mutation.committed = [&,
                         apply = mutation.committed](const store::Head* head) {
     apply(head);
@@ -48,7 +48,7 @@ absl::Status AddFeedback(Context& context,
 absl::Status DeleteFeedback(Context& context,
                             const v1::DeleteFeedbackRequest& request,
                             v1::DeleteFeedbackResponse& reply) {
-  return MutationOf(context, request, reply)
+  return ContentMutationOf(context, request, reply)
       .WriteVersion(
           [&](store::Connection& db, store::Head& head) {
             reply.set_deleted_count(head.feedback);

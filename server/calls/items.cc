@@ -21,7 +21,8 @@ absl::Status UpsertItems(Context& context,
                           const Pinned* pinned) -> absl::Status {
     ASSIGN_OR_RETURN(ItemBatch batch,
                      ItemBatch::Check(schema, request.items()));
-    const operations::Mutation mutation = MutationOf(context, request, reply);
+    const operations::Mutation mutation =
+        ContentMutationOf(context, request, reply);
     absl::StatusOr<ItemRoom::Share> room = ItemRoom::Share();
     if (pinned != nullptr) {
       room = AdmitItems(context.runtime, pinned->collection->live, batch.rows,
@@ -148,8 +149,8 @@ absl::Status DeleteItems(Context& context,
   Chosen chosen;
   if (!filter.matches_all())
     RETURN_IF_ERROR(chosen.By(context, request.collection(), request.filter()));
-  return operations::DeleteItems(MutationOf(context, request, reply), request,
-                                 chosen.matched(), reply);
+  return operations::DeleteItems(ContentMutationOf(context, request, reply),
+                                 request, chosen.matched(), reply);
 }
 
 // What the request adds to the index's columns, at most.
@@ -180,7 +181,8 @@ absl::Status UpdateItems(Context& context,
   ASSIGN_OR_RETURN(Pinned pinned,
                    context.catalog.Pin(request.collection(), {}));
   const IndexStats stats = std::exchange(pinned, {}).view->snapshot->stats();
-  const operations::Mutation mutation = MutationOf(context, request, reply);
+  const operations::Mutation mutation =
+      ContentMutationOf(context, request, reply);
   const size_t count =
       request.ids_size() + request.updates_size() + chosen.size();
   const auto room =

@@ -27,7 +27,7 @@ absl::Status AddJudgements(Context& context,
       std::ranges::count(request.judgements(), v1::Judgement::SUGGESTED,
                          &v1::Judgement::source) > 0;
   return operations::AddJudgements(
-      MutationOf(context, request, reply), request,
+      ContentMutationOf(context, request, reply), request,
       [&](store::Connection& db, store::Head& head) {
         return suggested ? RecountJudgements(db, head) : absl::OkStatus();
       },
@@ -63,9 +63,9 @@ absl::Status DeleteJudgements(Context& context,
           text);
     }
   }
-  return operations::DeleteJudgements(MutationOf(context, request, reply),
-                                      request, std::move(ids),
-                                      RecountJudgements, reply);
+  return operations::DeleteJudgements(
+      ContentMutationOf(context, request, reply), request, std::move(ids),
+      RecountJudgements, reply);
 }
 
 absl::StatusOr<std::vector<Question>> AskWhatTeachesMost(Context& context,

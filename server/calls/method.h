@@ -20,6 +20,18 @@ enum class Lane {
   kWatch,     // Mostly waiting.
 };
 
+// The request's collection, if it has tokens and memory is as new as they are.
+template <typename Request>
+std::optional<Pinned> PinInMemory(const Catalog& catalog,
+                                  const Message& message) {
+  const auto& request = static_cast<const Request&>(message);
+  if constexpr (requires { request.consistency_token(); }) {
+    if (const absl::StatusOr<Tokens> tokens = TokensOf(request); tokens.ok())
+      return catalog.TryPin(request.collection(), *tokens);
+  }
+  return std::nullopt;
+}
+
 // The lane that a request of Lane::kMemory really needs.
 template <typename Request>
 Lane LaneFor(const Catalog& catalog, const Message& message) {
@@ -32,12 +44,7 @@ Lane LaneFor(const Catalog& catalog, const Message& message) {
       return Lane::kRead;
   }
   if constexpr (requires { request.label_field(); }) return Lane::kRead;
-  if constexpr (requires { request.consistency_token(); }) {
-    const absl::StatusOr<Tokens> tokens = TokensOf(request);
-    if (tokens.ok() && catalog.TryPin(request.collection(), *tokens))
-      return Lane::kMemory;
-  }
-  return Lane::kRead;
+  return PinInMemory<Request>(catalog, request) ? Lane::kMemory : Lane::kRead;
 }
 
 // How one method of the service is served. A handler of a stream uses
@@ -57,7 +64,8 @@ struct Method {
           return handler(context, static_cast<const Request&>(request),
                          static_cast<Reply&>(reply));
         }),
-        lane_for(LaneFor<Request>) {}
+        lane_for(LaneFor<Request>),
+        pin_in_memory(PinInMemory<Request>) {}
 
   const char* name;
   Role role;
@@ -67,6 +75,7 @@ struct Method {
   TargetFields target_fields;
   std::function<absl::Status(Context&, const Message&, Message&)> handle;
   Lane (*lane_for)(const Catalog&, const Message&);
+  std::optional<Pinned> (*pin_in_memory)(const Catalog&, const Message&);
 
   // If not, the name in the request is taken as it is.
   bool follows_aliases = true;

@@ -14,8 +14,13 @@ namespace {
 Neighborhood NeighborhoodOf(const Model& model,
                             const std::vector<Neighbor>& nearest) {
   std::array<float, Neighborhood::kSize> distances = {};
-  const size_t count = std::min(nearest.size(), distances.size());
-  for (size_t i = 0; i < count; ++i) distances[i] = nearest[i].distance;
+  std::vector<float> all(nearest.size());
+  std::ranges::transform(nearest, all.begin(), &Neighbor::distance);
+  // With keywords, they are in another order.
+  const size_t count =
+      std::partial_sort_copy(all.begin(), all.end(), distances.begin(),
+                             distances.end()) -
+      distances.begin();
   return Neighborhood(std::span(distances).first(count), model.distance());
 }
 
@@ -34,7 +39,7 @@ absl::StatusOr<std::vector<Neighborhood>> FindNeighborhoods(
   for (const Query& query : queries) {
     const auto [entry, added] = seen.try_emplace(
         {query.excluded_id, AsBytes(query.embedded)}, distinct.size());
-    if (added) distinct.push_back(query);
+    if (added) distinct.push_back({query.embedded, query.excluded_id});
     places.push_back(entry->second);
   }
   ASSIGN_OR_RETURN(
@@ -61,6 +66,7 @@ absl::StatusOr<SurroundedResults> SearchWithNeighborhoods(
   }
   SearchOptions deeper = options;
   deeper.k = std::max(options.k, Neighborhood::kSize);
+  deeper.keep_candidates = true;
   ASSIGN_OR_RETURN(results.neighbors,
                    snapshot.Search(queries, deeper, workers));
   results.neighborhoods.reserve(queries.size());

@@ -28,7 +28,8 @@ absl::Status EmbeddedPoints::Add(const v1::Point& point, const Place& place) {
   RETURN_IF_ERROR(CheckPoint(schema_, point, place));
   if (point.has_vector()) {
     raw_.push_back(point.vector().values().data());
-    queries_.emplace_back();
+    queries_.push_back(
+        {.text = mixes_keywords_ ? point.text() : std::string_view()});
     return absl::OkStatus();
   }
   queries_.push_back({snapshot_.Find(point.id()), point.id()});
@@ -42,6 +43,25 @@ absl::Status EmbeddedPoints::AddAll(
     const char* list) {
   for (size_t i = 0; i < points.size(); ++i)
     RETURN_IF_ERROR(Add(points[i], {list, i}));
+  return absl::OkStatus();
+}
+
+absl::Status EmbeddedPoints::AddKeywords(
+    const google::protobuf::RepeatedPtrField<v1::Point>& points) {
+  if (schema_.text == nullptr) {
+    return FailedPrecondition(
+        "collection \"%s\" has no text field to find keywords in. Copy it to "
+        "one that has.",
+        schema_.name);
+  }
+  for (const v1::Point& point : points) {
+    const Place place = {"queries", queries_.size()};
+    if (point.text().empty())
+      return InvalidArgument("%s has no text, which a search by keywords needs",
+                             place.ToString());
+    RETURN_IF_ERROR(CheckPoint(schema_, point, place, PointUse::kName));
+    queries_.push_back({.text = point.text()});
+  }
   return absl::OkStatus();
 }
 
@@ -66,7 +86,8 @@ absl::StatusOr<std::span<const Query>> EmbeddedPoints::Embed(Context& context) {
         model.Embed(rows, &embedded_[begin * h]);
       }));
   for (size_t row = 0; Query & query : queries_) {
-    if (query.embedded.empty()) query.embedded = {&embedded_[h * row++], h};
+    if (query.embedded.empty() && !raw_.empty())
+      query.embedded = {&embedded_[h * row++], h};
   }
   return std::span<const Query>(queries_);
 }
@@ -89,6 +110,7 @@ absl::StatusOr<std::span<const Query>> EmbeddedPoints::CombineWithExamples(
   RETURN_IF_ERROR(memory_.Grow(count * h * sizeof(float),
                                MemoryBudget::Purpose::kCall, "this call"));
   combined_.resize(count * h);
+  if (queries_.size() == like + unlike) queries_[0].text = {};
   queries_.resize(count);
   for (size_t row = 0; row < count; ++row) {
     const std::span point(&combined_[row * h], h);

@@ -15,8 +15,12 @@ namespace nearbound {
 // points must outlive it.
 class EmbeddedPoints {
  public:
-  EmbeddedPoints(const store::Schema& schema, const Snapshot& snapshot)
-      : schema_(schema), snapshot_(snapshot) {}
+  // With `mixes_keywords`, a point's text also goes into its query.
+  EmbeddedPoints(const store::Schema& schema, const Snapshot& snapshot,
+                 bool mixes_keywords = true)
+      : schema_(schema),
+        snapshot_(snapshot),
+        mixes_keywords_(mixes_keywords && schema.text != nullptr) {}
 
   // Checks the point, and looks it up if it is an id.
   absl::Status Add(const v1::Point& point, const Place& place);
@@ -24,6 +28,10 @@ class EmbeddedPoints {
   absl::Status AddAll(
       const google::protobuf::RepeatedPtrField<v1::Point>& points,
       const char* list);
+
+  // For a search by keywords alone, in which each must have a text.
+  absl::Status AddKeywords(
+      const google::protobuf::RepeatedPtrField<v1::Point>& points);
 
   // Adds the ends of each pair in turn.
   template <typename Pairs>
@@ -49,6 +57,7 @@ class EmbeddedPoints {
  private:
   const store::Schema& schema_;
   const Snapshot& snapshot_;
+  const bool mixes_keywords_;
   std::vector<Query> queries_;
   std::vector<const float*> raw_;
   MemoryBudget::Reservation memory_;

@@ -22,7 +22,7 @@ absl::Status VisitDetails(
     Context& context, Collection& collection,
     std::span<const std::string_view> ids, store::Vectors vectors,
     absl::FunctionRef<absl::Status(size_t, const store::ItemRow&)> visit) {
-  MetadataCache& cache = collection.live.metadata_cache();
+  RecentCache& cache = collection.live.metadata_cache();
   std::vector<std::string_view> unknown;
   absl::flat_hash_map<std::string_view, std::vector<size_t>> waiting;
   for (size_t i = 0; i < ids.size(); ++i) {

@@ -19,16 +19,40 @@ constexpr size_t kMaxInterleaved = 100;
 
 // An upper bound on a neighbour's encoded size, less its contents.
 constexpr size_t kNeighborBytes = 24;
+constexpr size_t kScoreBytes = 5;
 // The same in memory, for a group's key.
 constexpr size_t kGroupKeyBytes = 96;
 
 // The most that may be searched on a thread that others are waiting for.
 constexpr int kQuickK = 100;
+constexpr size_t kQuickTextBytes = 1024;
 constexpr size_t kQuickScanValues = 4 << 20;
 constexpr size_t kQuickFilterWork = 1 << 20;  // Its bytes times the items.
 
 size_t ExampleCount(const v1::SearchRequest& request) {
   return request.like_size() + request.unlike_size();
+}
+
+bool ByKeywordsAlone(const v1::SearchRequest& request) {
+  return request.mode() == v1::SearchRequest::KEYWORDS;
+}
+bool MixesKeywords(const v1::SearchRequest& request) {
+  return request.mode() != v1::SearchRequest::VECTORS;
+}
+
+absl::Status CheckMode(const v1::SearchRequest& request) {
+  if (!v1::SearchRequest::Mode_IsValid(request.mode())) {
+    return InvalidArgument("mode is %d; choose HYBRID, VECTORS or KEYWORDS",
+                           request.mode());
+  }
+  if (ByKeywordsAlone(request) &&
+      (ExampleCount(request) > 0 || request.has_max_distance() ||
+       request.has_min_probability())) {
+    return InvalidArgument(
+        "a search by keywords alone has no distances, so it takes no like, "
+        "unlike, max_distance or min_probability");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckCounts(const v1::SearchRequest& request) {
@@ -118,7 +142,7 @@ std::vector<std::string_view> ExcludedIds(const v1::SearchRequest& request) {
                                     request.exclude().end());
   for (const auto* examples : {&request.like(), &request.unlike()}) {
     for (const v1::Point& example : *examples) {
-      if (!example.has_vector()) ids.push_back(example.id());
+      if (example.has_id()) ids.push_back(example.id());
     }
   }
   return ids;
@@ -148,8 +172,14 @@ absl::StatusOr<MemoryBudget::Reservation> ReserveResults(
     ASSIGN_OR_RETURN(matches, snapshot.Count(options.filter));
   }
   RETURN_IF_ERROR(budget.Spend(size_with(matches)));
-  const size_t found = std::min(
-      std::max(options.k * options.group_size, Neighborhood::kSize), matches);
+  // Keywords bring twice as many candidates again.
+  const bool has_text = std::ranges::any_of(
+      request.queries(),
+      [](const v1::Point& point) { return !point.text().empty(); });
+  const size_t found =
+      (has_text ? 3 : 1) *
+      std::min(std::max(options.k * options.group_size, Neighborhood::kSize),
+               matches);
   return ReserveScratch(
       context,
       queries * (sizeof(Neighborhood) +
@@ -159,27 +189,29 @@ absl::StatusOr<MemoryBudget::Reservation> ReserveResults(
 
 // `neighborhood` is null if the neighbours get no probability.
 absl::Status AddNeighbors(const v1::SearchRequest& request, const Model& model,
-                          std::span<const Neighbor> found,
+                          const Query& query, std::span<const Neighbor> found,
                           const Neighborhood* neighborhood, ReplyBudget& budget,
                           v1::SearchResult& result) {
   result.mutable_neighbors()->Reserve(
       found.size() - std::min<size_t>(found.size(), request.offset()));
   int64_t place = -1 - int64_t{request.offset()};
   for (size_t i = 0; i < found.size(); ++i) {
-    const auto& [id, distance, group] = found[i];
+    const auto& [id, distance, score, match, group] = found[i];
     const bool leads = i == 0 || group.empty() || group != found[i - 1].group;
     place += leads;
     if (place < 0) continue;
     v1::Neighbor& neighbor = *result.add_neighbors();
-    neighbor.set_distance(distance);
+    if (!query.embedded.empty()) neighbor.set_distance(distance);
+    if (!query.text.empty()) neighbor.set_score(score);
     if (neighborhood != nullptr)
       SetScore(model, distance, *neighborhood, neighbor);
     if (neighbor.match_probability() < request.min_probability()) {
       result.mutable_neighbors()->RemoveLast();
       continue;
     }
-    RETURN_IF_ERROR(
-        budget.Spend(id.size() + (leads ? 0 : NeighborBytes(request, model))));
+    RETURN_IF_ERROR(budget.Spend(id.size() +
+                                 (query.text.empty() ? 0 : kScoreBytes) +
+                                 (leads ? 0 : NeighborBytes(request, model))));
     neighbor.set_id(id);
     if (!request.group_by().empty()) neighbor.set_group(place);
   }
@@ -192,10 +224,11 @@ absl::StatusOr<std::vector<std::string>> MaybeInterleave(
     std::span<const Query> queries, const SearchOptions& options,
     std::span<std::vector<Neighbor>> found) {
   const std::vector<std::string> none;
-  if (!request.interleave() || options.k > kMaxInterleaved ||
-      request.offset() > 0 || !request.group_by().empty() ||
-      ExampleCount(request) > 0 || request.has_max_distance() ||
-      request.has_min_probability() || request.has_preview_model_version()) {
+  if (!request.interleave() || ByKeywordsAlone(request) ||
+      options.k > kMaxInterleaved || request.offset() > 0 ||
+      !request.group_by().empty() || ExampleCount(request) > 0 ||
+      request.has_max_distance() || request.has_min_probability() ||
+      request.has_preview_model_version()) {
     return none;
   }
   const View& view = *pinned.view;
@@ -206,7 +239,8 @@ absl::StatusOr<std::vector<std::string>> MaybeInterleave(
        candidate->head.last_item_write != view.head.last_item_write)) {
     return none;
   }
-  EmbeddedPoints points(view.head, *candidate->snapshot);
+  EmbeddedPoints points(view.head, *candidate->snapshot,
+                        MixesKeywords(request));
   if (!points.AddAll(request.queries(), "queries").ok()) return none;
   ASSIGN_OR_RETURN(const auto scratch,
                    ReserveScratch(context, queries.size() * options.k * 2 *
@@ -257,6 +291,7 @@ absl::Status AddDetails(Context& context, Collection& collection,
 absl::Status Search(Context& context, const v1::SearchRequest& request,
                     v1::SearchResponse& reply) {
   RETURN_IF_ERROR(CheckCounts(request));
+  RETURN_IF_ERROR(CheckMode(request));
   ASSIGN_OR_RETURN(const Pinned pinned, Pin(context, request));
   ASSIGN_OR_RETURN(SearchOptions options, ParseOptions(request, *pinned.view));
   const std::vector<std::string_view> excluded = ExcludedIds(request);
@@ -292,8 +327,10 @@ absl::Status Search(Context& context, const v1::SearchRequest& request,
         version, schema.name);
   }
 
-  EmbeddedPoints points(schema, *snapshot);
-  RETURN_IF_ERROR(points.AddAll(request.queries(), "queries"));
+  EmbeddedPoints points(schema, *snapshot, MixesKeywords(request));
+  RETURN_IF_ERROR(ByKeywordsAlone(request)
+                      ? points.AddKeywords(request.queries())
+                      : points.AddAll(request.queries(), "queries"));
   RETURN_IF_ERROR(points.AddAll(request.like(), "like"));
   RETURN_IF_ERROR(points.AddAll(request.unlike(), "unlike"));
   ReplyBudget budget(request.max_reply_bytes());
@@ -302,12 +339,15 @@ absl::Status Search(Context& context, const v1::SearchRequest& request,
       ReserveResults(context, request, *snapshot, options, budget));
   ASSIGN_OR_RETURN(auto queries, points.Embed(context));
   SurroundedResults found;
-  if (ExampleCount(request) == 0) {
+  if (ExampleCount(request) == 0 && !ByKeywordsAlone(request)) {
     ASSIGN_OR_RETURN(found, SearchWithNeighborhoods(*snapshot, queries, options,
                                                     context.workers));
   } else {
-    ASSIGN_OR_RETURN(queries, points.CombineWithExamples(
-                                  request.like_size(), request.unlike_size()));
+    if (ExampleCount(request) > 0) {
+      ASSIGN_OR_RETURN(queries,
+                       points.CombineWithExamples(request.like_size(),
+                                                  request.unlike_size()));
+    }
     ASSIGN_OR_RETURN(found.neighbors,
                      snapshot->Search(queries, options, context.workers));
   }
@@ -323,7 +363,7 @@ absl::Status Search(Context& context, const v1::SearchRequest& request,
       result.set_trial_token(tokens[i]);
     }
     RETURN_IF_ERROR(AddNeighbors(
-        request, model, found.neighbors[i],
+        request, model, queries[i], found.neighbors[i],
         found.neighborhoods.empty() ? nullptr : &found.neighborhoods[i], budget,
         result));
   }
@@ -354,6 +394,9 @@ bool SearchIsQuick(const Catalog& catalog, const Message& message) {
     return false;
   const Snapshot& snapshot = *pinned->view->snapshot;
   const IndexStats stats = snapshot.stats();
+  if (!request.queries().empty() &&
+      request.queries(0).text().size() > kQuickTextBytes)
+    return false;
   // Selecting a filter's rows cannot be interrupted.
   if (request.filter().size() * stats.items > kQuickFilterWork) return false;
   const bool may_scan_all = request.exact() || !request.filter().empty() ||

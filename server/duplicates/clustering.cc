@@ -1,6 +1,7 @@
 #include "server/duplicates/clustering.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -75,12 +76,17 @@ double MeanSimilarity(const Items& a, const Items& b,
   const size_t of_a = std::min(a.size(), kLinkageSample);
   const size_t of_b = std::min(b.size(), kLinkageSample);
   double sum = 0;
+  double count = 0;
   for (size_t i = 0; i < of_a; ++i) {
     for (size_t j = 0; j < of_b; ++j) {
-      sum += similarity(a[i * a.size() / of_a], b[j * b.size() / of_b]);
+      const float each =
+          similarity(a[i * a.size() / of_a], b[j * b.size() / of_b]);
+      if (std::isnan(each)) continue;
+      sum += each;
+      ++count;
     }
   }
-  return sum / static_cast<double>(of_a * of_b);
+  return sum / count;
 }
 
 void SortBestFirst(std::vector<Match>& matches) {

@@ -41,8 +41,9 @@ inline constexpr size_t kLinkageSample = 32;
 // reaches `threshold`; so a chain of matches does not join its unlike ends.
 // Nothing ever joins the items of a dissimilar constraint.
 //
-// `similarity` must be symmetric. The order of `matches` does not matter, nor
-// do repeats. The only errors are those of `workers`.
+// `similarity` must be symmetric, and NaN for a pair that has no say. The order
+// of `matches` does not matter, nor do repeats. The only errors are those of
+// `workers`.
 absl::StatusOr<Clusters> Cluster(
     size_t items, std::vector<Match> matches,
     std::span<const Constraint> constraints,

@@ -112,7 +112,9 @@ absl::StatusOr<Clusters> FindClusters(const Attempt& attempt, const View& view,
   return Cluster(
       candidates.size(), std::move(matches), judged,
       [&](uint32_t a, uint32_t b) {
-        return criterion.similarity(matcher.PairOf(a, b));
+        return candidates.MayPair(a, b)
+                   ? criterion.similarity(matcher.PairOf(a, b))
+                   : std::numeric_limits<float>::quiet_NaN();
       },
       criterion.threshold, attempt.workers);
 }

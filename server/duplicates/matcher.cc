@@ -17,6 +17,9 @@ constexpr size_t kBatch = 256;
 
 absl::Status Matcher::Survey(absl::FunctionRef<void(double)> report) {
   const size_t count = candidates_.size();
+  // A model's own probabilities were fitted so. Otherwise an item of the same
+  // side is no rival.
+  const bool by_whole_collection = !snapshot_.model().calibration().empty();
   RETURN_IF_ERROR(
       Reserve(memory_, count * (sizeof(Neighborhood) + sizeof(nearest_[0])) +
                            std::min(kBatch, count) * kFurtherDepths.back() *
@@ -28,11 +31,15 @@ absl::Status Matcher::Survey(absl::FunctionRef<void(double)> report) {
     std::iota(items.begin(), items.end(), begin);
     const auto keep = [&](size_t i, std::span<const Result> results) {
       std::array<float, Neighborhood::kSize> distances = {};
-      std::ranges::transform(results, distances.begin(), &Result::distance);
+      size_t rivals = 0;
+      for (const auto [other, distance] : results) {
+        if (by_whole_collection || (other != Result::kNoCandidate &&
+                                    candidates_.MayPair(items[i], other)))
+          distances[rivals++] = distance;
+      }
       std::ranges::copy(results, nearest_[items[i]].begin());
-      neighborhoods_[items[i]] =
-          Neighborhood(std::span(distances).first(results.size()),
-                       snapshot_.model().distance());
+      neighborhoods_[items[i]] = Neighborhood(
+          std::span(distances).first(rivals), snapshot_.model().distance());
     };
     RETURN_IF_ERROR(Search(items, Neighborhood::kSize, keep));
     report(static_cast<double>(begin) / static_cast<double>(count));

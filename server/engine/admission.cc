@@ -40,7 +40,8 @@ struct Growth {
 };
 
 absl::StatusOr<Growth> GrowthOf(std::span<const store::ItemRow> rows,
-                                const Snapshot& snapshot) {
+                                const View& view) {
+  const Snapshot& snapshot = *view.snapshot;
   const IndexStats& stats = snapshot.stats();
   const size_t typical = stats.settled_bytes / std::max<size_t>(stats.items, 1);
   Growth growth;
@@ -49,6 +50,8 @@ absl::StatusOr<Growth> GrowthOf(std::span<const store::ItemRow> rows,
     ASSIGN_OR_RETURN(const Metadata metadata, DecodeMetadata(row.metadata));
     growth.rows +=
         Index::BytesFor(snapshot.model().output_dimension(), row.id, metadata);
+    if (const auto& text = view.head.text)
+      growth.rows += Postings::BytesFor(TextIn(metadata, text->field).size());
     // The estimate above knows nothing of the keys that rows share.
     if (!snapshot.Find(row.id).empty()) freed += 2 * typical;
   }
@@ -84,7 +87,7 @@ absl::StatusOr<ItemRoom::Share> AdmitItems(Runtime& runtime,
   Growth growth;
   // Without an index, the write may be what cures the collection.
   if (const auto view = live.Pin()) {
-    ASSIGN_OR_RETURN(growth, GrowthOf(rows, *view->snapshot));
+    ASSIGN_OR_RETURN(growth, GrowthOf(rows, *view));
   }
   return Reserve(runtime, growth, workers);
 }

@@ -10,6 +10,7 @@ namespace nearbound {
 
 Catalog::Catalog(Runtime& runtime) : runtime_(runtime) {
   runtime_.memory.OnPressure([this] {
+    runtime_.embedded_queries.Clear();
     for (const auto& collection : All()) {
       collection->preview.Drop();
       collection->live.metadata_cache().Clear();

@@ -190,7 +190,7 @@ std::optional<Follower::Whole> Follower::PinWhole() const {
 
 absl::Status Follower::CatchUp(const Workers& workers,
                                MemoryBudget::Purpose purpose,
-                               MetadataCache* cache) {
+                               RecentCache* cache) {
   const MutexLock reading(reading_);
   do {
     RETURN_IF_ERROR(workers.Check());

@@ -8,7 +8,7 @@
 
 #include "base/mutex.h"
 #include "index/index.h"
-#include "server/engine/metadata_cache.h"
+#include "server/engine/recent_cache.h"
 #include "server/engine/runtime.h"
 #include "server/store/hashed_model.h"
 #include "server/store/items.h"
@@ -54,7 +54,7 @@ class Follower {
   // memory for `purpose` is used up. The other errors are ItemCursor::Next's,
   // and after any but Aborted it can be called again.
   absl::Status CatchUp(const Workers& workers, MemoryBudget::Purpose purpose,
-                       MetadataCache* cache = nullptr);
+                       RecentCache* cache = nullptr);
 
  private:
   Follower(Runtime& runtime, store::ItemCursor cursor, int64_t model_hash,

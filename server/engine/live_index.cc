@@ -10,7 +10,7 @@ namespace {
 
 using Purpose = MemoryBudget::Purpose;
 
-constexpr size_t kMetadataCacheBytes = 32 << 20;
+constexpr size_t kRecentCacheBytes = 32 << 20;
 // A failed load is tried again after this, or after many times as long as it
 // took.
 constexpr std::chrono::seconds kRetryPause{2};
@@ -42,7 +42,7 @@ LiveIndex::LiveIndex(Runtime& runtime, store::Schema schema)
     : runtime_(runtime),
       schema_(std::move(schema)),
       folder_(runtime.segments.FolderOf(schema_.uid)),
-      metadata_cache_(kMetadataCacheBytes, runtime.memory),
+      metadata_cache_(kRecentCacheBytes, runtime.memory),
       share_(runtime.item_room.EmptyShare()) {}
 
 std::shared_ptr<const View> LiveIndex::Pin() const {
@@ -62,8 +62,13 @@ LiveIndex::PinWithFollower() const {
 }
 
 IndexEnvironment LiveIndex::StandbyEnvironment() const {
-  return {folder_, &runtime_.memory, &runtime_.clock, /*standby=*/true,
-          runtime_.retention};
+  return {folder_,
+          &runtime_.memory,
+          &runtime_.clock,
+          /*standby=*/true,
+          runtime_.retention,
+          schema_.text ? schema_.text->field : "",
+          schema_.text ? schema_.text->language : ""};
 }
 
 absl::Status LiveIndex::CheckWanted() const {

@@ -8,7 +8,7 @@
 
 #include "base/mutex.h"
 #include "server/engine/follower.h"
-#include "server/engine/metadata_cache.h"
+#include "server/engine/recent_cache.h"
 #include "server/engine/runtime.h"
 
 namespace nearbound {
@@ -41,7 +41,7 @@ class LiveIndex {
   LiveIndex(Runtime& runtime, store::Schema schema);
 
   const store::Schema& schema() const { return schema_; }
-  MetadataCache& metadata_cache() { return metadata_cache_; }
+  RecentCache& metadata_cache() { return metadata_cache_; }
 
   // Each is null while the collection is not loaded, and never waits.
   std::shared_ptr<const View> Pin() const;
@@ -97,7 +97,7 @@ class LiveIndex {
   Runtime& runtime_;
   const store::Schema schema_;
   const std::shared_ptr<SegmentFolder> folder_;
-  MetadataCache metadata_cache_;
+  RecentCache metadata_cache_;
   LastOutcome problem_;
   std::atomic<bool> abandoned_ = false;
 

@@ -16,6 +16,7 @@ Runtime::Runtime(std::unique_ptr<store::Database> database,
       segments(std::move(segments)),
       memory(settings.limits.memory_bytes),
       item_room(memory),
+      embedded_queries(std::min<size_t>(64 << 20, memory.limit() / 32), memory),
       foreground_helpers(threads - 1),
       background_helpers(threads - 1, Priority::kBackground) {}
 

@@ -12,6 +12,7 @@
 #include "base/thread_pool.h"
 #include "base/workers.h"
 #include "server/engine/item_room.h"
+#include "server/engine/recent_cache.h"
 #include "server/engine/segment_area.h"
 #include "server/runtime/machine.h"
 #include "server/runtime/signal.h"
@@ -77,6 +78,7 @@ struct Runtime {
   const SegmentArea segments;
   MemoryBudget memory;
   ItemRoom item_room;
+  RecentCache embedded_queries;
 
   // Each helps whichever thread has a large job, so together they are
   // `threads`.

@@ -3,7 +3,8 @@
 #include <memory>
 
 #include "base/status.h"
-#include "server/engine/collection.h"
+#include "server/embed/embedders.h"
+#include "server/engine/catalog.h"
 #include "server/engine/runtime.h"
 #include "server/jobs/lease.h"
 
@@ -19,6 +20,8 @@ struct Attempt {
   }
 
   Runtime& runtime;
+  Catalog& catalog;
+  embed::Embedders& embedders;
   Collection& collection;
   const store::Head& claimed;  // As the claim found it.
   Lease& lease;

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "base/status.h"
 #include "nearbound/v1/judgements.pb.h"
+#include "server/jobs/keywords.h"
 #include "server/jobs/searches.h"
 #include "server/jobs/votes.h"
 #include "server/store/items.h"
@@ -14,6 +15,7 @@
 #include "server/store/judgements.h"
 #include "server/store/model_records.h"
 #include "server/store/records.h"
+#include "server/store/text.h"
 #include "training/train.h"
 
 namespace nearbound {
@@ -190,23 +192,40 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
                               "learning from the collection"));
 
   Assembler assembler(head.dimension, rows, label_field);
-  RETURN_IF_ERROR(store::VisitItems(runtime.store, head.uid, ids,
-                                    store::Vectors::kInclude, workers,
-                                    [&](size_t, const store::ItemRow& row) {
-                                      return assembler.AddItem(row);
-                                    }));
+  const bool has_keywords = head.text != nullptr &&
+                            std::ranges::any_of(queries, [](const auto& entry) {
+                              return !entry.second.text.empty();
+                            });
+  KeywordLoader keywords(has_keywords ? head.text->language : "", memory);
+  v1::Item item;
+  RETURN_IF_ERROR(store::VisitItems(
+      runtime.store, head.uid, ids, store::Vectors::kInclude, workers,
+      [&](size_t, const store::ItemRow& row) -> absl::Status {
+        RETURN_IF_ERROR(assembler.AddItem(row));
+        if (!has_keywords) return absl::OkStatus();
+        RETURN_IF_ERROR(Decode(row.metadata, item));
+        return keywords.AddItem(TextOf(head, item));
+      }));
   if (!label_field.empty() && !assembler.has_labels()) {
     return NoLabels(head, label_field);
   }
-  for (const auto& [hash, vector] :
-       std::map<int64_t, std::string_view>(queries.begin(), queries.end())) {
-    assembler.AddRow({"", hash}, vector, Examples::kNoLabel);
+  std::map<int64_t, store::QueryVector*> in_order;
+  for (auto& [hash, query] : queries) in_order[hash] = &query;
+  std::vector<std::string> query_texts;
+  for (const auto& [hash, query] : in_order) {
+    assembler.AddRow({"", hash}, query->vector, Examples::kNoLabel);
+    query_texts.push_back(std::move(query->text));
   }
   for (const store::JudgementRow& judgement : judgements) {
     assembler.AddJudgement(judgement);
   }
   assembler.AddSearches(std::move(log));
   StoredExamples stored = assembler.Take();
+  stored.query_texts = std::move(query_texts);
+  stored.examples.learns_keyword_weight = head.text != nullptr;
+  if (has_keywords)
+    std::move(keywords).Finish(*view.snapshot, stored.query_texts,
+                               stored.examples);
   stored.skipped_judgements += void_judgements;
   stored.examples.collection_size = std::max(items, stored.item_ids.size());
   return stored;

@@ -15,8 +15,9 @@ namespace nearbound {
 // A collection's supervision, as the learner takes it.
 struct StoredExamples {
   Examples examples;
-  std::vector<std::string> item_ids;  // Of the first rows.
-  size_t skipped_judgements = 0;      // Their items were deleted or changed.
+  std::vector<std::string> item_ids;     // Of the first rows.
+  std::vector<std::string> query_texts;  // Of the others; some may be empty.
+  size_t skipped_judgements = 0;         // Their items were deleted or changed.
 };
 
 // Up to `count` of the shard's ids, the same ones each time as far as writes

@@ -53,6 +53,7 @@ absl::StatusOr<std::optional<store::JobRow>> NewestTraining(
 }  // namespace
 
 JobKind KindOf(const v1::Job& job) {
+  if (job.has_copy()) return JobKind::kCopy;
   return job.has_deduplication() ? JobKind::kDeduplication : JobKind::kTraining;
 }
 
@@ -106,6 +107,15 @@ absl::StatusOr<v1::Job> QueueDeduplication(store::Connection& db,
   v1::Job job;
   *job.mutable_deduplication() = asked;
   RETURN_IF_ERROR(Insert(db, head, {}, job));
+  return job;
+}
+
+absl::StatusOr<v1::Job> QueueCopy(store::Connection& db, store::Head& head,
+                                  const v1::Copy& copy) {
+  v1::Job job;
+  *job.mutable_copy() = copy;
+  RETURN_IF_ERROR(Insert(db, head, {}, job));
+  head.copy_job = job.id();
   return job;
 }
 

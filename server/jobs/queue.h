@@ -35,6 +35,10 @@ absl::StatusOr<v1::Job> QueueDeduplication(store::Connection& db,
                                            store::Head& head,
                                            const v1::Deduplication& asked);
 
+// The same for the job that fills a new collection from another.
+absl::StatusOr<v1::Job> QueueCopy(store::Connection& db, store::Head& head,
+                                  const v1::Copy& copy);
+
 // QueueJob for a user's request, in a transaction of its own.
 absl::Status SubmitJob(const operations::Mutation& mutation,
                        const v1::TrainRequest& request, v1::Job& reply);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/status.h"
+#include "server/copy/job.h"
 #include "server/duplicates/job.h"
 #include "server/jobs/attempt.h"
 #include "server/jobs/queue.h"
@@ -52,6 +53,9 @@ absl::StatusOr<Claim> ClaimJob(Runtime& runtime, const store::Schema& schema,
 }
 
 absl::Status Work(const Attempt& attempt) {
+  // A copy may outlast any number of restarts.
+  if (KindOf(attempt.lease.job()) == JobKind::kCopy)
+    return copy::RunJob(attempt);
   if (attempt.lease.row().fence > kMaxAttempts) {
     return FailedPrecondition(
         "the job was interrupted %d times, and is not tried again. See the "
@@ -64,15 +68,16 @@ absl::Status Work(const Attempt& attempt) {
 }
 
 // Unavailable leaves the job to be tried again, here or elsewhere.
-absl::Status Run(Runtime& runtime, Collection& collection, const Claim& claim,
-                 std::chrono::milliseconds lease_length) {
+absl::Status Run(Runtime& runtime, Catalog& catalog,
+                 embed::Embedders& embedders, Collection& collection,
+                 const Claim& claim, std::chrono::milliseconds lease_length) {
   Lease lease(runtime.store, claim.row, claim.job, lease_length);
   Log(Level::kInfo, "job started",
       {{"collection", claim.head.name},
        {"job", claim.row.id},
        {"attempt", claim.row.fence}});
   absl::Status status = CatchExceptions([&] {
-    return Work({runtime, collection, claim.head, lease,
+    return Work({runtime, catalog, embedders, collection, claim.head, lease,
                  runtime.Background([&] { return lease.Check(); })});
   });
   Log(status.ok() ? Level::kInfo : Level::kWarning, "job ended",
@@ -93,7 +98,7 @@ absl::Status Run(Runtime& runtime, Collection& collection, const Claim& claim,
 }  // namespace
 
 absl::StatusOr<bool> RunNextJob(Runtime& runtime, Catalog& catalog,
-                                JobKind kind,
+                                embed::Embedders& embedders, JobKind kind,
                                 std::chrono::milliseconds lease_length) {
   const bool trains = kind == JobKind::kTraining;
   if (!trains && runtime.jobs.queued + runtime.jobs.running == 0) return false;
@@ -134,7 +139,8 @@ absl::StatusOr<bool> RunNextJob(Runtime& runtime, Catalog& catalog,
     if (absl::IsAborted(claim.status()) || absl::IsNotFound(claim.status()))
       continue;
     RETURN_IF_ERROR(claim.status());
-    RETURN_IF_ERROR(Run(runtime, *collection, *claim, lease_length));
+    RETURN_IF_ERROR(
+        Run(runtime, catalog, embedders, *collection, *claim, lease_length));
     return true;
   }
   return false;

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "server/embed/embedders.h"
 #include "server/engine/catalog.h"
 #include "server/engine/runtime.h"
 #include "server/jobs/kind.h"
@@ -13,7 +14,7 @@ namespace nearbound {
 // whether there was one. First queues the automatic jobs of that kind that are
 // due.
 absl::StatusOr<bool> RunNextJob(Runtime& runtime, Catalog& catalog,
-                                JobKind kind,
+                                embed::Embedders& embedders, JobKind kind,
                                 std::chrono::milliseconds lease_length);
 
 // Updates the counts of unfinished jobs in `runtime`.

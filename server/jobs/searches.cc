@@ -8,6 +8,7 @@
 #include "nearbound/v1/feedback.pb.h"
 #include "server/store/feedback.h"
 #include "server/store/items.h"
+#include "server/store/judgement_records.h"
 #include "server/store/records.h"
 #include "training/train.h"
 
@@ -32,15 +33,14 @@ class Collector {
 
   void Add(const v1::Feedback& feedback) {
     ClickedSearch& search = log_.searches.emplace_back();
-    search.query = PlaceOf(feedback.query().id(),
-                           VectorBytes(feedback.query().vector().values()));
+    search.query = PlaceOf(EndOf(feedback.query()), feedback.query());
     search.model_version = feedback.model_version();
     search.interleaved = !feedback.trial_token().empty();
     const auto& clicked = feedback.clicked();
     for (const std::string& id : feedback.shown()) {
       if (search.shown.size() == kMaxShownResults) break;
       search.shown.push_back(
-          {PlaceOf(id, {}),
+          {PlaceOf({id}, feedback.query()),
            std::find(clicked.begin(), clicked.end(), id) != clicked.end()});
       pairs_.emplace(search.query, search.shown.back().row);
     }
@@ -50,18 +50,17 @@ class Collector {
   LoggedSearches Take() { return std::move(log_); }
 
  private:
-  // Of an item or, if `id` is empty, of a vector.
-  uint32_t PlaceOf(const std::string& id, std::string_view vector) {
-    const store::End end = {id, id.empty() ? store::HashVector(vector) : 0};
+  // Of an item or, if `end` has no id, of `query`.
+  uint32_t PlaceOf(const store::End& end, const v1::Point& query) {
     const uint64_t key = end.key();
     const auto [place, added] = places_.try_emplace(key, log_.keys.size());
     if (!added) return place->second;
     log_.keys.push_back(key);
     if (loaded_.contains(key)) return place->second;
-    if (id.empty()) {
-      log_.new_queries.emplace(end.vector_hash, vector);
+    if (end.id.empty()) {
+      log_.new_queries.emplace(end.vector_hash, QueryOf(query));
     } else {
-      log_.new_ids.push_back(id);
+      log_.new_ids.push_back(end.id);
     }
     return place->second;
   }

@@ -9,8 +9,8 @@ nearbound_library(nearbound_store
           hashed_model.cc items.cc job_records.cc jobs.cc judgement_records.cc judgements.cc
           model_records.cc models.cc postgres.cc postgres_session.cc records.cc requests.cc
           schema.cc sqlite.cc sqlite_connection.cc sqlite_vfs.cc store.cc sweep.cc validation.cc
-          trials.cc void_judgements.cc write_queue.cc
-          operations/collections.cc operations/items.cc operations/jobs.cc
+          text.cc trials.cc void_judgements.cc write_queue.cc
+          operations/collections.cc operations/handover.cc operations/items.cc operations/jobs.cc
           operations/judgements.cc operations/models.cc operations/mutation.cc
           operations/updates.cc
   PUBLIC nearbound_base nearbound_metric

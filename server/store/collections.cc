@@ -7,6 +7,7 @@
 #include "server/store/aliases.h"
 #include "server/store/fields.h"
 #include "server/store/records.h"
+#include "server/store/text.h"
 
 namespace nearbound::store {
 namespace {
@@ -17,51 +18,58 @@ static_assert(static_cast<int>(BaseMetric::kCosine) == 1 &&
 
 constexpr int64_t kDraftLifeMillis = 10 * 60 * 1000;
 
-#define HEAD_COLUMNS                                                         \
-  " uid, name, dimension, metric, create_time, version, stamp, horizon, "    \
-  "auto_training, auto_training_paused, activation, live_model, live_hash, " \
-  "trained_items, previous_model, previous_hash, next_model, last_job, "     \
-  "judgements, new_judgements, last_update, fields, vector_columns, "        \
-  "last_item_write, void_judgements, feedback, last_feedback, live_score, "  \
-  "running_trial, trial_model, trial "
+#define HEAD_COLUMNS                                                          \
+  " uid, name, dimension, metric, create_time, version, stamp, horizon, "     \
+  "auto_training, auto_training_paused, activation, live_model, live_hash, "  \
+  "trained_items, previous_model, previous_hash, next_model, last_job, "      \
+  "judgements, new_judgements, last_update, fields, vector_columns, "         \
+  "last_item_write, void_judgements, feedback, last_feedback, live_score, "   \
+  "running_trial, trial_model, trial, last_withdrawal, copy_job, fence_end, " \
+  "text_settings "
 
 absl::StatusOr<std::vector<Head>> QueryHeads(Connection& db, const char* sql,
                                              Parameters parameters) {
   std::vector<Head> heads;
   v1::Collection holder;
+  v1::TextSettings text;
   absl::Status decoded;
   RETURN_IF_ERROR(db.Query(sql, parameters, [&](const Row& row) {
     decoded.Update(Decode(row.Bytes(21), holder));
+    decoded.Update(Decode(row.Bytes(34), text));
     auto fields = std::make_shared<Fields>();
     AddFields(holder.fields(), *fields);
-    heads.push_back({{row.Int(0), std::string(row.Bytes(1)), row.Int(2),
-                      static_cast<BaseMetric>(row.Int(3)), row.Int(4)},
-                     row.Int(5),
-                     row.Int(6),
-                     row.Int(7),
-                     std::string(row.Bytes(8)),
-                     row.Int(9),
-                     row.Int(10),
-                     row.Int(11),
-                     row.Int(12),
-                     row.Int(13),
-                     row.Int(14),
-                     row.Int(15),
-                     row.Int(16),
-                     row.Int(17),
-                     row.Int(18),
-                     row.Int(19),
-                     row.Int(20),
-                     std::move(fields),
-                     std::string(row.Bytes(22)),
-                     row.Int(23),
-                     row.Int(24),
-                     row.Int(25),
-                     row.Int(26),
-                     row.Int(27),
-                     row.Int(28),
-                     row.Int(29),
-                     std::string(row.Bytes(30))});
+    heads.push_back(
+        {{row.Int(0), std::string(row.Bytes(1)), row.Int(2),
+          static_cast<BaseMetric>(row.Int(3)), row.Int(4), FromProto(text)},
+         row.Int(5),
+         row.Int(6),
+         row.Int(7),
+         std::string(row.Bytes(8)),
+         row.Int(9),
+         row.Int(10),
+         row.Int(11),
+         row.Int(12),
+         row.Int(13),
+         row.Int(14),
+         row.Int(15),
+         row.Int(16),
+         row.Int(17),
+         row.Int(18),
+         row.Int(19),
+         row.Int(20),
+         std::move(fields),
+         std::string(row.Bytes(22)),
+         row.Int(23),
+         row.Int(24),
+         row.Int(25),
+         row.Int(26),
+         row.Int(27),
+         row.Int(28),
+         row.Int(29),
+         std::string(row.Bytes(30)),
+         row.Int(31),
+         row.Int(32),
+         row.Int(33)});
     return true;
   }));
   RETURN_IF_ERROR(decoded);
@@ -98,7 +106,8 @@ absl::Status SaveVersion(Connection& db, const Head& head) {
       "judgements = $14, new_judgements = $15, last_update = $16, "
       "last_item_write = $17, void_judgements = $18, feedback = $19, "
       "last_feedback = $20, live_score = $21, running_trial = $22, "
-      "trial_model = $23, trial = $24 WHERE uid = $1",
+      "trial_model = $23, trial = $24, last_withdrawal = $25, copy_job = $26 "
+      "WHERE uid = $1",
       {head.uid,
        head.version,
        head.stamp,
@@ -122,7 +131,9 @@ absl::Status SaveVersion(Connection& db, const Head& head) {
        head.live_score,
        head.running_trial,
        head.trial_model,
-       head.trial});
+       head.trial,
+       head.last_withdrawal,
+       head.copy_job});
 }
 
 }  // namespace
@@ -200,6 +211,22 @@ absl::Status SaveVectorColumns(Connection& db, Head& head,
                     {head.uid, head.vector_columns});
 }
 
+absl::Status RaiseFence(Connection& db, Head& head, int64_t millis) {
+  ASSIGN_OR_RETURN(const int64_t now, db.Now());
+  head.fence_end = std::max(now + millis, head.fence_end + 1);
+  return db.Execute("UPDATE collections SET fence_end = $2 WHERE uid = $1",
+                    {head.uid, head.fence_end});
+}
+
+absl::StatusOr<bool> LiftFence(Connection& db, const Head& head) {
+  ASSIGN_OR_RETURN(const int64_t lifted,
+                   db.Change("UPDATE collections SET fence_end = 1 WHERE uid = "
+                             "$1 AND fence_end = $2",
+                             {head.uid, head.fence_end}));
+  ASSIGN_OR_RETURN(const int64_t now, db.Now());
+  return lifted == 1 && now < head.fence_end;
+}
+
 absl::StatusOr<bool> HasVersion(Connection& db, int64_t uid, int64_t version,
                                 int64_t stamp) {
   ASSIGN_OR_RETURN(
@@ -226,9 +253,10 @@ absl::StatusOr<Head> DraftCollection(Connection& db, Schema schema) {
   ASSIGN_OR_RETURN(schema.uid, NewUid(db));
   RETURN_IF_ERROR(db.Execute(
       "INSERT INTO collections (uid, dimension, metric, create_time, "
-      "expire_time) VALUES ($1, $2, $3, $4, $5)",
+      "expire_time, text_settings) VALUES ($1, $2, $3, $4, $5, $6)",
       {schema.uid, schema.dimension, static_cast<int64_t>(schema.metric),
-       schema.create_time, schema.create_time + kDraftLifeMillis}));
+       schema.create_time, schema.create_time + kDraftLifeMillis,
+       schema.text ? ToProto(*schema.text).SerializeAsString() : ""}));
   return Head{std::move(schema)};
 }
 

@@ -13,13 +13,26 @@
 
 namespace nearbound::store {
 
+// As v1::TextSettings.
+struct TextSchema {
+  std::string field;
+  std::string language;
+  std::string embedder;
+  std::string query_prefix;
+  std::string passage_prefix;
+  std::vector<float> fingerprint;
+};
+
 // What never changes about a collection.
 struct Schema {
+  bool embeds() const { return text != nullptr && !text->embedder.empty(); }
+
   int64_t uid = 0;  // Greater than that of every earlier collection.
   std::string name;
   int64_t dimension = 0;
   BaseMetric metric = BaseMetric::kEuclidean;
   int64_t create_time = 0;
+  std::shared_ptr<const TextSchema> text;  // Null without a text field.
 };
 
 // A collection as of its latest write.
@@ -58,6 +71,11 @@ struct Head : Schema {
   int64_t running_trial = 0;  // The version that started it; or 0.
   int64_t trial_model = 0;    // The candidate of that trial, or of the last.
   std::string trial;          // An encoded v1::ModelTrial.
+
+  int64_t last_withdrawal = 0;  // The newest version that deleted a judgement.
+  int64_t copy_job = 0;  // The job that fills it from another, or did; or 0.
+  int64_t fence_end =
+      0;  // Until when its writes must wait; 0 if they never had to.
 };
 
 absl::Status NoSuchCollection(std::string_view name);
@@ -98,6 +116,11 @@ absl::StatusOr<Head> WriteVersion(Connection& db, std::string_view name,
 // Part of a write. They are saved apart from the head, as they seldom change.
 absl::Status SaveFields(Connection& db, Head& head, Fields fields);
 absl::Status SaveVectorColumns(Connection& db, Head& head, std::string encoded);
+
+// Part of a write.
+absl::Status RaiseFence(Connection& db, Head& head, int64_t millis);
+// False unless the fence that `head` has still stood. Locks the collection.
+absl::StatusOr<bool> LiftFence(Connection& db, const Head& head);
 
 // Whether `version` is remembered and has `stamp`.
 absl::StatusOr<bool> HasVersion(Connection& db, int64_t uid, int64_t version,

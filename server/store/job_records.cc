@@ -30,10 +30,10 @@ absl::Status CancelJob(store::Connection& db, const store::JobRow& row,
 }
 
 absl::Status CancelUnfinishedJobs(store::Connection& db, int64_t uid,
-                                  const std::string& reason) {
+                                  const std::string& reason, int64_t spared) {
   ASSIGN_OR_RETURN(const auto jobs, store::UnfinishedJobs(db, uid));
   for (const store::JobRow& job : jobs) {
-    RETURN_IF_ERROR(CancelJob(db, job, reason));
+    if (job.id != spared) RETURN_IF_ERROR(CancelJob(db, job, reason));
   }
   return absl::OkStatus();
 }

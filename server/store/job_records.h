@@ -17,6 +17,7 @@ absl::Status CancelJob(store::Connection& db, const store::JobRow& row,
                        const std::string& reason);
 
 absl::Status CancelUnfinishedJobs(store::Connection& db, int64_t uid,
-                                  const std::string& reason);
+                                  const std::string& reason,
+                                  int64_t spared = 0);
 
 }  // namespace nearbound

@@ -25,8 +25,18 @@ absl::Status CheckLabel(const v1::Pair& pair, const Place& place) {
                          place.ToString());
 }
 
+store::End EndOf(const v1::Point& point) {
+  if (point.has_id()) return {point.id()};
+  return {"",
+          store::HashQuery(VectorBytes(point.vector().values()), point.text())};
+}
+
+store::QueryVector QueryOf(const v1::Point& point) {
+  return {std::string(VectorBytes(point.vector().values())), point.text()};
+}
+
 absl::Status JudgementBatch::Add(const store::Head& head,
-                                 const v1::Judgement& judgement) {
+                                 const v1::Judgement& judgement, PointUse use) {
   Place place = {"judgements", rows.size()};
   store::JudgementRow row;
   std::array<const v1::Point*, 3> points = {};
@@ -60,13 +70,10 @@ absl::Status JudgementBatch::Add(const store::Head& head,
 
   for (size_t e = 0; e < row.ends().size(); ++e) {
     place.member = MemberOf(row, e);
-    RETURN_IF_ERROR(CheckPoint(head, *points[e], place));
-    store::End& end = row.all_ends[e];
-    end.id = points[e]->id();
-    if (!points[e]->has_vector()) continue;
-    const std::string_view vector = VectorBytes(points[e]->vector().values());
-    end.vector_hash = store::HashVector(vector);
-    vectors.try_emplace(end.vector_hash, vector);
+    RETURN_IF_ERROR(CheckPoint(head, *points[e], place, use));
+    const store::End& end = row.all_ends[e] = EndOf(*points[e]);
+    if (end.id.empty() && !vectors.contains(end.vector_hash))
+      vectors[end.vector_hash] = QueryOf(*points[e]);
   }
   rows.push_back(std::move(row));
   return absl::OkStatus();
@@ -124,8 +131,9 @@ void DescribeJudgement(const store::JudgementRow& row,
   for (size_t e = 0; const store::End& end : row.ends()) {
     v1::Point& point = *points[e++];
     if (end.id.empty()) {
-      CopyVector(vectors.at(end.vector_hash),
-                 *point.mutable_vector()->mutable_values());
+      const store::QueryVector& query = vectors.at(end.vector_hash);
+      CopyVector(query.vector, *point.mutable_vector()->mutable_values());
+      point.set_text(query.text);
     } else {
       point.set_id(end.id);
     }

@@ -14,9 +14,14 @@ namespace nearbound {
 // That the pair says whether it is similar.
 absl::Status CheckLabel(const v1::Pair& pair, const Place& place);
 
+// For an item, without its hash.
+store::End EndOf(const v1::Point& point);
+store::QueryVector QueryOf(const v1::Point& point);
+
 struct JudgementBatch {
   // Checks and appends a judgement. The hashes of its items are left at 0.
-  absl::Status Add(const store::Head& head, const v1::Judgement& judgement);
+  absl::Status Add(const store::Head& head, const v1::Judgement& judgement,
+                   PointUse use = PointUse::kMeasure);
 
   // Records the vectors that the judged items have now. NotFound names one that
   // does not exist.

@@ -57,6 +57,13 @@ absl::StatusOr<absl::flat_hash_map<int64_t, JudgementRow>> ForEachId(
   return found;
 }
 
+auto ReadByIds(Connection& db, int64_t uid, std::span<const int64_t> ids) {
+  return ForEachId(db,
+                   "SELECT" JUDGEMENT_COLUMNS
+                   "FROM judgements WHERE uid = $1 AND id = $2",
+                   uid, ids);
+}
+
 // How many judgements name each inline vector.
 class VectorUses {
  public:
@@ -77,6 +84,11 @@ class VectorUses {
 };
 
 }  // namespace
+
+int64_t HashQuery(std::string_view vector, std::string_view text) {
+  return text.empty() ? HashVector(vector)
+                      : static_cast<int64_t>(StableHash(text, 2));
+}
 
 uint64_t End::key() const {
   return id.empty() ? static_cast<uint64_t>(vector_hash) : StableHash(id, 1);
@@ -110,16 +122,18 @@ int64_t JudgementRow::question() const {
       StableHash(AsBytes<uint64_t>({keys.data(), count})) >> 1);
 }
 
+bool HasItsVectors(const JudgementRow& row, const QueryVectors& vectors) {
+  return std::ranges::all_of(row.ends(), [&](const End& end) {
+    return !end.id.empty() || vectors.contains(end.vector_hash);
+  });
+}
+
 absl::StatusOr<JudgementCounts> WriteJudgements(
     Connection& db, Head& head, std::span<const JudgementRow> rows,
     const QueryVectors& vectors) {
   std::vector<int64_t> ids(rows.size());
   std::ranges::transform(rows, ids.begin(), &JudgementRow::id);
-  ASSIGN_OR_RETURN(auto latest,
-                   ForEachId(db,
-                             "SELECT" JUDGEMENT_COLUMNS
-                             "FROM judgements WHERE uid = $1 AND id = $2",
-                             head.uid, ids));
+  ASSIGN_OR_RETURN(auto latest, ReadByIds(db, head.uid, ids));
   JudgementCounts counts;
   VectorUses uses;
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -157,11 +171,13 @@ absl::StatusOr<JudgementCounts> WriteJudgements(
       });
   RETURN_IF_ERROR(written.status());
   written = db.ChangeMany(
-      "INSERT INTO query_vectors VALUES ($1, $2, $3, $4) ON CONFLICT (uid, "
+      "INSERT INTO query_vectors VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT "
+      "(uid, "
       "hash) DO UPDATE SET uses = query_vectors.uses + $3",
       uses.size(), [&](size_t i, auto& bound) {
-        bound = {head.uid, uses.hash(i), uses.count(i),
-                 vectors.at(uses.hash(i))};
+        const QueryVector& query = vectors.at(uses.hash(i));
+        bound = {head.uid,     uses.hash(i), uses.count(i),
+                 query.vector, query.text,   HashVector(query.vector)};
       });
   RETURN_IF_ERROR(written.status());
   head.judgements += counts.added;
@@ -198,6 +214,7 @@ absl::Status DeleteJudgements(Connection& db, Head& head,
         });
     RETURN_IF_ERROR(changed.status());
   }
+  head.last_withdrawal = head.version;
   head.judgements -= std::ssize(deleted);
   head.new_judgements =
       std::min(head.new_judgements, head.judgements + head.feedback);
@@ -205,6 +222,7 @@ absl::Status DeleteJudgements(Connection& db, Head& head,
 }
 
 absl::Status DeleteAllJudgements(Connection& db, Head& head) {
+  head.last_withdrawal = head.version;
   head.judgements = head.void_judgements = 0;
   head.new_judgements = std::min(head.new_judgements, head.feedback);
   RETURN_IF_ERROR(
@@ -264,6 +282,33 @@ absl::Status VisitJudgementsSince(
                   });
 }
 
+absl::StatusOr<std::vector<JudgementRow>> ReadNextJudgements(Connection& db,
+                                                             const Head& head,
+                                                             int64_t limit,
+                                                             int64_t& version,
+                                                             int64_t& id) {
+  std::vector<JudgementRow> rows;
+  RETURN_IF_ERROR(db.Query("SELECT" JUDGEMENT_COLUMNS
+                           ", version, id FROM judgements WHERE uid = $1 AND "
+                           "verdict >= 0 AND (version, id) > ($2, $3) AND "
+                           "version <= $5 ORDER BY version, id LIMIT $4",
+                           {head.uid, version, id, limit, head.version},
+                           [&](const Row& row) {
+                             rows.push_back(ReadJudgement(row));
+                             version = row.Int(12);
+                             id = row.Int(13);
+                             return true;
+                           }));
+  return rows;
+}
+
+absl::StatusOr<std::vector<int64_t>> UnknownJudgements(
+    Connection& db, int64_t uid, std::vector<int64_t> ids) {
+  ASSIGN_OR_RETURN(const auto known, ReadByIds(db, uid, ids));
+  std::erase_if(ids, [&](int64_t id) { return known.contains(id); });
+  return ids;
+}
+
 absl::StatusOr<std::vector<JudgementRow>> NewestJudgements(Connection& db,
                                                            int64_t uid,
                                                            int64_t limit) {
@@ -290,14 +335,17 @@ absl::StatusOr<QueryVectors> ReadQueryVectors(
   QueryVectors vectors;
   absl::flat_hash_set<int64_t> damaged;
   const auto ran = db.Run(
-      "SELECT vector FROM query_vectors WHERE uid = $1 AND hash = $2",
+      "SELECT vector, query_text, checksum FROM query_vectors WHERE uid = $1 "
+      "AND hash = $2",
       uses.size(),
       [&](size_t i, auto& bound) {
         bound = {uid, uses.hash(i)};
       },
       [&](size_t i, const Row& row) {
-        vectors[uses.hash(i)] = row.Bytes(0);
-        if (HashVector(row.Bytes(0)) != uses.hash(i))
+        const auto& [vector, text] = vectors[uses.hash(i)] = {
+            std::string(row.Bytes(0)), std::string(row.Bytes(1))};
+        if (HashQuery(vector, text) != uses.hash(i) ||
+            (!text.empty() && HashVector(vector) != row.Int(2)))
           damaged.insert(uses.hash(i));
         return true;
       });

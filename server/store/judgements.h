@@ -17,8 +17,8 @@ namespace nearbound::store {
 
 // A judged point: an item with the vector it had then, or an inline vector.
 struct End {
-  std::string id;  // Empty for an inline vector.
-  int64_t vector_hash = 0;
+  std::string id;           // Empty for an inline vector.
+  int64_t vector_hash = 0;  // Of an inline vector's text, if it has one.
 
   // Names the point for good, whatever vector its item gets.
   uint64_t key() const;
@@ -51,8 +51,18 @@ struct JudgementRow {
   void TakeAnchorOf(const JudgementRow& other);
 };
 
-// Inline vectors, as floats, by their hashes.
-using QueryVectors = absl::flat_hash_map<int64_t, std::string>;
+struct QueryVector {
+  std::string vector;  // Floats.
+  std::string text;    // May be empty.
+};
+
+// A text names its query under any encoder, and whatever noise that adds.
+int64_t HashQuery(std::string_view vector, std::string_view text);
+
+// Inline vectors, by HashQuery.
+using QueryVectors = absl::flat_hash_map<int64_t, QueryVector>;
+
+bool HasItsVectors(const JudgementRow& row, const QueryVectors& vectors);
 
 struct JudgementCounts {
   int64_t added = 0;
@@ -86,6 +96,18 @@ absl::StatusOr<std::vector<JudgementRow>> JudgementsNaming(
 absl::Status VisitJudgementsSince(
     Connection& db, int64_t uid, int64_t version, int64_t source,
     absl::FunctionRef<void(const JudgementRow&)> visit);
+
+// In the order of their writing, from the first after that `version` and `id`
+// up to head.version. Moves both past them.
+absl::StatusOr<std::vector<JudgementRow>> ReadNextJudgements(Connection& db,
+                                                             const Head& head,
+                                                             int64_t limit,
+                                                             int64_t& version,
+                                                             int64_t& id);
+
+// Those of `ids` that no judgement has.
+absl::StatusOr<std::vector<int64_t>> UnknownJudgements(
+    Connection& db, int64_t uid, std::vector<int64_t> ids);
 
 // Newest first.
 absl::StatusOr<std::vector<JudgementRow>> NewestJudgements(Connection& db,

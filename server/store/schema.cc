@@ -191,6 +191,15 @@ CREATE TABLE duplicates (
   id BLOB NOT NULL,
   PRIMARY KEY (uid, job, cluster, id));
 CREATE INDEX duplicates_by_id ON duplicates (id);
+
+ALTER TABLE collections ADD COLUMN text_settings BLOB;  -- TextSettings
+ALTER TABLE collections ADD COLUMN last_withdrawal BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE collections ADD COLUMN copy_job BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE collections ADD COLUMN fence_end BIGINT NOT NULL DEFAULT 0;
+
+-- With a text, the hash is that of the text and the checksum that of the vector.
+ALTER TABLE query_vectors ADD COLUMN query_text BLOB;
+ALTER TABLE query_vectors ADD COLUMN checksum BIGINT NOT NULL DEFAULT 0;
 )"};
 
 // Format 1 did not remember fields, nor which judgements are void.

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "base/status.h"
 #include "base/timestamp.h"
+#include "server/store/text.h"
 
 namespace nearbound {
 namespace {
@@ -104,7 +105,8 @@ absl::Status CheckName(const std::string& name) {
 
 absl::StatusOr<store::Schema> CheckSchema(const std::string& name,
                                           uint32_t dimension,
-                                          v1::BaseMetric metric) {
+                                          v1::BaseMetric metric,
+                                          const v1::TextSettings& text) {
   RETURN_IF_ERROR(CheckName(name));
   if (dimension < 1 || dimension > kMaxDimension) {
     return InvalidArgument("the dimension is %d, but must be from 1 to %d",
@@ -114,8 +116,10 @@ absl::StatusOr<store::Schema> CheckSchema(const std::string& name,
     return InvalidArgument("metric is %d; choose EUCLIDEAN, COSINE or DOT",
                            metric);
   }
-  return store::Schema{
-      .name = name, .dimension = dimension, .metric = FromProto(metric)};
+  return store::Schema{.name = name,
+                       .dimension = dimension,
+                       .metric = FromProto(metric),
+                       .text = FromProto(text)};
 }
 
 absl::Status CheckId(std::string_view id, const Place& place) {
@@ -160,13 +164,27 @@ absl::Status CheckVector(const store::Schema& schema,
 }
 
 absl::Status CheckPoint(const store::Schema& schema, const v1::Point& point,
-                        const Place& place) {
+                        const Place& place, PointUse use) {
+  if (!point.text().empty()) {
+    if (point.has_id())
+      return InvalidArgument("%s has both an id and a text; give one of them",
+                             place.ToString());
+    RETURN_IF_ERROR(CheckText(point.text(), place));
+    if (!point.has_vector()) {
+      if (use == PointUse::kName) return absl::OkStatus();
+      return FailedPrecondition(
+          "%s has only a text, but collection \"%s\" has no embedder. Give its "
+          "vector too.",
+          place.ToString(), schema.name);
+    }
+  }
   if (point.has_vector()) {
     return CheckVector(schema, ValuesOf(point.vector()), place);
   }
   if (!point.id().empty()) return CheckId(point.id(), place);
-  return InvalidArgument("%s has neither an id nor a vector; give it one",
-                         place.ToString());
+  return InvalidArgument(
+      "%s has neither an id nor a vector nor a text; give it one",
+      place.ToString());
 }
 
 absl::Status NoSuchItem(const store::Schema& schema, std::string_view id,
@@ -210,6 +228,13 @@ absl::StatusOr<ItemBatch> ItemBatch::Check(
         batch.metadata.emplace_back(EncodeMetadata(item.metadata()));
     RETURN_IF_ERROR(CheckMetadataSize(metadata, place));
     RETURN_IF_ERROR(CheckValues(item.metadata(), place));
+    if (schema.text != nullptr && TextOf(schema, item).empty()) {
+      const auto value = item.metadata().find(schema.text->field);
+      if (value != item.metadata().end() && !value->second.has_string_value()) {
+        return InvalidArgument("%s must have one text in its field \"%s\"",
+                               place.ToString(), schema.text->field);
+      }
+    }
     batch.rows.push_back({item.id(), VectorBytes(item.vector()), metadata});
   }
   return batch;

@@ -37,7 +37,8 @@ absl::Status CheckName(const std::string& name);
 // The schema of a new collection, without its uid and time.
 absl::StatusOr<store::Schema> CheckSchema(const std::string& name,
                                           uint32_t dimension,
-                                          v1::BaseMetric metric);
+                                          v1::BaseMetric metric,
+                                          const v1::TextSettings& text);
 
 absl::Status CheckId(std::string_view id, const Place& place);
 
@@ -52,9 +53,14 @@ absl::Status AdmitVectorColumns(
 absl::Status CheckVector(const store::Schema& schema,
                          std::span<const float> vector, const Place& place);
 
-// That the point is an id or a sound vector.
+enum class PointUse {
+  kMeasure,
+  kName,  // A text alone will do.
+};
+
+// That the point is an id, or a sound vector with or without a text.
 absl::Status CheckPoint(const store::Schema& schema, const v1::Point& point,
-                        const Place& place);
+                        const Place& place, PointUse use = PointUse::kMeasure);
 
 absl::Status NoSuchItem(const store::Schema& schema, std::string_view id,
                         const Place& place);

@@ -74,10 +74,15 @@ absl::StatusOr<std::vector<std::string>> InterleaveResults(
     mixed.reserve(drafted.size());
     for (const auto& [id, credit] : drafted) {
       const auto known = std::ranges::find(found[i], id, &Neighbor::id);
-      mixed.emplace_back(
-          id, known != found[i].end()
-                  ? known->distance
-                  : Measure(*live.snapshot, queries[i].embedded, id));
+      if (known != found[i].end()) {
+        mixed.push_back(*known);
+        continue;
+      }
+      Neighbor& added = mixed.emplace_back(
+          id, Measure(*live.snapshot, queries[i].embedded, id));
+      added.match = std::ranges::find(proposed[i], id, &Neighbor::id)->match;
+      added.score = -MixedDistance(added.distance, added.match,
+                                   live.snapshot->model().keyword_weight());
     }
     found[i] = std::move(mixed);
   }

@@ -53,7 +53,7 @@ class Target {
       return db.Define(
           "DELETE FROM collections; DELETE FROM versions; DELETE FROM items; "
           "DELETE FROM judgements; DELETE FROM query_vectors; "
-          "DELETE FROM models");
+          "DELETE FROM feedback; DELETE FROM models");
     }));
   }
 

@@ -12,7 +12,7 @@ class ConcurrencyTest : public InProcessTest {
  protected:
   ConcurrencyTest() {
     std::promise<void> loaded;
-    background_.emplace(runtime_, catalog_,
+    background_.emplace(runtime_, catalog_, embedders_,
                         ServerOptions{.retention_seconds = 30},
                         [&] { loaded.set_value(); });
     loaded.get_future().wait();

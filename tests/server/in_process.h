@@ -97,7 +97,8 @@ class InProcessTest : public testing::Test {
   const ScratchFolder folder_;
   Runtime runtime_;
   Catalog catalog_{runtime_};
-  Dispatcher dispatcher_{runtime_, catalog_, Keys()};
+  embed::Embedders embedders_{runtime_, {}};
+  Dispatcher dispatcher_{runtime_, catalog_, embedders_, Keys()};
   int dimension_ = 0;
 };
 

@@ -5,7 +5,7 @@
 
 #include "server/backup/framing.h"
 #include "server/endpoint.h"
-#include "server/engine/metadata_cache.h"
+#include "server/engine/recent_cache.h"
 #include "server/engine/token.h"
 #include "server/runtime/machine.h"
 #include "tests/support/support.h"
@@ -73,9 +73,9 @@ TEST(TokenTest, TextSortsAsTheTokensDo) {
   EXPECT_FALSE(Token::Parse(std::string(32, 'z')).ok());
 }
 
-TEST(MetadataCacheTest, KeepsWhatIsUsedWithinItsBound) {
+TEST(RecentCacheTest, KeepsWhatIsUsedWithinItsBound) {
   MemoryBudget memory;
-  MetadataCache cache(10'000, memory);
+  RecentCache cache(10'000, memory);
   cache.Insert("hot", "h", cache.epoch());
   for (int i = 0; i < 1000; ++i) {
     cache.Insert(std::to_string(i), std::string(100, 'x'), cache.epoch());
@@ -85,9 +85,9 @@ TEST(MetadataCacheTest, KeepsWhatIsUsedWithinItsBound) {
   EXPECT_FALSE(cache.Find("900"));
 }
 
-TEST(MetadataCacheTest, DropsAValueThatAWriteOvertook) {
+TEST(RecentCacheTest, DropsAValueThatAWriteOvertook) {
   MemoryBudget memory;
-  MetadataCache cache(10'000, memory);
+  RecentCache cache(10'000, memory);
   const uint64_t before_read = cache.epoch();
   cache.Forget(std::vector<std::string>{"a"});
   cache.Insert("a", "old", before_read);

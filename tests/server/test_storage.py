@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from nearbound import NearboundError, ResourceExhaustedError, UnavailableError, messages
 
-from tests.server.fixtures.write_fixture import observe
+from tests.server.fixtures.write_fixture import observe, observe_texts
 from tests.server.helpers import ENDLESS, QUICK, call, contents, fails, pair, random_model, refused, repeating, sql
 from tests.support.system import BINARY, wait_until
 
@@ -57,6 +57,9 @@ def test_what_each_format_stored_still_opens_whole(start_server, archive, tmp_pa
         assert collection.models.roll_back().version == 0
         assert collection.train(options=QUICK).job.report.counts.skipped_judgements > 0
     assert client.collection("shop").jobs.get(1).job.state == messages.Job.SUCCEEDED
+    if (tmp_path / "texts.json").exists():
+        for texts in client.collection("alias"), client.restore(tmp_path / "texts.backup", "restored-texts"):
+            assert observe_texts(texts) == json.loads((tmp_path / "texts.json").read_text())
     if (tmp_path / "shop.model").exists():
         collection.models.activate(collection.models.import_file(tmp_path / "shop.model").version)
         assert observe(collection)["distances"] == pytest.approx(expected["distances"], rel=1e-4)

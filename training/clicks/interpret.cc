@@ -65,8 +65,8 @@ struct Log {
   absl::flat_hash_map<RowPair, uint32_t> places;
 };
 
-// Under each baseline: how near a result is, and how much nearer than its
-// query's median result and than the nearest other one.
+// Under each baseline: how near a result is, with its keywords, and how much
+// nearer than its query's median result and than the nearest other one.
 absl::StatusOr<Eigen::MatrixXd> FeaturesOf(const Examples& examples,
                                            const Baselines& baselines,
                                            std::span<const RowPair> pairs,
@@ -81,6 +81,7 @@ absl::StatusOr<Eigen::MatrixXd> FeaturesOf(const Examples& examples,
   }
   Eigen::MatrixXd features(pairs.size(), kSignals * models.size());
   std::vector<float> distances(pairs.size());
+  const std::vector<float> matches = KeywordMatches(examples, pairs);
   for (size_t m = 0; m < models.size(); ++m) {
     RETURN_IF_ERROR(workers.ParallelFor(
         pairs.size(), kBlock, [&](size_t begin, size_t end, int) {
@@ -88,6 +89,9 @@ absl::StatusOr<Eigen::MatrixXd> FeaturesOf(const Examples& examples,
                                            pairs.subspan(begin, end - begin)),
                             distances.begin() + begin);
         }));
+    for (size_t p = 0; p < pairs.size(); ++p)
+      distances[p] =
+          MixedDistance(distances[p], matches[p], models[m]->keyword_weight());
     for (auto& [query, own] : by_query) {
       std::ranges::stable_sort(own, {}, [&](size_t p) { return distances[p]; });
       const float median = distances[own[own.size() / 2]];

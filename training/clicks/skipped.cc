@@ -66,6 +66,17 @@ Pages PagesOf(const Supervision& supervision) {
   return pages;
 }
 
+void AddBestMatches(std::span<const float> matches,
+                    std::vector<uint32_t>& rows) {
+  std::vector<float> negated(matches.size());
+  std::ranges::transform(matches, negated.begin(), std::negate());
+  Least best(kPageDepth);
+  best.Offer(negated, 0);
+  for (const uint32_t row : best.Indices()) {
+    if (std::ranges::count(rows, row) == 0) rows.push_back(row);
+  }
+}
+
 // Fills in the results of those `queries` whose pages are of that `version`.
 absl::Status Search(const Examples& examples, const Model& model,
                     int64_t version, std::vector<uint32_t> queries,
@@ -80,11 +91,21 @@ absl::Status Search(const Examples& examples, const Model& model,
       NearestRows(Gather(rows, queries), rows.topRows(examples.item_count),
                   kPageDepth + 1, Self::kNone, workers,
                   model.distance().is_dot()));
+  std::vector<float> matches(examples.size());
   for (size_t q = 0; q < queries.size(); ++q) {
     std::erase(nearest[q], queries[q]);
+    const size_t depth = nearest[q].size();
+    const bool mixes = examples.HasKeywords(queries[q]);
+    if (mixes) {
+      examples.keywords[queries[q]](matches);
+      AddBestMatches(std::span(matches).first(examples.item_count), nearest[q]);
+    }
     std::ranges::stable_sort(nearest[q], {}, [&](uint32_t row) {
-      return model.distance()(Row(rows, queries[q]), Row(rows, row));
+      return MixedDistance(
+          model.distance()(Row(rows, queries[q]), Row(rows, row)),
+          mixes ? matches[row] : 0, model.keyword_weight());
     });
+    nearest[q].resize(depth);
     pages[queries[q]].results = std::move(nearest[q]);
   }
   return absl::OkStatus();

@@ -249,7 +249,7 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   for (const uint32_t row : evaluator.anchors()) {
     choices.push_back(ranker_of_row[row]);
   }
-  ASSIGN_OR_RETURN(const Assessment assessment,
+  ASSIGN_OR_RETURN(Assessment assessment,
                    evaluator.Assess(rankers, choices, workers));
   // The curves describe the candidate itself, on pairs that it never saw.
   std::vector<JudgedPair> pairs = evaluator.known_pairs();
@@ -281,6 +281,11 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
     report.verdict = Verdict::kNotBetter;
   }
   report.explanation = Explain(report, assessment, gain, objection);
+  // Probabilities go by the distance alone, as Compare has no other.
+  if (!examples.keywords.empty() && !assessment.retrieved.empty()) {
+    for (Ranker& ranker : rankers) ranker.keyword_weight = 0;
+    ASSIGN_OR_RETURN(assessment, evaluator.Assess(rankers, choices, workers));
+  }
   return Calibrate(assessment.retrieved, evaluator.sees_neighborhoods(examples)
                                              ? Signals::kNeighborhood
                                              : Signals::kDistance);

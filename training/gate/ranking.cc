@@ -1,6 +1,7 @@
 #include "training/gate/ranking.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "absl/container/flat_hash_map.h"
 #include "base/status.h"
@@ -28,7 +29,17 @@ Ranker RankerOf(const Model& model, const Examples& examples) {
   return {[&model, &examples](std::span<const uint32_t> rows) {
             return Embed(model, Gather(VectorsOf(examples), rows));
           },
-          model.distance()};
+          model.distance(), &examples, model.keyword_weight()};
+}
+
+Ranker Precomputed(Ranker ranker, size_t row_count) {
+  std::vector<uint32_t> all(row_count);
+  std::iota(all.begin(), all.end(), 0);
+  ranker.embed = [rows = std::make_shared<Matrix>(ranker.embed(all))](
+                     std::span<const uint32_t> some) {
+    return Gather(*rows, some);
+  };
+  return ranker;
 }
 
 Ranker AsMetric(Ranker ranker) {
@@ -63,6 +74,22 @@ std::vector<float> ExactDistances(const Model& model, const Examples& examples,
     }
   }
   return distances;
+}
+
+std::vector<float> KeywordMatches(const Examples& examples,
+                                  std::span<const RowPair> pairs) {
+  absl::flat_hash_map<uint32_t, std::vector<size_t>> by_query;
+  for (size_t p = 0; p < pairs.size(); ++p) {
+    if (examples.HasKeywords(pairs[p].first))
+      by_query[pairs[p].first].push_back(p);
+  }
+  std::vector<float> matches(pairs.size());
+  std::vector<float> by_row(examples.size());
+  for (const auto& [query, own] : by_query) {
+    examples.keywords[query](by_row);
+    for (const size_t p : own) matches[p] = by_row[pairs[p].second];
+  }
+  return matches;
 }
 
 absl::StatusOr<Ranking> Ranking::Make(const Ranker& ranker,
@@ -100,6 +127,19 @@ absl::StatusOr<Ranking> Ranking::Make(const Ranker& ranker,
           const auto self = anchor_of_row.find(corpus[j]);
           if (self == anchor_of_row.end()) continue;
           ranking.Remove(self->second, j);
+        }
+      }));
+  if (ranker.keyword_weight == 0) return ranking;
+  RETURN_IF_ERROR(workers.ParallelFor(
+      anchors.size(), 16, [&](size_t begin, size_t end, int) {
+        std::vector<float> matches;
+        for (size_t a = begin; a < end; ++a) {
+          if (!ranker.examples->HasKeywords(anchors[a])) continue;
+          matches.resize(ranker.examples->size());
+          ranker.examples->keywords[anchors[a]](matches);
+          for (size_t j = 0; j < corpus.size(); ++j)
+            distances(a, j) = MixedDistance(distances(a, j), matches[corpus[j]],
+                                            ranker.keyword_weight);
         }
       }));
   return ranking;

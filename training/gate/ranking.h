@@ -19,10 +19,16 @@ namespace nearbound::learner {
 struct Ranker {
   std::function<Matrix(std::span<const uint32_t> rows)> embed;  // Thread-safe.
   Distance distance;
+  // Anchors with keywords in `examples` rank by the MixedDistance.
+  const Examples* examples = nullptr;
+  float keyword_weight = 0;
 };
 
 // Both arguments must outlive the result.
 Ranker RankerOf(const Model& model, const Examples& examples);
+
+// The same ranking, for a ranker that is used many times.
+Ranker Precomputed(Ranker ranker, size_t row_count);
 
 // `ranker`, or for a dot product the chord between directions. Either way its
 // distances tell how alike two rows are, and have ratios.
@@ -30,6 +36,10 @@ Ranker AsMetric(Ranker ranker);
 
 // The distances that a search under `model` would report.
 std::vector<float> ExactDistances(const Model& model, const Examples& examples,
+                                  std::span<const RowPair> pairs);
+
+// How well each pair's second row matches the keywords of its first.
+std::vector<float> KeywordMatches(const Examples& examples,
                                   std::span<const RowPair> pairs);
 
 // How one model orders a corpus for each of some anchors. An anchor is never

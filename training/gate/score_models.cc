@@ -17,7 +17,8 @@ Estimate OnOneScale(const PerContender<Estimate>& own, const Estimate& live) {
 absl::StatusOr<ModelScores> Score(const Examples& examples,
                                   const Baselines& baselines, size_t count,
                                   const ModelLoader& load,
-                                  const Workers& workers) {
+                                  const Workers& workers,
+                                  const Examples* other_rows) {
   ASSIGN_OR_RETURN(const Interpretation known,
                    Interpret(examples, baselines, workers));
   const Supervision& usable = known.supervision;
@@ -38,9 +39,13 @@ absl::StatusOr<ModelScores> Score(const Examples& examples,
   for (size_t i = 0; i < count; ++i) {
     ASSIGN_OR_RETURN(const auto model, load(i));
     Assessment own = live;
-    if (model->parameters() != baselines.live->parameters()) {
-      ASSIGN_OR_RETURN(own,
-                       evaluator.Assess(RankerOf(*model, examples), workers));
+    if (other_rows != nullptr ||
+        model->parameters() != baselines.live->parameters()) {
+      ASSIGN_OR_RETURN(
+          own,
+          evaluator.Assess(
+              RankerOf(*model, other_rows != nullptr ? *other_rows : examples),
+              workers));
     }
     const Estimate& base = live.scores[kLive];
     ModelScores::Entry& entry = scores.entries.emplace_back();
@@ -62,8 +67,9 @@ namespace nearbound {
 absl::StatusOr<ModelScores> ScoreModels(const Examples& examples,
                                         const Baselines& baselines,
                                         size_t count, const ModelLoader& load,
-                                        const Workers& workers) {
-  return learner::Score(examples, baselines, count, load, workers);
+                                        const Workers& workers,
+                                        const Examples* other_rows) {
+  return learner::Score(examples, baselines, count, load, workers, other_rows);
 }
 
 }  // namespace nearbound

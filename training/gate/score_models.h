@@ -32,12 +32,14 @@ using ModelLoader =
     std::function<absl::StatusOr<std::shared_ptr<const Model>>(size_t index)>;
 
 // Scores `count` models as the gate would, on the queries that every training
-// holds out. A model's entry does not depend on which others are scored.
+// holds out. A model's entry does not depend on which others are scored. With
+// `other_rows`, the models take the vectors and keywords of those.
 //
 // FailedPrecondition: no query with a match is held out.
 absl::StatusOr<ModelScores> ScoreModels(const Examples& examples,
                                         const Baselines& baselines,
                                         size_t count, const ModelLoader& load,
-                                        const Workers& workers);
+                                        const Workers& workers,
+                                        const Examples* other_rows = nullptr);
 
 }  // namespace nearbound

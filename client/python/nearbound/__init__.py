@@ -7,6 +7,7 @@ from nearbound.errors import (
     AlreadyExistsError, DeadlineExceededError, FailedPreconditionError, InvalidArgumentError, NearboundError,
     NotFoundError, OutOfRangeError, PermissionDeniedError, ResourceExhaustedError, TrainingError,
     UnauthenticatedError, UnavailableError)
+from nearbound.points import Texts
 from nearbound.report import Report, Training
 from nearbound.results import (
     Classifications, Clusters, Comparisons, Embeddings, Items, Neighbors, Suggestions, Upserted)
@@ -16,5 +17,5 @@ __all__ = [
     "AlreadyExistsError", "Classifications", "Client", "Clusters", "Collection", "Comparisons", "DeadlineExceededError",
     "Embeddings", "FailedPreconditionError", "InvalidArgumentError", "Items", "NearboundError", "Neighbors",
     "NotFoundError", "OutOfRangeError", "PermissionDeniedError", "Report", "ResourceExhaustedError", "Suggestions",
-    "Tls", "Training", "TrainingError", "UnauthenticatedError", "UnavailableError", "Upserted", "messages",
+    "Texts", "Tls", "Training", "TrainingError", "UnauthenticatedError", "UnavailableError", "Upserted", "messages",
 ]

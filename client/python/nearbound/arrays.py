@@ -17,6 +17,8 @@ Matrix = NDArray[Any]
 
 INTEGERS = (int, np.integer)
 MAX_ID_BYTES = 256
+# What a text counts for in a batch, as the server gives it a vector.
+EMBEDDED_BYTES = 4096
 
 _WIRE_FLOAT = np.dtype("<f4")
 _MAX_MAGNITUDE = 1e15
@@ -114,6 +116,17 @@ def as_texts(texts: Any, count: int, name: str) -> list[str]:
         if value is not None and not isinstance(value, str):
             raise InvalidArgumentError(f"{name} is {value!r} in row {row}; give a string")
     return [value or "" for value in values]
+
+
+def as_filled_texts(texts: Any, name: str) -> list[str]:
+    """Takes one string or many, none of them blank."""
+    if getattr(texts, "ndim", 1) != 1:
+        raise InvalidArgumentError(f"{name} has shape {np.shape(texts)}; give one string a row")
+    values = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, (str, bytes)) else [texts]
+    for row, value in enumerate(values):
+        if not isinstance(value, str) or not value.strip():
+            raise InvalidArgumentError(f"{name}[{row}] is {value!r}; nothing was sent. Give a string with some words.")
+    return [str(value) for value in values]
 
 
 def check_distinct(ids: list[str]) -> None:

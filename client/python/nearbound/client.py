@@ -7,6 +7,7 @@ from nearbound import batches, messages, metadata, options
 from nearbound.collection import Collection
 from nearbound.connection import Connection
 from nearbound.errors import AlreadyExistsError
+from nearbound.report import Training
 from nearbound.settings import FilePath
 
 _RESTORE_CHUNK_BYTES = 1 << 20
@@ -36,35 +37,54 @@ class Client(Connection):
         """Takes a collection's name or an alias. Makes no call, so an unknown name fails at its first use."""
         return Collection(self, name)
 
-    def create_collection(self, name: str, dimension: int, *, metric: str = "euclidean",
-                          fields: Mapping[str, str] | None = None, vector_columns: Iterable[str] = (),
-                          exist_ok: bool = False) -> Collection:
-        """`metric` is "euclidean", "cosine" or "dot". `fields` is as in `Collection.declare_fields`.
+    def create_collection(self, name: str, dimension: int = 0, *, metric: str = "", embedder: str = "",
+                          text_field: str = "", language: str = "", fields: Mapping[str, str] | None = None,
+                          vector_columns: Iterable[str] = (), exist_ok: bool = False) -> Collection:
+        """`metric` is "euclidean", which is the default, "cosine" or "dot". `fields` is as in `declare_fields`.
+
+        An `embedder`, such as "letters", makes vectors of texts. It settles the dimension, and the default metric is
+        then "cosine". It, `text_field` or `language` turns keyword search on.
 
         `vector_columns` names each dimension, for frames to be matched against. `exist_ok` accepts a collection with
-        the same dimension and metric, and with no other vector columns.
+        the same dimension, metric and text settings, and with no other vector columns.
         """
+        metric = metric or ("cosine" if embedder else "euclidean")
+        text = options.text_settings(embedder, text_field, language)
         number = options.enum_number(messages.BaseMetric.DESCRIPTOR, metric, "metric")
         columns = metadata.as_names(vector_columns)
         collection = self.collection(name)
         try:
             self.call("CreateCollection", {"collection": name, "dimension": dimension, "metric": number,
                                            "fields": options.field_declarations(fields or {}),
-                                           "vector_columns": columns})
+                                           "vector_columns": columns, "text": text})
         except AlreadyExistsError:
             if not exist_ok:
                 raise
             found = collection.describe()
-            if (found.dimension, found.metric) != (dimension, number):
+            if (found.dimension, found.metric) != (dimension or found.dimension, number):
                 raise AlreadyExistsError(
                     f"collection {name!r} exists with dimension {found.dimension} and the "
                     f"{messages.BaseMetric.Name(found.metric).lower()} metric; choose another name") from None
+            if any(getattr(found.text, key) != value for key, value in (text or {}).items()):
+                raise AlreadyExistsError(f"collection {name!r} exists with other text settings; choose another name, "
+                                         "or copy it") from None
             if columns and found.vector_columns and columns != found.vector_columns[:]:
                 raise AlreadyExistsError(f"collection {name!r} exists with the vector columns "
                                          f"{found.vector_columns[:20]}; choose another name") from None
             if fields:
                 collection.declare_fields(fields)
         return collection
+
+    def copy_collection(self, source: str, destination: str, *, embedder: str = "", text_field: str = "",
+                        language: str = "", wait: bool = True) -> Training:
+        """Creates `destination`, embedding every text anew if an `embedder` is named, and returns once it is ready.
+
+        Its job then follows the source's writes until `set_alias` moves an alias from the source to it.
+        `job.copy.comparison` holds how the two compare.
+        """
+        job = self.call("CopyCollection", {"collection": source, "destination": destination,
+                                           "text": options.text_settings(embedder, text_field, language)})
+        return self.collection(destination).jobs.wait(job.id) if wait else Training(job)
 
     def list_collections(self) -> list[messages.Collection]:
         return [collection for page in self.pages("ListCollections", {}) for collection in page.collections]

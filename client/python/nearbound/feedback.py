@@ -68,7 +68,7 @@ def _clicked_ids(row: list[Any], shown: list[str], name: str) -> list[str]:
 class Feedback(Scope):
     def add(self, queries: Any, shown: Any, clicked: Any, *, model_version: Any = None,
             trial_tokens: Any = None) -> messages.AddFeedbackResponse:
-        """Logs a search for each query, which is a stored item's id or a row of a matrix.
+        """Logs a search for each query, which is a stored item's id, a row of a matrix or one of some Texts.
 
         `shown` has each search's ids in the order shown. It may be what `search` returned, which then supplies
         `model_version` and `trial_tokens` too. `clicked` has each search's clicked ids, or a bool for each result.

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from nearbound import arrays, batches, frames, messages
 from nearbound import metadata as metadata_module
 from nearbound.connection import as_request
@@ -30,23 +32,29 @@ def _records(ids: list[str], metadata: Any) -> list[Mapping[str, Any]]:
 class ItemCalls(Scope):
     """The part of `Collection` that is about items."""
 
-    def upsert(self, ids: Any, vectors: Any, metadata: Any = None, *, keep_fields: KeptFields = False) -> Upserted:
+    def upsert(self, ids: Any, vectors: Any = None, metadata: Any = None, *, text: Any = None,
+               keep_fields: KeptFields = False) -> Upserted:
         """Adds or replaces items, and returns how many. `metadata` is a frame, a dict of columns or a list of dicts.
 
+        `text` goes into the collection's text field. Without `vectors`, its embedder makes them from that field.
         A replaced item loses its metadata, except for the `keep_fields` that it is given no new value of; True keeps
         all. Types, values and ids are checked before anything is sent. A large input goes in batches, each applied
         whole.
         """
-        texts = arrays.as_ids(ids, "ids")
+        if vectors is None and metadata is None and text is None:
+            raise InvalidArgumentError("give vectors, or text= for a collection that has an embedder")
+        names = arrays.as_ids(ids, "ids")
         if (columns := frames.column_names(vectors)) and (remembered := self._vector_columns()):
             vectors, columns = frames.select(vectors, remembered, "vectors", others_ok=False), remembered
-        matrix = arrays.as_matrix(vectors, "vectors")
-        arrays.check_same_length(ids=texts, vectors=matrix)
-        arrays.check_distinct(texts)
-        heads = [messages.Item(id=text) for text in texts]
+        matrix = np.empty((len(names), 0)) if vectors is None else arrays.as_matrix(vectors, "vectors")
+        arrays.check_same_length(ids=names, vectors=matrix)
+        arrays.check_distinct(names)
+        heads = [messages.Item(id=name) for name in names]
         if metadata is not None:
-            for row, (record, head) in enumerate(zip(_records(texts, metadata), heads)):
+            for row, (record, head) in enumerate(zip(_records(names, metadata), heads)):
                 metadata_module.write(record, head.metadata, row)
+        if text is not None:
+            self._add_texts(arrays.as_filled_texts(text, "text"), heads)
         settings = dict(collection=self.name, keep_fields=self._kept(keep_fields), vector_columns=columns)
 
         def send(rows: range) -> Any:
@@ -55,10 +63,18 @@ class ItemCalls(Scope):
                 arrays.set_floats(item, messages.Item.VECTOR_FIELD_NUMBER, vector)
             return self._connection.call("UpsertItems", request)
 
-        row_bytes = [head.ByteSize() + 4 * matrix.shape[1] + _FRAMING_BYTES for head in heads]
+        row_bytes = [head.ByteSize() + (4 * matrix.shape[1] or arrays.EMBEDDED_BYTES) + _FRAMING_BYTES for head in heads]
         replies = batches.write(self._connection, "Upserting", row_bytes, send)
         return Upserted.of(sum(reply.upserted_count for reply in replies),
                            sum(reply.replaced_count for reply in replies))
+
+    def _add_texts(self, texts: list[str], items: list[messages.Item]) -> None:
+        arrays.check_same_length(ids=items, text=texts)
+        if not (field := self._call("GetCollection").text.field):
+            raise InvalidArgumentError(f"collection {self.name!r} has no text field; create one with embedder= or "
+                                       "text_field=, or give the texts as metadata")
+        for item, text in zip(items, texts):
+            item.metadata[field].string_value = text
 
     def _kept(self, keep_fields: KeptFields) -> list[str]:
         if not isinstance(keep_fields, bool):
@@ -69,8 +85,12 @@ class ItemCalls(Scope):
                      keep_fields: KeptFields = False) -> Upserted:
         """`vector` is a column of arrays, or a list of columns with one for each dimension. The rest is metadata.
 
-        By default it is the column "vector", or without one, the columns that made the collection's vectors.
+        By default it is the column "vector", or without one, the columns that made the collection's vectors. In a
+        collection with an embedder there is none by default, and the text field is embedded.
         """
+        if vector is None and self._call("GetCollection").text.embedder:
+            ids, fields = frames.split_ids(frame, id)
+            return self.upsert(ids, None, fields.drop(columns="vector", errors="ignore"), keep_fields=keep_fields)
         if vector is None:
             vector = "vector" if frames.has_column(frame, "vector") else self._vector_columns() or "vector"
         return self.upsert(*frames.item_columns(frame, id, vector), keep_fields=keep_fields)

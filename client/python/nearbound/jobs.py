@@ -1,4 +1,4 @@
-"""A collection's jobs, which train or find duplicates."""
+"""A collection's jobs, which train, find duplicates or copy."""
 
 from collections.abc import Iterator
 
@@ -17,11 +17,13 @@ class Jobs(Scope):
         return map(Training, self._call("WatchJob", id=id))
 
     def wait(self, id: int) -> Training:
-        """Shows progress until the job has ended. Interrupting it leaves the job running."""
+        """Shows progress until the job has ended, or its copy is ready. Interrupting it leaves the job running."""
         with batches.progress_bar(self._connection, "Waiting", 1, bar_format="{l_bar}{bar}| {elapsed}") as bar:
             for training in self.watch(id):
                 bar.set_description_str(training.job.stage, refresh=False)
                 bar.update(training.job.progress - bar.n)
+                if training.job.copy.ready and training.job.state == messages.Job.RUNNING:
+                    return training
         if training.job.state != messages.Job.SUCCEEDED:
             raise TrainingError(str(training))
         return training

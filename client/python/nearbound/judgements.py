@@ -34,7 +34,7 @@ class Pairs:
 
 
 class Judgements(Scope):
-    """Each end of a judgement is given as a sequence of ids, or as a matrix of vectors that need not be stored.
+    """Each end of a judgement is given as a sequence of ids, as a matrix of vectors, or as Texts.
 
     `source` says how the points came to be judged: "uploaded", "search_feedback" or "suggested". `model_version` is
     the model that brought them up, the live one by default. `judge` names who judged: judges vote, and each one's

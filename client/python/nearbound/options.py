@@ -40,3 +40,9 @@ def training_options(options: messages.TrainingOptions | Mapping[str, Any] | Non
         except (TypeError, ValueError) as error:
             raise InvalidArgumentError(f"the training option {name} cannot be {value!r}: {error}") from None
     return message
+
+
+def text_settings(embedder: str, field: str, language: str) -> dict[str, str] | None:
+    """The members of a TextSettings that are given, or None without any."""
+    given = dict(embedder=embedder, field=field, language=language)
+    return {key: value for key, value in given.items() if value} or None

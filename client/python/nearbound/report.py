@@ -106,6 +106,8 @@ class Training:
         if self.job.state == messages.Job.SUCCEEDED and self.job.HasField("deduplication"):
             found = self.job.deduplication
             detail = f"{found.duplicate_count:,} duplicates in {found.cluster_count:,} clusters"
+        elif self.job.state == messages.Job.SUCCEEDED and self.job.HasField("copy"):
+            detail = f"took over from {self.job.copy.source!r}"
         elif self.job.state == messages.Job.SUCCEEDED:
             fate = ("went live" if self.activated else "went on trial" if self.on_trial
                     else "was kept, but not activated")

@@ -24,9 +24,8 @@ def _objects(values: Sequence[Any]) -> Objects:
     return np.fromiter(values, object, len(values))
 
 
-def _probabilities(rows: Sequence[Any]) -> Floats | None:
-    calibrated = bool(rows) and rows[0].HasField("match_probability")
-    return _column(rows, "match_probability", np.float32) if calibrated else None
+def _optional(rows: Sequence[Any], name: str) -> Floats | None:
+    return _column(rows, name, np.float32) if rows and rows[0].HasField(name) else None
 
 
 def _frame(columns: dict[str, Any], records: Sequence[Metadata] = ()) -> Any:
@@ -85,6 +84,8 @@ class Neighbors:
     `probabilities` is None unless the model is calibrated, and `metadata` and `vectors` unless asked for.
     `details_missing` says that the store was out of reach, so that some metadata is empty and some vectors are NaN.
 
+    A search with keywords ranks by `scores`, highest first. By keywords alone, its distances are NaN.
+
     A grouped search has k * group_size columns and lists group after group. `groups` then holds the place of each
     neighbor's group, from 0, and -1 in the rest of a row.
 
@@ -102,6 +103,7 @@ class Neighbors:
     details_missing: bool
     groups: NDArray[np.int64] | None = None
     trial_tokens: list[str] = field(default_factory=list)
+    scores: Floats | None = None
 
     @staticmethod
     def of(replies: Sequence[messages.SearchResponse], width: int, with_metadata: bool, with_vectors: bool,
@@ -117,11 +119,13 @@ class Neighbors:
             padded[filled] = values
             return padded
 
-        probabilities = _probabilities(found)
+        probabilities, scores = _optional(found, "match_probability"), _optional(found, "score")
+        distances = _optional(found, "distance")
         return Neighbors(
             model_version=results[0].model_version if results else None,
             ids=pad(_column(found, "id", object), None),
-            distances=pad(_column(found, "distance", np.float32), np.inf),
+            distances=pad(np.full(len(found), np.nan, np.float32) if distances is None else distances, np.inf),
+            scores=None if scores is None else pad(scores, -np.inf),
             counts=counts,
             probabilities=None if probabilities is None else pad(probabilities, 0),
             metadata=pad(_objects([metadata.read(row.metadata) for row in found]), None) if with_metadata else None,
@@ -139,7 +143,7 @@ class Neighbors:
         at = np.nonzero(np.arange(self.ids.shape[1]) < self.counts[:, None])
         return _frame({
             "query": at[0], "group": None if self.groups is None else self.groups[at], "rank": at[1],
-            "id": self.ids[at], "distance": self.distances[at],
+            "id": self.ids[at], "score": None if self.scores is None else self.scores[at], "distance": self.distances[at],
             "probability": None if self.probabilities is None else self.probabilities[at],
             "vector": None if self.vectors is None else list(self.vectors[at]),
         }, () if self.metadata is None else self.metadata[at].tolist())
@@ -188,7 +192,7 @@ class Comparisons:
     def of(replies: Sequence[messages.CompareResponse]) -> "Comparisons":
         rows = [row for reply in replies for row in reply.comparisons]
         return Comparisons(replies[0].model_version if replies else None, _column(rows, "distance", np.float32),
-                           _probabilities(rows))
+                           _optional(rows, "match_probability"))
 
 
 @dataclass(frozen=True, eq=False)

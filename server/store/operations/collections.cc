@@ -5,15 +5,38 @@
 #include "server/store/fields.h"
 #include "server/store/job_records.h"
 #include "server/store/model_records.h"
+#include "server/store/operations/handover.h"
+#include "server/store/text.h"
 #include "server/store/validation.h"
 
 namespace nearbound::operations {
 
-absl::Status CreateCollection(const Mutation& mutation,
-                              const store::Schema& schema,
-                              const v1::CreateCollectionRequest& request) {
+namespace {
+
+absl::Status CheckTextStaysText(const store::Schema& schema,
+                                const FieldList& declared) {
+  for (const v1::Field& field : declared) {
+    if (std::ranges::count(field.types(), v1::Field::TEXT) < field.types_size())
+      RETURN_IF_ERROR(CheckNotTextField(schema, field.name(), "a declaration"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CreateCollection(
+    const Mutation& mutation, const store::Schema& schema,
+    const v1::CreateCollectionRequest& request,
+    const std::function<absl::Status(store::Connection&, store::Head&)>& then) {
+  FieldList declared = request.fields();
+  if (schema.text != nullptr) {
+    RETURN_IF_ERROR(CheckTextStaysText(schema, declared));
+    v1::Field& field = *declared.Add();
+    field.set_name(schema.text->field);
+    field.add_types(v1::Field::TEXT);
+  }
   Fields fields;
-  RETURN_IF_ERROR(DeclareFields(request.fields(), fields));
+  RETURN_IF_ERROR(DeclareFields(declared, fields));
   return mutation.Write(
       [&](store::Connection& db, store::Head& head) -> absl::Status {
         ASSIGN_OR_RETURN(head, store::DraftCollection(db, schema));
@@ -21,6 +44,7 @@ absl::Status CreateCollection(const Mutation& mutation,
         RETURN_IF_ERROR(store::SaveFields(db, head, fields));
         RETURN_IF_ERROR(AdmitVectorColumns(db, head, request.vector_columns()));
         RETURN_IF_ERROR(AddBaseModel(db, head));
+        if (then) RETURN_IF_ERROR(then(db, head));
         return store::PublishCollection(db, head);
       });
 }
@@ -41,7 +65,11 @@ absl::Status UpdateCollection(
           "Pause the writes, and try again.");
     }
     Fields fields = *head.fields;
-    for (const std::string& name : request.forget_fields()) fields.erase(name);
+    for (const std::string& name : request.forget_fields()) {
+      RETURN_IF_ERROR(CheckNotTextField(head, name, "forget_fields"));
+      fields.erase(name);
+    }
+    RETURN_IF_ERROR(CheckTextStaysText(head, request.fields()));
     RETURN_IF_ERROR(DeclareFields(request.fields(), fields));
     RETURN_IF_ERROR(store::SaveFields(db, head, std::move(fields)));
     if (only_fields) return absl::OkStatus();
@@ -71,8 +99,12 @@ absl::Status SetAlias(
     const Mutation& mutation, const std::string& name,
     absl::FunctionRef<void(const store::Alias&, int64_t)> describe) {
   RETURN_IF_ERROR(CheckName(name));
+  Handover handover;
+  RETURN_IF_ERROR(
+      handover.Begin(mutation.store, name, mutation.collection, mutation.stop));
   return mutation.WriteVersion([&](store::Connection& db,
                                    store::Head& head) -> absl::Status {
+    RETURN_IF_ERROR(handover.Finish(db, head));
     ASSIGN_OR_RETURN(const store::Alias alias, store::SetAlias(db, name, head));
     describe(alias, head.version);
     return absl::OkStatus();

@@ -7,9 +7,12 @@
 namespace nearbound::operations {
 
 // With its model 0. AlreadyExists if the name is taken.
-absl::Status CreateCollection(const Mutation& mutation,
-                              const store::Schema& schema,
-                              const v1::CreateCollectionRequest& request);
+absl::Status CreateCollection(
+    const Mutation& mutation, const store::Schema& schema,
+    const v1::CreateCollectionRequest& request,
+    // If set, part of the same write.
+    const std::function<absl::Status(store::Connection&, store::Head&)>& then =
+        nullptr);
 
 // `unused_at` is the head at which no item had a field that is to be forgotten,
 // or null if none is. `update_training` changes the stored setting.

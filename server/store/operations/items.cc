@@ -9,14 +9,14 @@
 
 namespace nearbound::operations {
 
-namespace {
-
-absl::Status Write(store::Connection& db, store::Head& head,
-                   std::span<const store::ItemRow> rows, int64_t earlier = 0) {
+absl::Status WriteRows(store::Connection& db, store::Head& head,
+                       std::span<const store::ItemRow> rows, int64_t earlier) {
   RETURN_IF_ERROR(store::FollowItemChanges(db, head, rows));
   head.last_item_write = head.version;
   return store::WriteItems(db, head, rows, earlier);
 }
+
+namespace {
 
 // One batch, on its way into a collection whose fields are known only inside
 // the transaction.
@@ -64,8 +64,8 @@ class Upsert {
           kept.Update(KeepFields(first + i, old));
         }));
     RETURN_IF_ERROR(kept);
-    RETURN_IF_ERROR(
-        Write(db, head, std::span(batch_.rows).subspan(first, count), first));
+    RETURN_IF_ERROR(WriteRows(
+        db, head, std::span(batch_.rows).subspan(first, count), first));
     for (size_t i = first; i < first + count; ++i)
       std::string().swap(batch_.metadata[i]);
     return absl::OkStatus();
@@ -149,7 +149,7 @@ absl::Status DeleteItems(const Mutation& mutation,
                     [](const auto& a, const auto& b) { return a.id == b.id; }),
         deletions.end());
     reply.set_deleted_count(deletions.size());
-    return Write(db, head, deletions);
+    return WriteRows(db, head, deletions);
   };
   return mutation.WriteVersion(
       remove, {ids.size() <= kSmallWriteRows, store::Access::kDelete},

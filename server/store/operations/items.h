@@ -9,6 +9,11 @@
 
 namespace nearbound::operations {
 
+// Part of a write: store::WriteItems, with all that follows from it.
+absl::Status WriteRows(store::Connection& db, store::Head& head,
+                       std::span<const store::ItemRow> rows,
+                       int64_t earlier = 0);
+
 // `batch` is the request's items, checked against `schema`. NotFound if the
 // collection was deleted, or created anew, since.
 absl::Status UpsertItems(const Mutation& mutation, const store::Schema& schema,

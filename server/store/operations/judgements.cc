@@ -9,6 +9,8 @@ namespace nearbound::operations {
 
 namespace {
 
+constexpr size_t kRowsPerRead = 32;
+
 // At least the first `limit` after `after`.
 absl::StatusOr<std::vector<store::JudgementRow>> FindRows(
     store::Connection& db, const store::Head& head,
@@ -18,9 +20,9 @@ absl::StatusOr<std::vector<store::JudgementRow>> FindRows(
   if (!request.has_point())
     return store::ListJudgements(db, head.uid, after, limit, judge);
   const v1::Point& point = request.point();
-  RETURN_IF_ERROR(CheckPoint(head, point, {"point", Place::kWhole}));
-  const store::End end = {
-      point.id(), store::HashVector(VectorBytes(point.vector().values()))};
+  RETURN_IF_ERROR(
+      CheckPoint(head, point, {"point", Place::kWhole}, PointUse::kName));
+  const store::End end = EndOf(point);
   ASSIGN_OR_RETURN(auto rows, store::JudgementsNaming(db, head.uid, {&end, 1}));
   std::erase_if(rows, [&](const store::JudgementRow& row) {
     return row.id() <= after || (judge && row.judge != *judge);
@@ -64,23 +66,26 @@ absl::Status ListJudgements(store::Store& store,
                         const store::Head& head) -> absl::Status {
     ASSIGN_OR_RETURN(const auto rows,
                      FindRows(db, head, request, after, size + 1));
+    // A text's size shows only once it is read, so that goes a few rows at a
+    // time.
     size_t count = 0;
+    store::QueryVectors vectors;
     for (; count < std::min<size_t>(size, rows.size()); ++count) {
-      size_t bytes = 96 + rows[count].judge.size();
-      for (const store::End& end : rows[count].ends()) {
-        bytes +=
-            end.id.empty() ? head.dimension * sizeof(float) : end.id.size();
+      if (count % kRowsPerRead == 0) {
+        ASSIGN_OR_RETURN(
+            vectors,
+            store::ReadQueryVectors(
+                db, head.uid,
+                std::span(rows).subspan(
+                    count, std::min(kRowsPerRead, rows.size() - count))));
       }
-      if (!fits(bytes)) break;
-    }
-    const auto page = std::span(rows).first(count);
-    ASSIGN_OR_RETURN(const store::QueryVectors vectors,
-                     store::ReadQueryVectors(db, head.uid, page));
-    for (const store::JudgementRow& row : page) {
-      DescribeJudgement(row, vectors, *reply.add_judgements());
+      v1::Judgement judgement;
+      DescribeJudgement(rows[count], vectors, judgement);
+      if (!fits(judgement.ByteSizeLong())) break;
+      *reply.add_judgements() = judgement;
     }
     if (count < rows.size()) {
-      reply.set_next_page_token(std::to_string(page.back().id()));
+      reply.set_next_page_token(std::to_string(rows[count - 1].id()));
     }
     return absl::OkStatus();
   };
@@ -95,7 +100,7 @@ absl::Status DeleteJudgements(const Mutation& mutation,
                           store::Head& head) -> absl::Status {
     JudgementBatch batch;
     for (const v1::Judgement& judgement : request.judgements()) {
-      RETURN_IF_ERROR(batch.Add(head, judgement));
+      RETURN_IF_ERROR(batch.Add(head, judgement, PointUse::kName));
       ids.push_back(batch.rows.back().id());
     }
     const int64_t before = head.judgements;

@@ -15,10 +15,11 @@ absl::Status ReadDescription(store::Connection& db, const store::Head& head,
   return DescribeModel(head, row, description);
 }
 
-absl::Status CancelJobsFor(store::Connection& db, int64_t uid,
+absl::Status CancelJobsFor(store::Connection& db, const store::Head& head,
                            int64_t version) {
   return CancelUnfinishedJobs(
-      db, uid, absl::StrFormat("a user activated model %d", version));
+      db, head.uid, absl::StrFormat("a user activated model %d", version),
+      head.copy_job);
 }
 
 }  // namespace
@@ -84,8 +85,9 @@ absl::Status ImportModel(const Mutation& mutation, ModelMaker make,
 
 absl::Status CancelJobsFor(store::Store& store, const store::Schema& schema,
                            int64_t version) {
-  return store.Write([&](store::Connection& db) {
-    return CancelJobsFor(db, schema.uid, version);
+  return store.Write([&](store::Connection& db) -> absl::Status {
+    ASSIGN_OR_RETURN(const store::Head head, store::ReadHead(db, schema));
+    return CancelJobsFor(db, head, version);
   });
 }
 
@@ -95,7 +97,7 @@ absl::Status ActivateModel(const Mutation& mutation, int64_t uid,
                             store::Head& head) -> absl::Status {
     RETURN_IF_ERROR(nearbound::ActivateModel(db, head, version));
     head.auto_training_paused = 1;
-    RETURN_IF_ERROR(CancelJobsFor(db, head.uid, version));
+    RETURN_IF_ERROR(CancelJobsFor(db, head, version));
     return ReadDescription(db, head, version, reply);
   };
   return mutation.WriteVersion(activate, {}, uid);

@@ -1,6 +1,7 @@
 #include "server/store/operations/mutation.h"
 
 #include "base/status.h"
+#include "server/store/operations/handover.h"
 #include "server/store/records.h"
 #include "server/store/requests.h"
 
@@ -67,8 +68,14 @@ absl::Status Mutation::WriteVersion(Change change,
   return WriteOnce(*this, options,
                    [&](store::Connection& db, store::VersionBatch& versions) {
                      return versions.Write(
-                         db, collection, uid,
-                         [&](store::Head& head) { return change(db, head); });
+                         db, collection, embedded_for != 0 ? embedded_for : uid,
+                         [&](store::Head& head) -> absl::Status {
+                           if (uid != 0 && uid != head.uid)
+                             return store::NoSuchCollection(collection);
+                           if (changes_contents)
+                             RETURN_IF_ERROR(CheckWritable(db, head, named));
+                           return change(db, head);
+                         });
                    });
 }
 

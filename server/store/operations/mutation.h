@@ -46,6 +46,11 @@ struct Mutation {
   std::function<absl::Status(const store::Head&)> describe;
   // Called after the commit with that head, or with null for a repeat.
   std::function<void(const store::Head*)> committed;
+
+  // Whether it changes items, judgements or feedback, which a copy follows.
+  bool changes_contents = false;
+  // If not 0, the collection that the request's texts were embedded for.
+  int64_t embedded_for = 0;
 };
 
 // The most rows that a write may change and still share a transaction.

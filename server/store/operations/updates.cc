@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "server/store/fields.h"
 #include "server/store/records.h"
+#include "server/store/text.h"
 #include "server/store/validation.h"
 
 namespace nearbound::operations {
@@ -23,6 +24,14 @@ absl::Status CheckChange(const auto& change, const Place& place) {
     return InvalidArgument("%s both sets and unsets the field \"%.200s\"",
                            place.ToString(), name);
   }
+  return absl::OkStatus();
+}
+
+absl::Status CheckLeavesText(const store::Schema& schema, const auto& change) {
+  for (const auto& [name, value] : change.set())
+    RETURN_IF_ERROR(CheckNotTextField(schema, name, "an update"));
+  for (const std::string& name : change.unset())
+    RETURN_IF_ERROR(CheckNotTextField(schema, name, "an update"));
   return absl::OkStatus();
 }
 
@@ -65,6 +74,9 @@ class Update {
   // Returns how many items it changed.
   absl::StatusOr<size_t> Apply(store::Connection& db, store::Head& head,
                                const Workers::StopCheck& stop) {
+    RETURN_IF_ERROR(CheckLeavesText(head, request_));
+    for (const v1::ItemUpdate& update : request_.updates())
+      RETURN_IF_ERROR(CheckLeavesText(head, update));
     ASSIGN_OR_RETURN(
         Fields fields, uses_.Admit(*head.fields, [&](size_t i) -> std::string {
           if (i == request_.updates_size()) return "the request";

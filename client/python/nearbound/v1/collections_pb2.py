@@ -15,47 +15,51 @@ from nearbound.v1 import feedback_pb2 as nearbound_dot_v1_dot_feedback__pb2
 from nearbound.v1 import training_pb2 as nearbound_dot_v1_dot_training__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1enearbound/v1/collections.proto\x12\x0cnearbound.v1\x1a\x1bnearbound/v1/feedback.proto\x1a\x1bnearbound/v1/training.proto\"\xb9\x01\n\x05\x46ield\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x05types\x18\x02 \x03(\x0e\x32\x18.nearbound.v1.Field.Type\"y\n\x04Type\x12\x14\n\x10TYPE_UNSPECIFIED\x10\x00\x12\x08\n\x04TEXT\x10\x01\x12\x0b\n\x07INTEGER\x10\x02\x12\n\n\x06\x44OUBLE\x10\x03\x12\x08\n\x04\x42OOL\x10\x04\x12\r\n\tTIMESTAMP\x10\x05\x12\r\n\tTEXT_LIST\x10\x06\x12\x10\n\x0cINTEGER_LIST\x10\x07\"m\n\x0c\x41utoTraining\x12\x18\n\x10\x61\x66ter_judgements\x18\x01 \x01(\r\x12\x13\n\x0blabel_field\x18\x02 \x01(\t\x12.\n\x07options\x18\x03 \x01(\x0b\x32\x1d.nearbound.v1.TrainingOptions\"\xe9\x04\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03uid\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\r\x12(\n\x06metric\x18\x04 \x01(\x0e\x32\x18.nearbound.v1.BaseMetric\x12\x31\n\rauto_training\x18\x05 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x1c\n\x14\x61uto_training_paused\x18\x06 \x01(\x08\x12\x12\n\nitem_count\x18\x07 \x01(\r\x12\x17\n\x0funindexed_count\x18\x08 \x01(\r\x12\x17\n\x0fjudgement_count\x18\t \x01(\r\x12\x1b\n\x13new_judgement_count\x18\n \x01(\r\x12\x15\n\rmodel_version\x18\x0b \x01(\x05\x12\x13\n\x0bmodel_stale\x18\x0c \x01(\x08\x12\x1c\n\x0fmeasured_recall\x18\r \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x0cmemory_bytes\x18\x0e \x01(\x04\x12\x13\n\x0b\x63reate_time\x18\x0f \x01(\t\x12\x0f\n\x07problem\x18\x10 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x11 \x01(\t\x12#\n\x06\x66ields\x18\x12 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x16\n\x0evector_columns\x18\x13 \x03(\t\x12\x1c\n\x14void_judgement_count\x18\x14 \x01(\r\x12\x16\n\x0e\x66\x65\x65\x64\x62\x61\x63k_count\x18\x15 \x01(\r\x12\'\n\x05trial\x18\x16 \x01(\x0b\x32\x18.nearbound.v1.ModelTrialB\x12\n\x10_measured_recall\"\xee\x01\n\x17\x43reateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tdimension\x18\x02 \x01(\r\x12(\n\x06metric\x18\x03 \x01(\x0e\x32\x18.nearbound.v1.BaseMetric\x12\x31\n\rauto_training\x18\x04 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12#\n\x06\x66ields\x18\x06 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x16\n\x0evector_columns\x18\x07 \x03(\t\"Z\n\x14GetCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x02 \x01(\t\x12\x13\n\x0bmodel_token\x18\x03 \x01(\t\"?\n\x16ListCollectionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"a\n\x17ListCollectionsResponse\x12-\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x18.nearbound.v1.Collection\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xce\x01\n\x17UpdateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x31\n\rauto_training\x18\x02 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x1c\n\x14\x61uto_training_fields\x18\x04 \x03(\t\x12#\n\x06\x66ields\x18\x05 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x15\n\rforget_fields\x18\x06 \x03(\t\"A\n\x17\x44\x65leteCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x1a\n\x18\x44\x65leteCollectionResponse\"D\n\x05\x41lias\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x03 \x01(\t\"H\n\x0fSetAliasRequest\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\";\n\x12ListAliasesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"T\n\x13ListAliasesResponse\x12$\n\x07\x61liases\x18\x01 \x03(\x0b\x32\x13.nearbound.v1.Alias\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"7\n\x12\x44\x65leteAliasRequest\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x15\n\x13\x44\x65leteAliasResponse*M\n\nBaseMetric\x12\x1b\n\x17\x42\x41SE_METRIC_UNSPECIFIED\x10\x00\x12\r\n\tEUCLIDEAN\x10\x01\x12\n\n\x06\x43OSINE\x10\x02\x12\x07\n\x03\x44OT\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1enearbound/v1/collections.proto\x12\x0cnearbound.v1\x1a\x1bnearbound/v1/feedback.proto\x1a\x1bnearbound/v1/training.proto\"\xb9\x01\n\x05\x46ield\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x05types\x18\x02 \x03(\x0e\x32\x18.nearbound.v1.Field.Type\"y\n\x04Type\x12\x14\n\x10TYPE_UNSPECIFIED\x10\x00\x12\x08\n\x04TEXT\x10\x01\x12\x0b\n\x07INTEGER\x10\x02\x12\n\n\x06\x44OUBLE\x10\x03\x12\x08\n\x04\x42OOL\x10\x04\x12\r\n\tTIMESTAMP\x10\x05\x12\r\n\tTEXT_LIST\x10\x06\x12\x10\n\x0cINTEGER_LIST\x10\x07\"\x84\x01\n\x0cTextSettings\x12\x10\n\x08\x65mbedder\x18\x01 \x01(\t\x12\r\n\x05\x66ield\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x14\n\x0cquery_prefix\x18\x04 \x01(\t\x12\x16\n\x0epassage_prefix\x18\x05 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x06 \x03(\x02\"m\n\x0c\x41utoTraining\x12\x18\n\x10\x61\x66ter_judgements\x18\x01 \x01(\r\x12\x13\n\x0blabel_field\x18\x02 \x01(\t\x12.\n\x07options\x18\x03 \x01(\x0b\x32\x1d.nearbound.v1.TrainingOptions\"\x93\x05\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03uid\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\r\x12(\n\x06metric\x18\x04 \x01(\x0e\x32\x18.nearbound.v1.BaseMetric\x12\x31\n\rauto_training\x18\x05 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x1c\n\x14\x61uto_training_paused\x18\x06 \x01(\x08\x12\x12\n\nitem_count\x18\x07 \x01(\r\x12\x17\n\x0funindexed_count\x18\x08 \x01(\r\x12\x17\n\x0fjudgement_count\x18\t \x01(\r\x12\x1b\n\x13new_judgement_count\x18\n \x01(\r\x12\x15\n\rmodel_version\x18\x0b \x01(\x05\x12\x13\n\x0bmodel_stale\x18\x0c \x01(\x08\x12\x1c\n\x0fmeasured_recall\x18\r \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x0cmemory_bytes\x18\x0e \x01(\x04\x12\x13\n\x0b\x63reate_time\x18\x0f \x01(\t\x12\x0f\n\x07problem\x18\x10 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x11 \x01(\t\x12#\n\x06\x66ields\x18\x12 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x16\n\x0evector_columns\x18\x13 \x03(\t\x12\x1c\n\x14void_judgement_count\x18\x14 \x01(\r\x12\x16\n\x0e\x66\x65\x65\x64\x62\x61\x63k_count\x18\x15 \x01(\r\x12\'\n\x05trial\x18\x16 \x01(\x0b\x32\x18.nearbound.v1.ModelTrial\x12(\n\x04text\x18\x17 \x01(\x0b\x32\x1a.nearbound.v1.TextSettingsB\x12\n\x10_measured_recall\"\x98\x02\n\x17\x43reateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tdimension\x18\x02 \x01(\r\x12(\n\x06metric\x18\x03 \x01(\x0e\x32\x18.nearbound.v1.BaseMetric\x12\x31\n\rauto_training\x18\x04 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12#\n\x06\x66ields\x18\x06 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x16\n\x0evector_columns\x18\x07 \x03(\t\x12(\n\x04text\x18\x08 \x01(\x0b\x32\x1a.nearbound.v1.TextSettings\"~\n\x15\x43opyCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65stination\x18\x02 \x01(\t\x12(\n\x04text\x18\x03 \x01(\x0b\x32\x1a.nearbound.v1.TextSettings\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"Z\n\x14GetCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x02 \x01(\t\x12\x13\n\x0bmodel_token\x18\x03 \x01(\t\"?\n\x16ListCollectionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"a\n\x17ListCollectionsResponse\x12-\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x18.nearbound.v1.Collection\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xce\x01\n\x17UpdateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x31\n\rauto_training\x18\x02 \x01(\x0b\x32\x1a.nearbound.v1.AutoTraining\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x1c\n\x14\x61uto_training_fields\x18\x04 \x03(\t\x12#\n\x06\x66ields\x18\x05 \x03(\x0b\x32\x13.nearbound.v1.Field\x12\x15\n\rforget_fields\x18\x06 \x03(\t\"A\n\x17\x44\x65leteCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x1a\n\x18\x44\x65leteCollectionResponse\"D\n\x05\x41lias\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x19\n\x11\x63onsistency_token\x18\x03 \x01(\t\"H\n\x0fSetAliasRequest\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\";\n\x12ListAliasesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"T\n\x13ListAliasesResponse\x12$\n\x07\x61liases\x18\x01 \x03(\x0b\x32\x13.nearbound.v1.Alias\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"7\n\x12\x44\x65leteAliasRequest\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x15\n\x13\x44\x65leteAliasResponse*M\n\nBaseMetric\x12\x1b\n\x17\x42\x41SE_METRIC_UNSPECIFIED\x10\x00\x12\r\n\tEUCLIDEAN\x10\x01\x12\n\n\x06\x43OSINE\x10\x02\x12\x07\n\x03\x44OT\x10\x03\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'nearbound.v1.collections_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _BASEMETRIC._serialized_start=2197
-  _BASEMETRIC._serialized_end=2274
+  _BASEMETRIC._serialized_start=2544
+  _BASEMETRIC._serialized_end=2621
   _FIELD._serialized_start=107
   _FIELD._serialized_end=292
   _FIELD_TYPE._serialized_start=171
   _FIELD_TYPE._serialized_end=292
-  _AUTOTRAINING._serialized_start=294
-  _AUTOTRAINING._serialized_end=403
-  _COLLECTION._serialized_start=406
-  _COLLECTION._serialized_end=1023
-  _CREATECOLLECTIONREQUEST._serialized_start=1026
-  _CREATECOLLECTIONREQUEST._serialized_end=1264
-  _GETCOLLECTIONREQUEST._serialized_start=1266
-  _GETCOLLECTIONREQUEST._serialized_end=1356
-  _LISTCOLLECTIONSREQUEST._serialized_start=1358
-  _LISTCOLLECTIONSREQUEST._serialized_end=1421
-  _LISTCOLLECTIONSRESPONSE._serialized_start=1423
-  _LISTCOLLECTIONSRESPONSE._serialized_end=1520
-  _UPDATECOLLECTIONREQUEST._serialized_start=1523
-  _UPDATECOLLECTIONREQUEST._serialized_end=1729
-  _DELETECOLLECTIONREQUEST._serialized_start=1731
-  _DELETECOLLECTIONREQUEST._serialized_end=1796
-  _DELETECOLLECTIONRESPONSE._serialized_start=1798
-  _DELETECOLLECTIONRESPONSE._serialized_end=1824
-  _ALIAS._serialized_start=1826
-  _ALIAS._serialized_end=1894
-  _SETALIASREQUEST._serialized_start=1896
-  _SETALIASREQUEST._serialized_end=1968
-  _LISTALIASESREQUEST._serialized_start=1970
-  _LISTALIASESREQUEST._serialized_end=2029
-  _LISTALIASESRESPONSE._serialized_start=2031
-  _LISTALIASESRESPONSE._serialized_end=2115
-  _DELETEALIASREQUEST._serialized_start=2117
-  _DELETEALIASREQUEST._serialized_end=2172
-  _DELETEALIASRESPONSE._serialized_start=2174
-  _DELETEALIASRESPONSE._serialized_end=2195
+  _TEXTSETTINGS._serialized_start=295
+  _TEXTSETTINGS._serialized_end=427
+  _AUTOTRAINING._serialized_start=429
+  _AUTOTRAINING._serialized_end=538
+  _COLLECTION._serialized_start=541
+  _COLLECTION._serialized_end=1200
+  _CREATECOLLECTIONREQUEST._serialized_start=1203
+  _CREATECOLLECTIONREQUEST._serialized_end=1483
+  _COPYCOLLECTIONREQUEST._serialized_start=1485
+  _COPYCOLLECTIONREQUEST._serialized_end=1611
+  _GETCOLLECTIONREQUEST._serialized_start=1613
+  _GETCOLLECTIONREQUEST._serialized_end=1703
+  _LISTCOLLECTIONSREQUEST._serialized_start=1705
+  _LISTCOLLECTIONSREQUEST._serialized_end=1768
+  _LISTCOLLECTIONSRESPONSE._serialized_start=1770
+  _LISTCOLLECTIONSRESPONSE._serialized_end=1867
+  _UPDATECOLLECTIONREQUEST._serialized_start=1870
+  _UPDATECOLLECTIONREQUEST._serialized_end=2076
+  _DELETECOLLECTIONREQUEST._serialized_start=2078
+  _DELETECOLLECTIONREQUEST._serialized_end=2143
+  _DELETECOLLECTIONRESPONSE._serialized_start=2145
+  _DELETECOLLECTIONRESPONSE._serialized_end=2171
+  _ALIAS._serialized_start=2173
+  _ALIAS._serialized_end=2241
+  _SETALIASREQUEST._serialized_start=2243
+  _SETALIASREQUEST._serialized_end=2315
+  _LISTALIASESREQUEST._serialized_start=2317
+  _LISTALIASESREQUEST._serialized_end=2376
+  _LISTALIASESRESPONSE._serialized_start=2378
+  _LISTALIASESRESPONSE._serialized_end=2462
+  _DELETEALIASREQUEST._serialized_start=2464
+  _DELETEALIASREQUEST._serialized_end=2519
+  _DELETEALIASRESPONSE._serialized_start=2521
+  _DELETEALIASRESPONSE._serialized_end=2542
 # @@protoc_insertion_point(module_scope)

@@ -33,7 +33,7 @@ class AutoTraining(_message.Message):
     def __init__(self, after_judgements: _Optional[int] = ..., label_field: _Optional[str] = ..., options: _Optional[_Union[_training_pb2.TrainingOptions, _Mapping]] = ...) -> None: ...
 
 class Collection(_message.Message):
-    __slots__ = ["auto_training", "auto_training_paused", "consistency_token", "create_time", "dimension", "feedback_count", "fields", "item_count", "judgement_count", "measured_recall", "memory_bytes", "metric", "model_stale", "model_version", "name", "new_judgement_count", "problem", "trial", "uid", "unindexed_count", "vector_columns", "void_judgement_count"]
+    __slots__ = ["auto_training", "auto_training_paused", "consistency_token", "create_time", "dimension", "feedback_count", "fields", "item_count", "judgement_count", "measured_recall", "memory_bytes", "metric", "model_stale", "model_version", "name", "new_judgement_count", "problem", "text", "trial", "uid", "unindexed_count", "vector_columns", "void_judgement_count"]
     AUTO_TRAINING_FIELD_NUMBER: _ClassVar[int]
     AUTO_TRAINING_PAUSED_FIELD_NUMBER: _ClassVar[int]
     CONSISTENCY_TOKEN_FIELD_NUMBER: _ClassVar[int]
@@ -51,6 +51,7 @@ class Collection(_message.Message):
     NAME_FIELD_NUMBER: _ClassVar[int]
     NEW_JUDGEMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
     TRIAL_FIELD_NUMBER: _ClassVar[int]
     UID_FIELD_NUMBER: _ClassVar[int]
     UNINDEXED_COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -73,21 +74,35 @@ class Collection(_message.Message):
     name: str
     new_judgement_count: int
     problem: str
+    text: TextSettings
     trial: _feedback_pb2.ModelTrial
     uid: str
     unindexed_count: int
     vector_columns: _containers.RepeatedScalarFieldContainer[str]
     void_judgement_count: int
-    def __init__(self, name: _Optional[str] = ..., uid: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., auto_training_paused: bool = ..., item_count: _Optional[int] = ..., unindexed_count: _Optional[int] = ..., judgement_count: _Optional[int] = ..., new_judgement_count: _Optional[int] = ..., model_version: _Optional[int] = ..., model_stale: bool = ..., measured_recall: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., create_time: _Optional[str] = ..., problem: _Optional[str] = ..., consistency_token: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., vector_columns: _Optional[_Iterable[str]] = ..., void_judgement_count: _Optional[int] = ..., feedback_count: _Optional[int] = ..., trial: _Optional[_Union[_feedback_pb2.ModelTrial, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., uid: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., auto_training_paused: bool = ..., item_count: _Optional[int] = ..., unindexed_count: _Optional[int] = ..., judgement_count: _Optional[int] = ..., new_judgement_count: _Optional[int] = ..., model_version: _Optional[int] = ..., model_stale: bool = ..., measured_recall: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., create_time: _Optional[str] = ..., problem: _Optional[str] = ..., consistency_token: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., vector_columns: _Optional[_Iterable[str]] = ..., void_judgement_count: _Optional[int] = ..., feedback_count: _Optional[int] = ..., trial: _Optional[_Union[_feedback_pb2.ModelTrial, _Mapping]] = ..., text: _Optional[_Union[TextSettings, _Mapping]] = ...) -> None: ...
+
+class CopyCollectionRequest(_message.Message):
+    __slots__ = ["collection", "destination", "request_id", "text"]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    DESTINATION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    collection: str
+    destination: str
+    request_id: str
+    text: TextSettings
+    def __init__(self, collection: _Optional[str] = ..., destination: _Optional[str] = ..., text: _Optional[_Union[TextSettings, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class CreateCollectionRequest(_message.Message):
-    __slots__ = ["auto_training", "collection", "dimension", "fields", "metric", "request_id", "vector_columns"]
+    __slots__ = ["auto_training", "collection", "dimension", "fields", "metric", "request_id", "text", "vector_columns"]
     AUTO_TRAINING_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     DIMENSION_FIELD_NUMBER: _ClassVar[int]
     FIELDS_FIELD_NUMBER: _ClassVar[int]
     METRIC_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
     VECTOR_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     auto_training: AutoTraining
     collection: str
@@ -95,8 +110,9 @@ class CreateCollectionRequest(_message.Message):
     fields: _containers.RepeatedCompositeFieldContainer[Field]
     metric: BaseMetric
     request_id: str
+    text: TextSettings
     vector_columns: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, collection: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., request_id: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., vector_columns: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, collection: _Optional[str] = ..., dimension: _Optional[int] = ..., metric: _Optional[_Union[BaseMetric, str]] = ..., auto_training: _Optional[_Union[AutoTraining, _Mapping]] = ..., request_id: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., vector_columns: _Optional[_Iterable[str]] = ..., text: _Optional[_Union[TextSettings, _Mapping]] = ...) -> None: ...
 
 class DeleteAliasRequest(_message.Message):
     __slots__ = ["alias", "request_id"]
@@ -191,6 +207,22 @@ class SetAliasRequest(_message.Message):
     collection: str
     request_id: str
     def __init__(self, alias: _Optional[str] = ..., collection: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class TextSettings(_message.Message):
+    __slots__ = ["embedder", "field", "fingerprint", "language", "passage_prefix", "query_prefix"]
+    EMBEDDER_FIELD_NUMBER: _ClassVar[int]
+    FIELD_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    PASSAGE_PREFIX_FIELD_NUMBER: _ClassVar[int]
+    QUERY_PREFIX_FIELD_NUMBER: _ClassVar[int]
+    embedder: str
+    field: str
+    fingerprint: _containers.RepeatedScalarFieldContainer[float]
+    language: str
+    passage_prefix: str
+    query_prefix: str
+    def __init__(self, embedder: _Optional[str] = ..., field: _Optional[str] = ..., language: _Optional[str] = ..., query_prefix: _Optional[str] = ..., passage_prefix: _Optional[str] = ..., fingerprint: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class UpdateCollectionRequest(_message.Message):
     __slots__ = ["auto_training", "auto_training_fields", "collection", "fields", "forget_fields", "request_id"]

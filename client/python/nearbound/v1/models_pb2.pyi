@@ -31,6 +31,32 @@ class CancelJobRequest(_message.Message):
     request_id: str
     def __init__(self, collection: _Optional[str] = ..., id: _Optional[int] = ..., request_id: _Optional[str] = ...) -> None: ...
 
+class Copy(_message.Message):
+    __slots__ = ["comparison", "copied_feedback", "dropped_feedback", "embeds", "ready", "source", "source_uid", "source_version", "stranded_feedback_count", "stranded_judgement_count", "training_job"]
+    COMPARISON_FIELD_NUMBER: _ClassVar[int]
+    COPIED_FEEDBACK_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FEEDBACK_FIELD_NUMBER: _ClassVar[int]
+    EMBEDS_FIELD_NUMBER: _ClassVar[int]
+    READY_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_UID_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    STRANDED_FEEDBACK_COUNT_FIELD_NUMBER: _ClassVar[int]
+    STRANDED_JUDGEMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TRAINING_JOB_FIELD_NUMBER: _ClassVar[int]
+    comparison: ScoreModelsResponse
+    copied_feedback: int
+    dropped_feedback: int
+    embeds: bool
+    ready: bool
+    source: str
+    source_uid: str
+    source_version: int
+    stranded_feedback_count: int
+    stranded_judgement_count: int
+    training_job: int
+    def __init__(self, source: _Optional[str] = ..., source_uid: _Optional[str] = ..., embeds: bool = ..., ready: bool = ..., comparison: _Optional[_Union[ScoreModelsResponse, _Mapping]] = ..., stranded_judgement_count: _Optional[int] = ..., stranded_feedback_count: _Optional[int] = ..., training_job: _Optional[int] = ..., source_version: _Optional[int] = ..., copied_feedback: _Optional[int] = ..., dropped_feedback: _Optional[int] = ...) -> None: ...
+
 class DeleteModelRequest(_message.Message):
     __slots__ = ["collection", "request_id", "version"]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
@@ -119,13 +145,14 @@ class ImportModelRequest(_message.Message):
     def __init__(self, collection: _Optional[str] = ..., file: _Optional[bytes] = ..., matrix: _Optional[_Union[ImportModelRequest.Matrix, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ["activated", "automatic", "collection", "create_time", "deduplication", "end_time", "error", "id", "model_token", "model_version", "new_judgement_count", "on_trial", "progress", "report", "stage", "state", "won_trial"]
+    __slots__ = ["activated", "automatic", "collection", "copy", "create_time", "deduplication", "end_time", "error", "id", "model_token", "model_version", "new_judgement_count", "on_trial", "progress", "report", "stage", "state", "won_trial"]
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     ACTIVATED_FIELD_NUMBER: _ClassVar[int]
     AUTOMATIC_FIELD_NUMBER: _ClassVar[int]
     CANCELLED: Job.State
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    COPY_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     DEDUPLICATION_FIELD_NUMBER: _ClassVar[int]
     END_TIME_FIELD_NUMBER: _ClassVar[int]
@@ -148,6 +175,7 @@ class Job(_message.Message):
     activated: bool
     automatic: bool
     collection: str
+    copy: Copy
     create_time: str
     deduplication: _duplicates_pb2.Deduplication
     end_time: str
@@ -162,7 +190,7 @@ class Job(_message.Message):
     stage: str
     state: Job.State
     won_trial: _feedback_pb2.ModelTrial
-    def __init__(self, collection: _Optional[str] = ..., id: _Optional[int] = ..., state: _Optional[_Union[Job.State, str]] = ..., progress: _Optional[float] = ..., stage: _Optional[str] = ..., automatic: bool = ..., model_version: _Optional[int] = ..., activated: bool = ..., report: _Optional[_Union[_training_pb2.TrainingReport, _Mapping]] = ..., error: _Optional[str] = ..., create_time: _Optional[str] = ..., end_time: _Optional[str] = ..., model_token: _Optional[str] = ..., new_judgement_count: _Optional[int] = ..., on_trial: bool = ..., won_trial: _Optional[_Union[_feedback_pb2.ModelTrial, _Mapping]] = ..., deduplication: _Optional[_Union[_duplicates_pb2.Deduplication, _Mapping]] = ...) -> None: ...
+    def __init__(self, collection: _Optional[str] = ..., id: _Optional[int] = ..., state: _Optional[_Union[Job.State, str]] = ..., progress: _Optional[float] = ..., stage: _Optional[str] = ..., automatic: bool = ..., model_version: _Optional[int] = ..., activated: bool = ..., report: _Optional[_Union[_training_pb2.TrainingReport, _Mapping]] = ..., error: _Optional[str] = ..., create_time: _Optional[str] = ..., end_time: _Optional[str] = ..., model_token: _Optional[str] = ..., new_judgement_count: _Optional[int] = ..., on_trial: bool = ..., won_trial: _Optional[_Union[_feedback_pb2.ModelTrial, _Mapping]] = ..., deduplication: _Optional[_Union[_duplicates_pb2.Deduplication, _Mapping]] = ..., copy: _Optional[_Union[Copy, _Mapping]] = ...) -> None: ...
 
 class LabelledQuery(_message.Message):
     __slots__ = ["label", "point"]

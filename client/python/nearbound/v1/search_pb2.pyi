@@ -1,5 +1,6 @@
 from nearbound.v1 import items_pb2 as _items_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
@@ -110,7 +111,7 @@ class EmbedResponse(_message.Message):
     def __init__(self, model_version: _Optional[int] = ..., embeddings: _Optional[_Iterable[_Union[_items_pb2.Vector, _Mapping]]] = ..., model_token: _Optional[str] = ...) -> None: ...
 
 class Neighbor(_message.Message):
-    __slots__ = ["distance", "group", "id", "match_probability", "metadata", "vector"]
+    __slots__ = ["distance", "group", "id", "match_probability", "metadata", "score", "vector"]
     class MetadataEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -123,14 +124,16 @@ class Neighbor(_message.Message):
     ID_FIELD_NUMBER: _ClassVar[int]
     MATCH_PROBABILITY_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
     VECTOR_FIELD_NUMBER: _ClassVar[int]
     distance: float
     group: int
     id: str
     match_probability: float
     metadata: _containers.MessageMap[str, _items_pb2.Value]
+    score: float
     vector: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, id: _Optional[str] = ..., distance: _Optional[float] = ..., match_probability: _Optional[float] = ..., metadata: _Optional[_Mapping[str, _items_pb2.Value]] = ..., vector: _Optional[_Iterable[float]] = ..., group: _Optional[int] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., distance: _Optional[float] = ..., match_probability: _Optional[float] = ..., metadata: _Optional[_Mapping[str, _items_pb2.Value]] = ..., vector: _Optional[_Iterable[float]] = ..., group: _Optional[int] = ..., score: _Optional[float] = ...) -> None: ...
 
 class PointPair(_message.Message):
     __slots__ = ["a", "b"]
@@ -141,7 +144,9 @@ class PointPair(_message.Message):
     def __init__(self, a: _Optional[_Union[_items_pb2.Point, _Mapping]] = ..., b: _Optional[_Union[_items_pb2.Point, _Mapping]] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ["collection", "consistency_token", "exact", "exclude", "filter", "group_by", "group_size", "include_metadata", "include_vectors", "interleave", "k", "like", "max_distance", "max_reply_bytes", "min_probability", "model_token", "model_version", "offset", "preview_model_version", "queries", "recall", "unlike"]
+    __slots__ = ["collection", "consistency_token", "exact", "exclude", "filter", "group_by", "group_size", "include_metadata", "include_vectors", "interleave", "k", "like", "max_distance", "max_reply_bytes", "min_probability", "mode", "model_token", "model_version", "offset", "preview_model_version", "queries", "recall", "unlike"]
+    class Mode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     CONSISTENCY_TOKEN_FIELD_NUMBER: _ClassVar[int]
     EXACT_FIELD_NUMBER: _ClassVar[int]
@@ -149,9 +154,11 @@ class SearchRequest(_message.Message):
     FILTER_FIELD_NUMBER: _ClassVar[int]
     GROUP_BY_FIELD_NUMBER: _ClassVar[int]
     GROUP_SIZE_FIELD_NUMBER: _ClassVar[int]
+    HYBRID: SearchRequest.Mode
     INCLUDE_METADATA_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_VECTORS_FIELD_NUMBER: _ClassVar[int]
     INTERLEAVE_FIELD_NUMBER: _ClassVar[int]
+    KEYWORDS: SearchRequest.Mode
     K_FIELD_NUMBER: _ClassVar[int]
     LIKE_FIELD_NUMBER: _ClassVar[int]
     MAX_DISTANCE_FIELD_NUMBER: _ClassVar[int]
@@ -159,11 +166,14 @@ class SearchRequest(_message.Message):
     MIN_PROBABILITY_FIELD_NUMBER: _ClassVar[int]
     MODEL_TOKEN_FIELD_NUMBER: _ClassVar[int]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    MODE_FIELD_NUMBER: _ClassVar[int]
+    MODE_UNSPECIFIED: SearchRequest.Mode
     OFFSET_FIELD_NUMBER: _ClassVar[int]
     PREVIEW_MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     QUERIES_FIELD_NUMBER: _ClassVar[int]
     RECALL_FIELD_NUMBER: _ClassVar[int]
     UNLIKE_FIELD_NUMBER: _ClassVar[int]
+    VECTORS: SearchRequest.Mode
     collection: str
     consistency_token: str
     exact: bool
@@ -179,6 +189,7 @@ class SearchRequest(_message.Message):
     max_distance: float
     max_reply_bytes: int
     min_probability: float
+    mode: SearchRequest.Mode
     model_token: str
     model_version: int
     offset: int
@@ -186,7 +197,7 @@ class SearchRequest(_message.Message):
     queries: _containers.RepeatedCompositeFieldContainer[_items_pb2.Point]
     recall: float
     unlike: _containers.RepeatedCompositeFieldContainer[_items_pb2.Point]
-    def __init__(self, collection: _Optional[str] = ..., queries: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ..., k: _Optional[int] = ..., filter: _Optional[str] = ..., max_distance: _Optional[float] = ..., model_version: _Optional[int] = ..., min_probability: _Optional[float] = ..., exact: bool = ..., recall: _Optional[float] = ..., include_metadata: bool = ..., include_vectors: bool = ..., preview_model_version: _Optional[int] = ..., max_reply_bytes: _Optional[int] = ..., consistency_token: _Optional[str] = ..., model_token: _Optional[str] = ..., exclude: _Optional[_Iterable[str]] = ..., offset: _Optional[int] = ..., group_by: _Optional[str] = ..., group_size: _Optional[int] = ..., like: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ..., unlike: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ..., interleave: bool = ...) -> None: ...
+    def __init__(self, collection: _Optional[str] = ..., queries: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ..., k: _Optional[int] = ..., filter: _Optional[str] = ..., max_distance: _Optional[float] = ..., model_version: _Optional[int] = ..., min_probability: _Optional[float] = ..., exact: bool = ..., recall: _Optional[float] = ..., include_metadata: bool = ..., include_vectors: bool = ..., preview_model_version: _Optional[int] = ..., max_reply_bytes: _Optional[int] = ..., consistency_token: _Optional[str] = ..., model_token: _Optional[str] = ..., exclude: _Optional[_Iterable[str]] = ..., offset: _Optional[int] = ..., group_by: _Optional[str] = ..., group_size: _Optional[int] = ..., like: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ..., unlike: _Optional[_Iterable[_Union[_items_pb2.Point, _Mapping]]] = ..., interleave: bool = ..., mode: _Optional[_Union[SearchRequest.Mode, str]] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
     __slots__ = ["details_missing", "model_token", "results"]

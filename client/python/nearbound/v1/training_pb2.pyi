@@ -218,11 +218,12 @@ class TrainingOptions(_message.Message):
     def __init__(self, seed: _Optional[int] = ..., loss: _Optional[_Union[Loss, str]] = ..., restriction: _Optional[_Union[Restriction, str]] = ..., p: _Optional[int] = ..., omega: _Optional[float] = ..., head: _Optional[_Union[Head, str]] = ..., output_dimension: _Optional[int] = ..., hidden_units: _Optional[int] = ..., start: _Optional[_Union[Start, str]] = ..., scale_columns: bool = ..., normalize: bool = ..., deviation: _Optional[float] = ..., similar_margin: _Optional[float] = ..., dissimilar_margin: _Optional[float] = ..., sharpness: _Optional[float] = ..., regularization: _Optional[float] = ..., learning_rate: _Optional[float] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., merge_groups: bool = ..., batch_negative_weight: _Optional[float] = ..., neighbor_share: _Optional[float] = ..., input_noise: _Optional[float] = ..., label_doubt: _Optional[float] = ..., shrinkage: _Optional[float] = ..., emphasis: _Optional[float] = ..., hard_negatives: _Optional[int] = ..., localize: bool = ..., dot_product: bool = ...) -> None: ...
 
 class TrainingReport(_message.Message):
-    __slots__ = ["candidate", "counts", "explanation", "gain", "label_field", "live", "live_version", "loss_curve", "measure", "prediction_error", "raw", "recipe", "trials", "unjudged_share", "verdict"]
+    __slots__ = ["candidate", "counts", "explanation", "gain", "keyword_weight", "label_field", "live", "live_version", "loss_curve", "measure", "prediction_error", "raw", "recipe", "trials", "unjudged_share", "verdict"]
     CANDIDATE_FIELD_NUMBER: _ClassVar[int]
     COUNTS_FIELD_NUMBER: _ClassVar[int]
     EXPLANATION_FIELD_NUMBER: _ClassVar[int]
     GAIN_FIELD_NUMBER: _ClassVar[int]
+    KEYWORD_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_FIELD_NUMBER: _ClassVar[int]
     LIVE_FIELD_NUMBER: _ClassVar[int]
     LIVE_VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -238,6 +239,7 @@ class TrainingReport(_message.Message):
     counts: TrainingCounts
     explanation: str
     gain: Interval
+    keyword_weight: float
     label_field: str
     live: ModelScore
     live_version: int
@@ -249,7 +251,7 @@ class TrainingReport(_message.Message):
     trials: _containers.RepeatedCompositeFieldContainer[Trial]
     unjudged_share: float
     verdict: Verdict
-    def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., explanation: _Optional[str] = ..., recipe: _Optional[_Union[TrainingOptions, _Mapping]] = ..., measure: _Optional[_Union[Measure, str]] = ..., raw: _Optional[_Union[ModelScore, _Mapping]] = ..., live: _Optional[_Union[ModelScore, _Mapping]] = ..., candidate: _Optional[_Union[ModelScore, _Mapping]] = ..., gain: _Optional[_Union[Interval, _Mapping]] = ..., live_version: _Optional[int] = ..., loss_curve: _Optional[_Iterable[_Union[LossPoint, _Mapping]]] = ..., trials: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ..., counts: _Optional[_Union[TrainingCounts, _Mapping]] = ..., unjudged_share: _Optional[float] = ..., label_field: _Optional[str] = ..., prediction_error: _Optional[float] = ...) -> None: ...
+    def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., explanation: _Optional[str] = ..., recipe: _Optional[_Union[TrainingOptions, _Mapping]] = ..., measure: _Optional[_Union[Measure, str]] = ..., raw: _Optional[_Union[ModelScore, _Mapping]] = ..., live: _Optional[_Union[ModelScore, _Mapping]] = ..., candidate: _Optional[_Union[ModelScore, _Mapping]] = ..., gain: _Optional[_Union[Interval, _Mapping]] = ..., live_version: _Optional[int] = ..., loss_curve: _Optional[_Iterable[_Union[LossPoint, _Mapping]]] = ..., trials: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ..., counts: _Optional[_Union[TrainingCounts, _Mapping]] = ..., unjudged_share: _Optional[float] = ..., label_field: _Optional[str] = ..., prediction_error: _Optional[float] = ..., keyword_weight: _Optional[float] = ...) -> None: ...
 
 class Trial(_message.Message):
     __slots__ = ["recipe", "validation_score"]

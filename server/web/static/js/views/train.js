@@ -132,7 +132,8 @@ export async function trainView(page) {
   const past = h('div', 'slot');
   let followed = 0;
   const update = async () => {
-    const {jobs} = await call('ListJobs', {collection: page.name}, page.signal);
+    const listed = await call('ListJobs', {collection: page.name}, page.signal);
+    const jobs = listed.jobs.filter((job) => !job.deduplication && !job.copy);
     if (jobs.length === 0) return;
     refill(past, jobHistory(page, jobs));
     // The one that is running, else the newest.

@@ -1,4 +1,4 @@
-#include "server/engine/metadata_cache.h"
+#include "server/engine/recent_cache.h"
 
 namespace nearbound {
 namespace {
@@ -7,7 +7,7 @@ constexpr size_t kEntryOverhead = 192;
 
 }  // namespace
 
-std::optional<std::string> MetadataCache::Find(std::string_view id) {
+std::optional<std::string> RecentCache::Find(std::string_view id) {
   const absl::string_view key(id.data(), id.size());
   const MutexLock lock(mutex_);
   if (const auto found = young_.find(key); found != young_.end()) {
@@ -19,19 +19,19 @@ std::optional<std::string> MetadataCache::Find(std::string_view id) {
   return node.mapped();
 }
 
-uint64_t MetadataCache::epoch() const {
+uint64_t RecentCache::epoch() const {
   const MutexLock lock(mutex_);
   return epoch_;
 }
 
-void MetadataCache::Insert(std::string_view id, std::string_view metadata,
-                           uint64_t epoch) {
+void RecentCache::Insert(std::string_view id, std::string_view value,
+                         uint64_t epoch) {
   const MutexLock lock(mutex_);
-  if (epoch == epoch_) InsertLocked(id, std::string(metadata));
+  if (epoch == epoch_) InsertLocked(id, std::string(value));
 }
 
-void MetadataCache::InsertLocked(std::string_view id, std::string metadata) {
-  const size_t bytes = id.size() + metadata.size() + kEntryOverhead;
+void RecentCache::InsertLocked(std::string_view id, std::string value) {
+  const size_t bytes = id.size() + value.size() + kEntryOverhead;
   const auto grow = [&](MemoryBudget::Reservation& held) {
     return held.bytes() + bytes <= capacity_ / 2 &&
            held.Grow(bytes, MemoryBudget::Purpose::kCache, "").ok();
@@ -40,16 +40,16 @@ void MetadataCache::InsertLocked(std::string_view id, std::string metadata) {
     Age();
     if (!grow(young_bytes_)) return;
   }
-  young_[std::string(id)] = std::move(metadata);
+  young_[std::string(id)] = std::move(value);
 }
 
-void MetadataCache::Age() {
+void RecentCache::Age() {
   old_ = std::exchange(young_, {});
   old_bytes_.Resize(young_bytes_.bytes());
   young_bytes_.Resize(0);
 }
 
-void MetadataCache::Forget(std::span<const std::string> ids) {
+void RecentCache::Forget(std::span<const std::string> ids) {
   if (ids.empty()) return;
   const MutexLock lock(mutex_);
   ++epoch_;
@@ -59,7 +59,7 @@ void MetadataCache::Forget(std::span<const std::string> ids) {
   }
 }
 
-void MetadataCache::Clear() {
+void RecentCache::Clear() {
   const MutexLock lock(mutex_);
   ++epoch_;
   Age();

@@ -13,11 +13,11 @@
 
 namespace nearbound {
 
-// The encoded metadata of recently returned items. Thread-safe.
-class MetadataCache {
+// The values that were used last, by their keys. Thread-safe.
+class RecentCache {
  public:
   // It keeps less while `memory` is short.
-  MetadataCache(size_t capacity_bytes, MemoryBudget& memory)
+  RecentCache(size_t capacity_bytes, MemoryBudget& memory)
       : capacity_(capacity_bytes),
         young_bytes_(memory.Hold()),
         old_bytes_(memory.Hold()) {}
@@ -27,13 +27,13 @@ class MetadataCache {
   // Take this before reading the store, and pass it to Insert, which then drops
   // a value that a write may have overtaken.
   uint64_t epoch() const;
-  void Insert(std::string_view id, std::string_view metadata, uint64_t epoch);
+  void Insert(std::string_view id, std::string_view value, uint64_t epoch);
 
   void Forget(std::span<const std::string> ids);
   void Clear();
 
  private:
-  void InsertLocked(std::string_view id, std::string metadata)
+  void InsertLocked(std::string_view id, std::string value)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Age() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
