@@ -152,8 +152,9 @@ def test_training_learns_how_much_keywords_count(client, keywords_help):
     collection.upsert(range(900), vectors, text=items)
 
     def given(rows):
-        return Texts(queries[rows], noise[rows]) if keywords_help else Texts(queries[::-1][rows],
-                                                                             (vectors + 0.5 * noise)[rows])
+        if keywords_help:
+            return Texts([" ".join(text.split()[:6]) for text in items[rows]], noise[rows])
+        return Texts(queries[::-1][rows], (vectors + 0.5 * noise)[rows])
 
     def first_hits():
         return np.mean(collection.search(given(slice(600, 900))).ids[:, 0].astype(int) == np.arange(600, 900))
