@@ -39,7 +39,8 @@ std::string SuggestionsCsv(const v1::SuggestPairsResponse& reply) {
       cells.insert(cells.end(), {MetadataCell(pair.a(), field),
                                  MetadataCell(pair.b(), field)});
     }
-    cells.insert(cells.end(), {absl::StrCat(pair.distance()), "suggested",
+    cells.insert(cells.end(), {absl::StrCat(pair.distance()),
+                               reply.for_trial() ? "trial" : "suggested",
                                absl::StrCat(pair.model_version())});
     text += CsvLine(cells);
   }

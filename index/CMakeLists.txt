@@ -24,6 +24,6 @@ nearbound_library(nearbound_index
     graph/saved_graph.cc graph/tuning.cc graph/walk.cc
     rows/ids.cc rows/pages.cc
     storage/section_file.cc storage/segment_folder.cc
-    text/analyzer.cc text/bm25.cc text/postings.cc
+    text/analyzer.cc text/bm25.cc text/columns.cc text/postings.cc
   PUBLIC nearbound_metric
   PRIVATE faiss highway ICU::uc ${STEMMER} OpenMP::OpenMP_CXX roaring::roaring taocpp::pegtl)

@@ -235,7 +235,6 @@ class Search {
     const bool mixes = options_.exact && !goal_.vector.empty();
     const auto floor = [&] { return mixes ? 0 : -ranking_.bound(); };
     const auto offer = [&](Row row, float match) {
-      if (!ranking_.Allows(row)) return floor();
       if (!mixes) {
         ranking_.Offer({-match, row});
       } else if (const float distance =
@@ -248,7 +247,9 @@ class Search {
       return floor();
     };
     return KeywordScorer(segment.postings, *keywords_)
-        .Scan(floor(), offer, workers_);
+        .Scan(
+            floor(), [&](Row row) { return ranking_.Allows(row); }, offer,
+            workers_);
   }
 
   const KeywordQuery* const keywords_;

@@ -158,7 +158,7 @@ absl::StatusOr<std::shared_ptr<const Segment>> Segment::Open(
   ForEachArray(contents,
                [&](auto& array) { View(file.section(next++), array); });
 
-  const std::shared_ptr<Segment> segment(
+  std::shared_ptr<Segment> segment(
       new Segment(std::move(contents), std::move(file), memory, standby));
   segment->name_ = std::move(opened.name);
   if (!standby && segment->file_bytes() <= kSmallFileBytes)

@@ -136,6 +136,8 @@ absl::Status TrainingOptions::ValidateFor(size_t dimension) const {
 
 Recipe WithPinned(Recipe recipe, const TrainingOptions& options) {
   ForEachSetting(recipe, options, [](auto& setting, const auto& pinned) {
+    // NOLINTNEXTLINE(bugprone-optional-value-conversion): most are not
+    // optional.
     if (pinned) setting = *pinned;
   });
   return recipe;

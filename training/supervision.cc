@@ -21,6 +21,7 @@ bool InShare(uint64_t key, double share) {
 
 std::vector<uint32_t> JudgedAnchors(const Supervision& supervision) {
   std::vector<uint32_t> anchors;
+  anchors.reserve(supervision.judgement_count());
   for (const JudgedPair& pair : supervision.pairs) {
     anchors.push_back(pair.anchor);
   }

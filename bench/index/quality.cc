@@ -36,6 +36,7 @@ std::vector<float> DistancesFrom(std::span<const float> point,
                                  const Matrix& vectors,
                                  const Distance& distance) {
   std::vector<float> distances;
+  distances.reserve(vectors.rows());
   for (size_t i = 0; i < vectors.rows(); ++i)
     distances.push_back(distance(point, vectors.row(i)));
   return distances;

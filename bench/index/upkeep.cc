@@ -35,6 +35,7 @@ void CheckAgainstSlowReference(const Distance& distance, const Matrix& vectors,
                                std::span<const float> query,
                                std::span<const Neighbor> found) {
   std::vector<std::pair<float, std::string>> all;
+  all.reserve(vectors.rows());
   for (size_t row = 0; row < vectors.rows(); ++row) {
     all.emplace_back(distance(query, vectors.row(row)), std::to_string(row));
   }

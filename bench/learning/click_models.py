@@ -57,7 +57,7 @@ CLICK_MODELS: dict[str, ClickModel] = {"position": position_based, "cascade": ca
 
 def with_favorites(shown: Rows, clicks: Flags, favorites: Rows, share: float,
                    random: np.random.Generator) -> tuple[list[list[int]], list[list[bool]]]:
-    """Puts one of `favorites` at a random place of some pages, where it draws `share` more clicks whatever the query."""
+    """Puts one of `favorites` at a random place of some pages, where it draws `share` more clicks for any query."""
     pages, clicked = shown.tolist(), clicks.tolist()
     for search in random.permutation(len(pages))[:round(share * clicks.sum() / FAVORITE_APPEAL)]:
         item, place = int(random.choice(favorites)), int(random.integers(shown.shape[1]))

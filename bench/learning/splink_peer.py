@@ -53,5 +53,5 @@ def matcher(task: Task) -> Callable[[int, int], bool]:
     weights = match_weights(task)
     scores, similar = np.array([(weights.get((a, b), -np.inf), similar) for a, b, similar in task.listed]).T
     threshold = max(np.unique(scores),
-                    key=lambda least: similar[scores >= least].sum() / (similar.sum() + (scores >= least).sum()))
+                    key=lambda least: float(similar[scores >= least].sum() / (similar.sum() + (scores >= least).sum())))
     return lambda a, b: bool(weights.get((a, b), -np.inf) >= threshold)

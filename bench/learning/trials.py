@@ -64,7 +64,7 @@ class Arena:
         pairs = self.call("SuggestPairs", count=JUDGEMENTS, seed=int(self.random.integers(2**32))).pairs
         answers = [{"pair": {"a": {"id": each.a.id}, "b": {"id": each.b.id},
                              "similar": bool(self.labels[int(each.a.id)] == self.labels[int(each.b.id)])},
-                    "source": "SUGGESTED", "model_version": each.model_version} for each in pairs]
+                    "source": "TRIAL", "model_version": each.model_version} for each in pairs]
         for first in range(0, len(answers), JUDGEMENTS_A_STEP):
             self.call("AddJudgements", judgements=answers[first:first + JUDGEMENTS_A_STEP])
             if (won := self.has_won()) is not None:

@@ -5,6 +5,7 @@
 #include "cli/files/item_file.h"
 #include "cli/files/item_reader.h"
 #include "cli/files/json_table.h"
+#include "cli/files/judgement_file.h"
 #include "cli/files/list_cell.h"
 
 namespace nearbound {
@@ -142,7 +143,7 @@ absl::Status FeedbackFile::ReadQuery(v1::Point& query) const {
   // Beside an id, a text is only there for people to read.
   if (const Cell text = CellAt(columns_.text);
       id.blank() && !Trimmed(text.text).empty() && !text.blank()) {
-    query.set_text(std::string(text.text));
+    ASSIGN_OR_RETURN(*query.mutable_text(), QueryText(text));
     if (vector.blank()) return absl::OkStatus();
   }
   if (id.blank() == vector.blank()) {

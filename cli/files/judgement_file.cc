@@ -274,9 +274,9 @@ absl::Status JudgementFile::ReadPoint(const PointColumns& columns,
     std::swap(id, vector);
   }
   // Beside an id, a text is only there for people to read.
-  if (const std::string_view text = CellAt(columns.text).text;
-      id.text.empty() && !Trimmed(text).empty()) {
-    point.set_text(std::string(text));
+  if (const Cell text = CellAt(columns.text);
+      id.text.empty() && !Trimmed(text.text).empty()) {
+    ASSIGN_OR_RETURN(*point.mutable_text(), QueryText(text));
     if (vector.text.empty()) return absl::OkStatus();
   }
   if (id.text.empty() == vector.text.empty()) {
@@ -290,8 +290,9 @@ absl::Status JudgementFile::ReadPoint(const PointColumns& columns,
                      ParseVector(vector.text));
     return SetVector(values, *point.mutable_vector()->mutable_values());
   }
+  const std::string source = KeyOf(CellAt(columns_.source).text);
   const bool suggested = id.form == Cell::kUntyped && columns_.distance >= 0 &&
-                         KeyOf(CellAt(columns_.source).text) == "suggested";
+                         (source == "suggested" || source == "trial");
   const bool guarded =
       suggested && id.text.starts_with('\'') && IsFragile(id.text);
   point.set_id(std::string(id.text.substr(guarded ? 1 : 0)));
@@ -393,6 +394,12 @@ absl::Status CheckJudge(std::string_view name) {
   if (name.size() <= kMaxJudgeBytes) return absl::OkStatus();
   return InvalidArgument("the judge %s has %d bytes; give a name of at most %d",
                          Quoted(name), name.size(), kMaxJudgeBytes);
+}
+
+absl::StatusOr<std::string> QueryText(const Cell& cell) {
+  if (cell.form == Cell::kLiteral && cell.text.find_first_of("[{") == 0)
+    return InvalidArgument("a query must be one text, not %.100s", cell.text);
+  return std::string(Trimmed(cell.text));
 }
 
 std::string SuggestedIdCell(const std::string& id) {

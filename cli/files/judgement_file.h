@@ -111,6 +111,9 @@ std::vector<const v1::Point*> PointsOf(const v1::Judgement& judgement);
 
 absl::Status CheckJudge(std::string_view name);
 
+// Without the spaces around it, which would make it another query.
+absl::StatusOr<std::string> QueryText(const Cell& cell);
+
 // An id as a file of suggested pairs holds it. That file is meant for a
 // spreadsheet, which would turn 007 into 7 unless an apostrophe came first.
 std::string SuggestedIdCell(const std::string& id);

@@ -15,7 +15,7 @@ namespace nearbound {
 namespace {
 
 // "NBSEGMT" and the version of the format, which covers what the sections hold.
-constexpr uint64_t kMagic = 0x32'54'4D'47'45'53'42'4E;
+constexpr uint64_t kMagic = 0x33'54'4D'47'45'53'42'4E;
 // The unit of writing and of checksums. Where the file system can, it keeps a
 // write of this size as one huge page.
 constexpr size_t kBlock = kHugePage;

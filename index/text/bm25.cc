@@ -2,21 +2,19 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 
 #include "base/status.h"
+#include "index/text/columns.h"
 
 namespace nearbound {
 namespace {
 
-constexpr float kK1 = 1.2F;
-constexpr float kB = 0.75F;
-constexpr float kBase = kK1 * (1 - kB);
 // A float holds every sum of points exactly.
 constexpr float kPointsPerMatch = 1 << 23;
-constexpr size_t kWindowRows = 4096;
-constexpr size_t kWindowsBetweenChecks = 64;
+constexpr float kWeightOfQuery = 1 << 15;
+constexpr size_t kWindowRows = 8192;
+constexpr size_t kWindowsBetweenChecks = 16;
 
 // The first position from `from` on whose row is at least `row`.
 size_t Gallop(std::span<const Row> rows, size_t from, Row row) {
@@ -63,28 +61,34 @@ KeywordQuery::KeywordQuery(std::vector<Term> terms,
 
 KeywordScorer::KeywordScorer(const Postings& postings,
                              const KeywordQuery& query)
-    : lengths_(postings.lengths()), per_length_(kK1 * kB / query.mean_length) {
+    : postings_(postings), mean_length_(query.mean_length) {
   words_.reserve(query.words.size());
   for (const auto& [term, rarity] : query.words) {
     const Postings::List list = postings.Find(term);
     if (list.rows.empty()) continue;
-    const float weight = kPointsPerMatch * rarity / query.total_weight;
-    const float most = weight / (1 + kBase / list.peak.count +
-                                 per_length_ * list.peak.length_per_count);
-    // With room for rounding.
-    words_.push_back({list, weight, static_cast<Points>(most) + 8});
+    const float share = rarity / query.total_weight;
+    const uint16_t weight = std::ceil(kWeightOfQuery * share);
+    words_.push_back({list, share, weight, Weigh(weight, list.peak)});
   }
   std::ranges::sort(words_, {}, &Word::most);
-  for (Points sum = 0; Word & word : words_)
-    word.most_so_far = sum += word.most;
 }
 
 KeywordScorer::Points KeywordScorer::PointsOf(const Word& word,
                                               size_t posting) const {
-  const float count = word.list.counts[posting];
-  const float length = lengths_[word.list.rows[posting]];
-  return 1 + static_cast<int32_t>(word.weight * count /
-                                  (count + kBase + per_length_ * length));
+  return 1 + static_cast<int32_t>(
+                 kPointsPerMatch * word.share *
+                 Saturation(word.list.counts[posting],
+                            postings_.lengths()[word.list.rows[posting]],
+                            mean_length_));
+}
+
+uint16_t KeywordScorer::BarFor(float floor) const {
+  // A greater mean length raises no saturation by more than its own factor.
+  const float shrink = std::min(1.0F, postings_.mean_length() / mean_length_);
+  const float rounding = 2 + words_.size() * kWeightOfQuery / kPointsPerMatch;
+  return std::clamp(
+      floor * shrink * kWeightOfQuery * Postings::kFullImpact / 256 - rounding,
+      0.0F, kWeightOfQuery);
 }
 
 float KeywordScorer::MatchOf(Row row) const {
@@ -97,94 +101,105 @@ float KeywordScorer::MatchOf(Row row) const {
   return points / kPointsPerMatch;
 }
 
-// The candidates among some consecutive rows.
+// Some consecutive rows, and the sums of their weighed impacts.
 class KeywordScorer::Window {
  public:
-  struct Candidate {
-    Row row;
-    Points points;
-  };
-
   explicit Window(const KeywordScorer& scorer)
-      : scorer_(scorer), words_(scorer.words_), next_(words_.size()) {}
+      : scorer_(scorer),
+        words_(scorer.words_),
+        summed_(words_.size()),
+        scored_(words_.size()) {}
 
-  // Moves on to the next rows that have one of the words from `first` on, and
-  // sums those words' points. False if there are none.
-  bool Gather(size_t first) {
-    Row start = kAbsent;
+  // Moves on to the next rows that may have one of the words from `first` on.
+  // False if there are none.
+  bool Advance(size_t first) {
+    const Row passed = start_ + size_;
+    const Row rows = scorer_.postings_.lengths().size();
+    start_ = rows;
     for (size_t w = first; w < words_.size(); ++w) {
-      if (next_[w] < words_[w].list.rows.size())
-        start = std::min(start, words_[w].list.rows[next_[w]]);
-    }
-    for (size_t w = first; w < words_.size(); ++w) {
-      const std::span<const Row> rows = words_[w].list.rows;
-      size_t p = next_[w];
-      for (; p < rows.size() && rows[p] - start < kWindowRows; ++p) {
-        const Row place = rows[p] - start;
-        sums_[place] += scorer_.PointsOf(words_[w], p);
-        used_[place / 64] |= uint64_t{1} << place % 64;
-      }
-      next_[w] = p;
-    }
-    count_ = 0;
-    for (Row block = 0; block < used_.size(); ++block) {
-      for (uint64_t& bits = used_[block]; bits != 0; bits &= bits - 1) {
-        const Row place = 64 * block + std::countr_zero(bits);
-        candidates_[count_++] = {start + place, std::exchange(sums_[place], 0)};
+      const Postings::List& list = words_[w].list;
+      if (list.column != nullptr) {
+        start_ = passed;
+      } else if (summed_[w] < list.rows.size()) {
+        start_ = std::min(start_, list.rows[summed_[w]]);
       }
     }
-    return count_ > 0;
+    size_ = std::min<size_t>(kWindowRows, rows - start_);
+    if (size_ == 0) return false;
+    std::fill_n(sums_.begin(), size_ + kColumnPadding, 0);
+    for (size_t w = 0; w < words_.size(); ++w) Add(w);
+    return true;
   }
 
-  // Drops the candidates that cannot reach `floor` with the words up to `w`,
-  // and gives the others that word's points.
-  void LookUp(size_t w, Points floor) {
-    const Word& word = words_[w];
-    const size_t before = std::exchange(count_, 0);
-    for (size_t i = 0; i < before; ++i) {
-      candidates_[count_] = candidates_[i];
-      count_ += candidates_[i].points + word.most_so_far >= floor;
-    }
-    const std::span<const Row> rows = word.list.rows;
-    size_t& p = next_[w];
-    for (Candidate& candidate : candidates()) {
-      p = Gallop(rows, p, candidate.row);
-      if (p < rows.size() && rows[p] == candidate.row)
-        candidate.points += scorer_.PointsOf(word, p);
-    }
+  // The first row from `from` on whose sum is above `bar`, or one past these.
+  Row Find(Row from, uint16_t bar) const {
+    return start_ + FindAbove(sums_.data(), from - start_, size_, bar);
   }
+  Row begin() const { return start_; }
+  Row end() const { return start_ + size_; }
 
-  std::span<Candidate> candidates() { return {candidates_.data(), count_}; }
+  // As MatchOf, for ascending rows.
+  float Score(Row row) {
+    Points points = 0;
+    for (size_t w = 0; w < words_.size(); ++w) {
+      const Postings::List& list = words_[w].list;
+      if (list.column != nullptr && list.column[row] == 0) continue;
+      const size_t p = scored_[w] = Gallop(list.rows, scored_[w], row);
+      if (p < list.rows.size() && list.rows[p] == row)
+        points += scorer_.PointsOf(words_[w], p);
+    }
+    return points / kPointsPerMatch;
+  }
 
  private:
+  void Add(size_t w) {
+    const Postings::List list = words_[w].list;
+    const uint16_t weight = words_[w].weight;
+    if (list.column != nullptr)
+      return AddColumn(list.column + start_, weight, size_, sums_.data());
+    const size_t start = start_;
+    const size_t end = start + size_;
+    size_t p = summed_[w];
+    if (p < list.rows.size() && list.rows[p] < start)
+      p = Gallop(list.rows, p, start);
+    scored_[w] = p;
+    for (; p < list.rows.size() && list.rows[p] < end; ++p) {
+      uint16_t& sum = sums_[list.rows[p] - start];
+      sum =
+          std::min<uint32_t>(sum + Weigh(weight, list.impacts[p]), UINT16_MAX);
+    }
+    summed_[w] = p;
+  }
+
   const KeywordScorer& scorer_;
   const std::span<const Word> words_;
-  std::vector<size_t> next_;  // By word: its first posting that is not passed.
-  std::array<Points, kWindowRows> sums_ = {};
-  std::array<uint64_t, kWindowRows / 64> used_ = {};
-  std::array<Candidate, kWindowRows> candidates_;
-  size_t count_ = 0;
+  // By word: its first posting that is not passed.
+  std::vector<size_t> summed_;
+  std::vector<size_t> scored_;
+  Row start_ = 0;
+  Row size_ = 0;
+  alignas(64) std::array<uint16_t, kWindowRows + kColumnPadding> sums_;
 };
 
 absl::Status KeywordScorer::Scan(float floor,
+                                 absl::FunctionRef<bool(Row)> allows,
                                  absl::FunctionRef<float(Row, float)> offer,
                                  const Workers& workers) const {
-  if (words_.empty()) return absl::OkStatus();
-  const auto in_points = [](float match) {
-    return static_cast<Points>(std::max(match, 0.0F) * kPointsPerMatch);
-  };
-  Points least = in_points(floor);
   Window window(*this);
-  // The words before this one cannot lift a row to the floor by themselves.
+  uint16_t bar = BarFor(floor);
+  // The words before `first` cannot lift a row over the bar by themselves.
   size_t first = 0;
+  uint32_t light = 0;
   for (size_t windows = 1;; ++windows) {
     if (windows % kWindowsBetweenChecks == 0) RETURN_IF_ERROR(workers.Check());
-    while (first < words_.size() && words_[first].most_so_far < least) ++first;
-    if (!window.Gather(first)) return absl::OkStatus();
-    for (size_t w = first; w-- > 0;) window.LookUp(w, least);
-    for (const auto [row, points] : window.candidates()) {
-      if (points >= least)
-        least = in_points(offer(row, points / kPointsPerMatch));
+    while (first < words_.size() && light + words_[first].most <= bar)
+      light += words_[first++].most;
+    if (!window.Advance(first)) return absl::OkStatus();
+    for (Row row = window.Find(window.begin(), bar); row < window.end();
+         row = window.Find(row + 1, bar)) {
+      if (!allows(row)) continue;
+      if (const float match = window.Score(row); match >= floor)
+        bar = BarFor(floor = offer(row, match));
     }
   }
 }

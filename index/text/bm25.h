@@ -38,10 +38,11 @@ class KeywordScorer {
 
   float MatchOf(Row row) const;
 
-  // Offers each row that has a term and reaches the floor. `offer` returns the
-  // new floor, which must not fall. The higher it is, the more rows are skipped
-  // unseen: this is MaxScore (Turtle and Flood, 1995), a window at a time.
-  absl::Status Scan(float floor,
+  // Offers each allowed row that has a term and reaches the floor. `offer`
+  // returns the new floor, which must not fall. It sums impacts for a window of
+  // rows, and scores only the rows whose sums are high enough. As in MaxScore
+  // (Turtle and Flood, 1995), windows with only light words are skipped.
+  absl::Status Scan(float floor, absl::FunctionRef<bool(Row)> allows,
                     absl::FunctionRef<float(Row, float match)> offer,
                     const Workers& workers) const;
 
@@ -50,16 +51,18 @@ class KeywordScorer {
   using Points = uint32_t;
   struct Word {
     Postings::List list;
-    float weight;  // In points.
-    Points most;
-    Points most_so_far;  // With the words before it.
+    float share;      // Of the query's weight.
+    uint16_t weight;  // The same for Weigh.
+    uint32_t most;    // Its peak, weighed.
   };
   class Window;
 
   Points PointsOf(const Word& word, size_t posting) const;
+  // A row whose weighed impacts sum to no more cannot reach `floor`.
+  uint16_t BarFor(float floor) const;
 
-  const uint16_t* lengths_;
-  float per_length_;
+  const Postings& postings_;
+  const float mean_length_;
   std::vector<Word> words_;  // By ascending `most`.
 };
 

@@ -1,11 +1,22 @@
 #include "index/text/postings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <queue>
 #include <tuple>
 
+#include "index/text/columns.h"
+
 namespace nearbound {
+namespace {
+
+// A term is common if one row in so many has it. Its column is then quicker to
+// sum than its list, and at most about twice as large.
+constexpr size_t kRowsPerCommonPosting = 12;
+constexpr size_t kMinCommonPostings = 256;
+
+}  // namespace
 
 // Takes the postings in the order of their terms and rows, once the lengths are
 // set.
@@ -15,20 +26,28 @@ class Postings::Builder {
       : result_(result) {
     result.terms_ = Array<Term>(most_terms);
     result.ends_ = Array<uint32_t>(most_terms);
-    result.peaks_ = Array<Peak>(most_terms);
+    result.peaks_ = Array<uint8_t>(most_terms);
     result.rows_ = Array<Row>(postings);
     result.counts_ = Array<uint8_t>(postings);
+    result.impacts_ = Array<uint8_t>(postings);
+    result.totals_ = Array<uint64_t>(2, 0);
+    for (const uint16_t length : result.lengths_) {
+      result.totals_[0] += length > 0;
+      result.totals_[1] += length;
+    }
+    mean_length_ = result.mean_length();
   }
 
   void Add(Term term, Row row, uint8_t count) {
     if (terms_ == 0 || result_.terms_[terms_ - 1] != term) {
       result_.terms_[terms_] = term;
-      result_.peaks_[terms_++] = {0, UINT16_MAX};
+      result_.peaks_[terms_++] = 0;
     }
-    Peak& peak = result_.peaks_[terms_ - 1];
-    peak.count = std::max<uint16_t>(peak.count, count);
-    peak.length_per_count = std::min<uint16_t>(peak.length_per_count,
-                                               result_.lengths_[row] / count);
+    const uint8_t impact = std::ceil(
+        kFullImpact * Saturation(count, result_.lengths_[row], mean_length_));
+    uint8_t& peak = result_.peaks_[terms_ - 1];
+    peak = std::max(peak, impact);
+    result_.impacts_[postings_] = impact;
     result_.rows_[postings_] = row;
     result_.counts_[postings_] = count;
     result_.ends_[terms_ - 1] = ++postings_;
@@ -38,15 +57,29 @@ class Postings::Builder {
     result_.terms_.Truncate(terms_);
     result_.ends_.Truncate(terms_);
     result_.peaks_.Truncate(terms_);
-    result_.totals_ = Array<uint64_t>(2, 0);
-    for (const uint16_t length : result_.lengths_) {
-      result_.totals_[0] += length > 0;
-      result_.totals_[1] += length;
-    }
+    AddColumns();
   }
 
  private:
+  void AddColumns() {
+    const size_t rows = result_.lengths_.size();
+    std::vector<uint32_t> common;
+    for (size_t i = 0; i < terms_; ++i) {
+      if (result_.ListAt(i).rows.size() >=
+          std::max(kMinCommonPostings, rows / kRowsPerCommonPosting))
+        common.push_back(i);
+    }
+    result_.common_ = Array<uint32_t>::Copy(common);
+    result_.columns_ = Array<uint8_t>(common.size() * rows + kColumnPadding, 0);
+    for (size_t c = 0; c < common.size(); ++c) {
+      const List list = result_.ListAt(common[c]);
+      for (size_t p = 0; p < list.rows.size(); ++p)
+        result_.columns_[c * rows + list.rows[p]] = list.impacts[p];
+    }
+  }
+
   Postings& result_;
+  float mean_length_;
   size_t terms_ = 0;
   uint32_t postings_ = 0;
 };
@@ -118,7 +151,14 @@ Postings::Postings(std::span<const Renumbered<Postings>> sources,
 
 Postings::List Postings::ListAt(size_t i) const {
   const size_t begin = i == 0 ? 0 : ends_[i - 1];
-  return {{&rows_[begin], ends_[i] - begin}, &counts_[begin], peaks_[i]};
+  List list = {{&rows_[begin], ends_[i] - begin},
+               &counts_[begin],
+               &impacts_[begin],
+               peaks_[i]};
+  const uint32_t* const common = std::ranges::lower_bound(common_, i);
+  if (common != common_.end() && *common == i)
+    list.column = &columns_[(common - common_.begin()) * lengths_.size()];
+  return list;
 }
 
 Postings::List Postings::Find(Term term) const {

@@ -199,7 +199,8 @@ absl::Status Restorer::Store(store::Connection& db, const Record& record) {
   }
   if (record.has_feedback()) {
     v1::AddFeedbackResponse counts;
-    return LogFeedback(db, head_, record.feedback().feedback(), counts);
+    return LogFeedback(db, head_, record.feedback().feedback(), counts)
+        .status();
   }
   if (!record.has_model()) return absl::OkStatus();
 

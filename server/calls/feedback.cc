@@ -10,15 +10,16 @@ namespace nearbound {
 namespace {
 
 void CountClicks(Context& context, const store::Head& head,
-                 const v1::AddFeedbackRequest& request) {
+                 std::span<const LoggedSearch> searches) {
   const auto pinned = context.catalog.TryPin(head.name, {});
   if (!pinned) return;
-  for (const v1::Feedback& feedback : request.feedback()) {
-    int64_t model = feedback.has_model_version() ? feedback.model_version()
-                                                 : head.live_model;
-    if (!feedback.trial_token().empty()) model = ClickCounts::kInterleaved;
-    if (model < head.next_model)
-      pinned->collection->clicks.Add(model, !feedback.clicked().empty());
+  for (const LoggedSearch& search : searches) {
+    const int64_t model = search.model.value_or(ClickCounts::kInterleaved);
+    if (model < head.next_model) {
+      pinned->collection->clicks.Add(
+          model,
+          {.searches = search.is_new, .clicked = search.is_newly_clicked});
+    }
   }
 }
 
@@ -33,14 +34,17 @@ absl::Status AddFeedback(Context& context,
       ReserveScratch(context, request.ByteSizeLong() +
                                   request.feedback_size() * kBytesPerEntry));
   operations::Mutation mutation = ContentMutationOf(context, request, reply);
+  std::vector<LoggedSearch> logged;
   mutation.committed = [&,
                         apply = mutation.committed](const store::Head* head) {
     apply(head);
-    if (head != nullptr) CountClicks(context, *head, request);
+    if (head != nullptr) CountClicks(context, *head, logged);
   };
   return mutation.WriteVersion(
-      [&](store::Connection& db, store::Head& head) {
-        return LogFeedback(db, head, request.feedback(), reply);
+      [&](store::Connection& db, store::Head& head) -> absl::Status {
+        ASSIGN_OR_RETURN(logged,
+                         LogFeedback(db, head, request.feedback(), reply));
+        return absl::OkStatus();
       },
       {.small = request.feedback_size() <= operations::kSmallWriteRows});
 }
@@ -50,8 +54,12 @@ absl::Status DeleteFeedback(Context& context,
                             v1::DeleteFeedbackResponse& reply) {
   return ContentMutationOf(context, request, reply)
       .WriteVersion(
-          [&](store::Connection& db, store::Head& head) {
+          [&](store::Connection& db, store::Head& head) -> absl::Status {
             reply.set_deleted_count(head.feedback);
+            // Only the log knows which tokens have been counted.
+            ASSIGN_OR_RETURN(const v1::ModelTrial trial, TrialOf(head));
+            if (head.running_trial != 0 && trial.has_clicked())
+              RETURN_IF_ERROR(StartTrial(db, head, head.trial_model).status());
             return store::DeleteAllFeedback(db, head);
           },
           {.access = store::Access::kDelete});

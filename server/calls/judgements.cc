@@ -23,13 +23,15 @@ absl::Status AddJudgements(Context& context,
                            v1::AddJudgementsResponse& reply) {
   RETURN_IF_ERROR(
       CheckCount("judgements", request.judgements_size(), kMaxJudgements));
-  const bool suggested =
-      std::ranges::count(request.judgements(), v1::Judgement::SUGGESTED,
+  const bool for_trial =
+      std::ranges::count(request.judgements(), v1::Judgement::TRIAL,
                          &v1::Judgement::source) > 0;
   return operations::AddJudgements(
       ContentMutationOf(context, request, reply), request,
       [&](store::Connection& db, store::Head& head) {
-        return suggested ? RecountJudgements(db, head) : absl::OkStatus();
+        return for_trial || reply.replaced_count() > 0
+                   ? RecountJudgements(db, head)
+                   : absl::OkStatus();
       },
       reply);
 }
@@ -116,7 +118,6 @@ absl::Status SuggestPairs(Context& context,
     ASSIGN_OR_RETURN(
         questions, AskWhatTeachesMost(context, pinned, count, request.seed()));
   }
-  questions.resize(std::min<size_t>(questions.size(), count));
 
   // Each pair is complete once the read of its second item follows its first.
   std::vector<std::string_view> ids;

@@ -29,7 +29,9 @@ class RequestTexts {
 
   // Where Embed must run, or null for anywhere.
   ThreadPool* pool() const {
-    return waiting_.empty() ? nullptr : embedders_.PoolFor(schema_, kind_);
+    return waiting_.empty()
+               ? nullptr
+               : embedders_.PoolFor(schema_, kind_, waiting_.size());
   }
   // Whether Embed takes only microseconds.
   bool quick() const;

@@ -26,6 +26,7 @@ constexpr size_t kGroupKeyBytes = 96;
 // The most that may be searched on a thread that others are waiting for.
 constexpr int kQuickK = 100;
 constexpr size_t kQuickTextBytes = 1024;
+constexpr size_t kQuickKeywordWork = 50'000'000;  // Bytes × items.
 constexpr size_t kQuickScanValues = 4 << 20;
 constexpr size_t kQuickFilterWork = 1 << 20;  // Its bytes times the items.
 
@@ -202,7 +203,7 @@ absl::Status AddNeighbors(const v1::SearchRequest& request, const Model& model,
     if (place < 0) continue;
     v1::Neighbor& neighbor = *result.add_neighbors();
     if (!query.embedded.empty()) neighbor.set_distance(distance);
-    if (!query.text.empty()) neighbor.set_score(score);
+    if (!query.text.empty()) neighbor.set_score(score + 0.0F);  // Never -0.
     if (neighborhood != nullptr)
       SetScore(model, distance, *neighborhood, neighbor);
     if (neighbor.match_probability() < request.min_probability()) {
@@ -223,7 +224,7 @@ absl::StatusOr<std::vector<std::string>> MaybeInterleave(
     Context& context, const v1::SearchRequest& request, const Pinned& pinned,
     std::span<const Query> queries, const SearchOptions& options,
     std::span<std::vector<Neighbor>> found) {
-  const std::vector<std::string> none;
+  std::vector<std::string> none;
   if (!request.interleave() || ByKeywordsAlone(request) ||
       options.k > kMaxInterleaved || request.offset() > 0 ||
       !request.group_by().empty() || ExampleCount(request) > 0 ||
@@ -395,7 +396,8 @@ bool SearchIsQuick(const Catalog& catalog, const Message& message) {
   const Snapshot& snapshot = *pinned->view->snapshot;
   const IndexStats stats = snapshot.stats();
   if (!request.queries().empty() &&
-      request.queries(0).text().size() > kQuickTextBytes)
+      (request.queries(0).text().size() > kQuickTextBytes ||
+       request.queries(0).text().size() * stats.items > kQuickKeywordWork))
     return false;
   // Selecting a filter's rows cannot be interrupted.
   if (request.filter().size() * stats.items > kQuickFilterWork) return false;

@@ -7,6 +7,10 @@
 
 namespace nearbound::copy {
 
+inline constexpr size_t kBytesPerStep = 2 << 20;
+// As it was read, as a message, and as a row.
+inline constexpr size_t kCopies = 4;
+
 // The collection that a copy's job fills, and what it fills it from.
 struct Destination {
   using Change = absl::FunctionRef<absl::Status(store::Connection&,
@@ -14,6 +18,12 @@ struct Destination {
 
   const store::Schema& schema() const { return attempt.claimed; }
   store::Store& store() const { return attempt.runtime.store; }
+  size_t vector_bytes() const { return schema().dimension * sizeof(float); }
+
+  absl::StatusOr<MemoryBudget::Reservation> ReserveStep() const {
+    return attempt.runtime.memory.Reserve(
+        kCopies * kBytesPerStep, MemoryBudget::Purpose::kBackground, "copying");
+  }
 
   // Commits `change` with what it does to the job's notes, unless the job has
   // ended or was taken over.

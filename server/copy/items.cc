@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "server/copy/supervision.h"
 #include "server/engine/admission.h"
 #include "server/store/fields.h"
 #include "server/store/operations/items.h"
@@ -12,9 +13,6 @@ namespace nearbound::copy {
 namespace {
 
 constexpr size_t kItemsPerStep = 512;
-constexpr size_t kBytesPerStep = 2 << 20;
-// As it was read, as a message, and as a row.
-constexpr size_t kCopies = 4;
 // The share of the job's progress.
 constexpr double kCopyingEnds = 0.8;
 
@@ -72,16 +70,26 @@ absl::Status WriteRows(const Destination& to,
   ASSIGN_OR_RETURN(const ItemRoom::Share room,
                    AdmitItems(attempt.runtime, attempt.collection.live, rows,
                               attempt.workers));
-  return to.Write([&](store::Connection& db, store::Head& head, v1::Copy&) {
-    return operations::WriteRows(db, head, rows);
-  });
+  return to.Write(
+      [&](store::Connection& db, store::Head& head, v1::Copy&) -> absl::Status {
+        RETURN_IF_ERROR(operations::WriteRows(db, head, rows));
+        return ReviveJudgements(db, head, to.source.uid, rows);
+      });
 }
 
 // The fields, which come before the items that have them.
 absl::Status CopyFields(const Destination& to, const store::Head& source) {
   Fields fields = *source.fields;
-  if (const auto& text = to.schema().text)
-    fields[text->field] = to.attempt.claimed.fields->at(text->field);
+  if (const auto& text = to.schema().text) {
+    const FieldTypes held =
+        std::exchange(fields[text->field], {FieldType::kText});
+    if (!held.empty() && held != fields[text->field]) {
+      return InvalidArgument(
+          "the field \"%s\" holds %s, so it cannot be the text field of the "
+          "copy",
+          text->field, held.ToString());
+    }
+  }
   ASSIGN_OR_RETURN(const store::Head present,
                    to.store().Get(store::ReadHead, to.schema()));
   const std::string& columns =
@@ -125,11 +133,7 @@ absl::StatusOr<store::Head> ItemCopier::CatchUp() {
 }
 
 absl::Status ItemCopier::CopySome(store::ItemCursor& cursor) {
-  const size_t vector_bytes = to_.schema().dimension * sizeof(float);
-  ASSIGN_OR_RETURN(const MemoryBudget::Reservation memory,
-                   to_.attempt.runtime.memory.Reserve(
-                       kCopies * kBytesPerStep,
-                       MemoryBudget::Purpose::kBackground, "copying"));
+  ASSIGN_OR_RETURN(const auto memory, to_.ReserveStep());
   Changes changes;
   size_t bytes = 0;
   RETURN_IF_ERROR(to_.store().Read([&](store::Connection& db) {
@@ -137,7 +141,7 @@ absl::Status ItemCopier::CopySome(store::ItemCursor& cursor) {
       Change& change = changes[std::string(row.id)] = {
           row.deleted(), row.updated, std::string(row.metadata)};
       if (!to_.embeds) CopyVector(row.vector, *change.item.mutable_vector());
-      bytes += vector_bytes + kCopies * row.metadata.size();
+      bytes += to_.vector_bytes() + kCopies * row.metadata.size();
       return changes.size() < kItemsPerStep && bytes < kBytesPerStep;
     });
   }));
@@ -150,9 +154,10 @@ absl::Status ItemCopier::CopySome(store::ItemCursor& cursor) {
   RETURN_IF_ERROR(CompareWithStored(to_, changes));
   std::erase_if(changes,
                 [](const auto& entry) { return !entry.second.needed; });
-  if (to_.embeds) RETURN_IF_ERROR(EmbedTexts(to_, changes));
   RETURN_IF_ERROR(CopyFields(to_, cursor.head()));
+  if (to_.embeds) RETURN_IF_ERROR(EmbedTexts(to_, changes));
   std::vector<store::ItemRow> rows;
+  rows.reserve(changes.size());
   for (const auto& [id, change] : changes) {
     rows.push_back(change.deleted
                        ? store::ItemRow{id}
@@ -172,6 +177,7 @@ absl::Status ItemCopier::DeleteLeftovers() {
         std::exchange(view, nullptr)->snapshot->List({}, after, kPage));
     if (page.empty()) return absl::OkStatus();
     std::vector<store::ItemRow> gone;
+    gone.reserve(page.size());
     for (const std::string& id : page) gone.push_back({id});
     const std::vector<std::string_view> ids(page.begin(), page.end());
     RETURN_IF_ERROR(store::VisitItems(

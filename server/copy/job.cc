@@ -1,5 +1,6 @@
 #include "server/copy/job.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
@@ -14,7 +15,9 @@ namespace nearbound::copy {
 namespace {
 
 constexpr std::chrono::milliseconds kPollPeriod{25};
-constexpr std::chrono::milliseconds kRetryPause{500};
+constexpr std::chrono::milliseconds kFirstPause{500};
+// Each try may cost a batch at the embedder.
+constexpr std::chrono::milliseconds kLongestPause{16'000};
 // Where the stages begin, as shares of the job's progress.
 constexpr double kSupervisionBegins = 0.8;
 constexpr double kTrainingBegins = 0.85;
@@ -25,6 +28,15 @@ absl::StatusOr<std::string> LabelFieldOf(store::Connection& db,
   ASSIGN_OR_RETURN(const auto models,
                    store::ListModels(db, source.uid, -1, INT32_MAX));
   return NewestLabelField(db, source, models);
+}
+
+// Whoever waits for a new copy is told of a bad item at once. Later, the item
+// can be corrected in the source.
+bool MayPass(const absl::Status& failure, const v1::Copy& copy) {
+  return absl::IsUnavailable(failure) || absl::IsAborted(failure) ||
+         absl::IsResourceExhausted(failure) ||
+         absl::IsFailedPrecondition(failure) ||
+         (absl::IsInvalidArgument(failure) && copy.ready());
 }
 
 class Copier {
@@ -120,16 +132,21 @@ class Copier {
 
 absl::Status RunJob(const Attempt& attempt) {
   Copier copier(attempt);
-  while (attempt.workers.Check().ok()) {
+  std::chrono::milliseconds pause{};
+  std::chrono::steady_clock::time_point next_try;
+  for (; attempt.workers.Check().ok();
+       std::this_thread::sleep_for(kPollPeriod)) {
+    if (std::chrono::steady_clock::now() < next_try) continue;
     const absl::Status status = copier.Step();
-    if (!status.ok()) {
-      if (!absl::IsUnavailable(status) && !absl::IsAborted(status) &&
-          !absl::IsResourceExhausted(status))
-        return status;
-      attempt.lease.Report(attempt.lease.job().progress(),
-                           absl::StrCat("waiting: ", status.message()));
+    if (status.ok()) {
+      pause = {};
+      continue;
     }
-    std::this_thread::sleep_for(status.ok() ? kPollPeriod : kRetryPause);
+    if (!MayPass(status, attempt.lease.job().copy())) return status;
+    attempt.lease.Report(attempt.lease.job().progress(),
+                         absl::StrCat("waiting: ", status.message()));
+    pause = std::clamp(2 * pause, kFirstPause, kLongestPause);
+    next_try = std::chrono::steady_clock::now() + pause;
   }
   // Whoever has ended the job has said why.
   return attempt.runtime.CheckRunning();

@@ -12,6 +12,7 @@ namespace nearbound::copy {
 namespace {
 
 constexpr int64_t kRowsPerStep = 256;
+constexpr int64_t kRowsPerRead = 8;
 constexpr int64_t kIdsPerStep = 4096;
 
 absl::Status EmbedAgain(const Destination& to,
@@ -67,7 +68,32 @@ absl::Status WriteJudgements(store::Connection& db, store::Head& head,
 
 }  // namespace
 
+absl::Status ReviveJudgements(store::Connection& db, store::Head& head,
+                              int64_t source_uid,
+                              std::span<const store::ItemRow> items) {
+  if (head.void_judgements == 0) return absl::OkStatus();
+  std::vector<store::End> points;
+  points.reserve(items.size());
+  for (const store::ItemRow& item : items)
+    points.push_back({std::string(item.id)});
+  ASSIGN_OR_RETURN(const auto ours,
+                   store::JudgementsNaming(db, head.uid, points));
+  ASSIGN_OR_RETURN(auto theirs,
+                   store::JudgementsNaming(db, source_uid, points));
+  std::erase_if(theirs, [&](const store::JudgementRow& row) {
+    const auto own =
+        std::ranges::lower_bound(ours, row.id(), {}, &store::JudgementRow::id);
+    return own == ours.end() || own->id() != row.id() ||
+           (own->void_ends & ~row.void_ends) == 0;
+  });
+  if (theirs.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto queries,
+                   store::ReadQueryVectors(db, head.uid, theirs));
+  return WriteJudgements(db, head, std::move(theirs), queries);
+}
+
 absl::Status SupervisionCopier::CatchUp(const store::Head& source) {
+  ASSIGN_OR_RETURN(const auto memory, to_.ReserveStep());
   for (bool more = true; more;) {
     ASSIGN_OR_RETURN(more, CopySomeJudgements(source));
   }
@@ -89,9 +115,19 @@ absl::StatusOr<bool> SupervisionCopier::CopySomeJudgements(
   std::vector<store::JudgementRow> rows;
   store::QueryVectors queries;
   RETURN_IF_ERROR(to_.store().Read([&](store::Connection& db) -> absl::Status {
-    ASSIGN_OR_RETURN(
-        rows, store::ReadNextJudgements(db, source, kRowsPerStep, version, id));
-    ASSIGN_OR_RETURN(queries, store::ReadQueryVectors(db, source.uid, rows));
+    for (size_t bytes = 0;
+         bytes < kBytesPerStep && rows.size() < kRowsPerStep;) {
+      ASSIGN_OR_RETURN(
+          const auto some,
+          store::ReadNextJudgements(db, source, kRowsPerRead, version, id));
+      if (some.empty()) break;
+      ASSIGN_OR_RETURN(auto theirs,
+                       store::ReadQueryVectors(db, source.uid, some));
+      for (const auto& [hash, query] : theirs)
+        bytes += query.vector.size() + query.text.size() + to_.vector_bytes();
+      queries.merge(theirs);
+      rows.insert(rows.end(), some.begin(), some.end());
+    }
     return absl::OkStatus();
   }));
   if (rows.empty()) return false;
@@ -157,6 +193,7 @@ absl::StatusOr<bool> SupervisionCopier::CopySomeFeedback(
 
   google::protobuf::RepeatedPtrField<v1::Feedback> searches;
   absl::Status decoded;
+  size_t bytes = 0;
   const int64_t after = std::exchange(copied, source.last_feedback);
   RETURN_IF_ERROR(to_.store().Read([&](store::Connection& db) {
     return store::VisitFeedbackAfter(
@@ -165,7 +202,8 @@ absl::StatusOr<bool> SupervisionCopier::CopySomeFeedback(
           if (row.number > source.last_feedback) return false;
           copied = row.number;
           decoded.Update(Decode(row.record, *searches.Add()));
-          return true;
+          bytes += row.record.size() + to_.vector_bytes();
+          return bytes < kBytesPerStep;
         });
   }));
   RETURN_IF_ERROR(decoded);
@@ -193,7 +231,7 @@ absl::StatusOr<bool> SupervisionCopier::CopySomeFeedback(
     copy.set_copied_feedback(copied);
     copy.set_dropped_feedback(dropped);
     v1::AddFeedbackResponse counts;
-    return LogFeedback(db, head, searches, counts);
+    return LogFeedback(db, head, searches, counts).status();
   }));
   return true;
 }

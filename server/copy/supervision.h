@@ -3,6 +3,7 @@
 #include <set>
 
 #include "server/copy/destination.h"
+#include "server/store/items.h"
 
 namespace nearbound::copy {
 
@@ -32,5 +33,11 @@ class SupervisionCopier {
   int64_t last_withdrawal_ = 0;
   std::set<int64_t> stranded_;
 };
+
+// Part of the write that has copied `items`. A judgement that was copied while
+// one of them made it void holds again if it does in the source.
+absl::Status ReviveJudgements(store::Connection& db, store::Head& head,
+                              int64_t source_uid,
+                              std::span<const store::ItemRow> items);
 
 }  // namespace nearbound::copy

@@ -19,6 +19,7 @@ constexpr size_t kFingerprintSize = 64;
 // Rounding a model's weights to 8 bits keeps it above this.
 constexpr double kMinFingerprintCosine = 0.98;
 
+constexpr size_t kFewQueries = 8;
 constexpr size_t kMaxBatchBytes = 256 << 10;
 // Beside its caller's own. While one reply is read, the others keep the
 // endpoint busy.
@@ -59,8 +60,9 @@ struct Embedders::Remote {
   explicit Remote(const EndpointSettings& settings) : endpoint(settings) {}
 
   Endpoint endpoint;
-  // Apart, so that no import holds up a search.
+  // Apart, so that no import or batch of queries holds up a search.
   ThreadPool query_calls{8, Priority::kForeground, 256};
+  ThreadPool batch_calls{4, Priority::kForeground, 64};
   ThreadPool item_calls{2, Priority::kForeground, 64};
   ThreadPool helpers{kFurtherRequests};
 };
@@ -214,11 +216,13 @@ absl::StatusOr<size_t> Embedders::Probe(v1::TextSettings& text,
   return vector.size();
 }
 
-ThreadPool* Embedders::PoolFor(const store::Schema& schema, Kind kind) {
+ThreadPool* Embedders::PoolFor(const store::Schema& schema, Kind kind,
+                               size_t texts) {
   const auto found = remotes_.find(schema.text->embedder);
   if (found == remotes_.end()) return nullptr;
-  return kind == Kind::kQuery ? &found->second->query_calls
-                              : &found->second->item_calls;
+  Remote& remote = *found->second;
+  if (kind == Kind::kPassage) return &remote.item_calls;
+  return texts > kFewQueries ? &remote.batch_calls : &remote.query_calls;
 }
 
 void Embedders::TakeFromCache(const store::Schema& schema,

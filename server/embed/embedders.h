@@ -40,7 +40,7 @@ class Embedders {
 
   // The threads for calls that must wait for the collection's embedder. Null if
   // they need not wait.
-  ThreadPool* PoolFor(const store::Schema& schema, Kind kind);
+  ThreadPool* PoolFor(const store::Schema& schema, Kind kind, size_t texts);
 
   std::chrono::milliseconds timeout() const { return timeout_; }
 

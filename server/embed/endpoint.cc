@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "metric/model.h"
 
@@ -50,6 +49,14 @@ absl::StatusOr<Embeddings> ParseReply(const std::string& body, size_t count) {
   return vectors;
 }
 
+bool QuotesPartOf(std::string_view key, std::string_view text) {
+  const size_t length = std::min<size_t>(key.size(), 8);
+  for (size_t i = 0; length > 0 && i + length <= key.size(); ++i) {
+    if (text.find(key.substr(i, length)) != text.npos) return true;
+  }
+  return false;
+}
+
 absl::Status WaitUntil(steady_clock::time_point end, const Workers& workers) {
   while (steady_clock::now() < end) {
     RETURN_IF_ERROR(workers.Check());
@@ -65,9 +72,8 @@ absl::Status Endpoint::FailureOf(const HttpClient::Reply& reply) const {
   // Such a reply may quote a part of the key.
   if (status == 401 || status == 403)
     return FailedPrecondition("refused the server's key (HTTP %d)", status);
-  std::string said = reply.body;
-  if (!settings_.key.empty())
-    absl::StrReplaceAll({{settings_.key, "(the key)"}}, &said);
+  std::string said = reply.body.substr(0, 1000);
+  if (QuotesPartOf(settings_.key, said)) said = "(a reply that quotes the key)";
   absl::RemoveExtraAsciiWhitespace(&said);
   std::ranges::replace_if(said, std::not_fn(absl::ascii_isprint), '?');
   absl::StatusCode code = absl::StatusCode::kFailedPrecondition;

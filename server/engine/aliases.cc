@@ -15,7 +15,7 @@ std::shared_ptr<const store::Alias> Aliases::Find(std::string_view name) const {
 absl::StatusOr<std::shared_ptr<const store::Alias>> Aliases::Read(
     std::string_view name) {
   ASSIGN_OR_RETURN(const auto stored, store_.Get(store::FindAlias, name));
-  const auto known = Find(name);
+  auto known = Find(name);
   if (known ? stored == *known : !stored) return known;
   RETURN_IF_ERROR(Refresh());
   return Find(name);

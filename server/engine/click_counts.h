@@ -19,14 +19,14 @@ class ClickCounts {
     int64_t clicked = 0;
   };
 
-  void Add(int64_t model, bool clicked) {
+  void Add(int64_t model, Count more) {
     constexpr size_t kMostModels = 8;
     const MutexLock lock(mutex_);
     if (counts_.size() == kMostModels && !counts_.contains(model))
       counts_.erase(counts_.upper_bound(kInterleaved));
-    Count& count = counts_[std::max(model, kInterleaved)];
-    ++count.searches;
-    count.clicked += clicked;
+    Count& count = counts_[model];
+    count.searches += more.searches;
+    count.clicked += more.clicked;
   }
 
   std::map<int64_t, Count> Get() const {

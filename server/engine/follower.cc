@@ -135,7 +135,7 @@ absl::StatusOr<std::shared_ptr<Follower>> Follower::Resume(
   if (!index.ok()) return give_up(index.status());
   folder.RemoveLeftovers();
 
-  const std::shared_ptr<Follower> follower(new Follower(
+  std::shared_ptr<Follower> follower(new Follower(
       runtime,
       store::ItemCursor::Resume(schema, position.version, position.stamp),
       model.hash, *std::move(index), environment));

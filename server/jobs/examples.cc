@@ -26,6 +26,7 @@ Provenance ProvenanceOf(const store::JudgementRow& row) {
     case v1::Judgement::SEARCH_FEEDBACK:
       return {JudgementSource::kSearchFeedback, row.model};
     case v1::Judgement::SUGGESTED:
+    case v1::Judgement::TRIAL:
       return {JudgementSource::kSuggested, row.model};
     default:
       return {JudgementSource::kUploaded, row.model};
@@ -166,8 +167,9 @@ absl::StatusOr<StoredExamples> LoadExamples(Runtime& runtime, const View& view,
       runtime.store.Get(store::ReadQueryVectors, head.uid, judgements));
   LoggedSearches log;
   if (searches == Searches::kLoad) {
-    ASSIGN_OR_RETURN(
-        log, ReadSearches(runtime.store, head, points, max_points, workers));
+    ASSIGN_OR_RETURN(log, ReadSearches(runtime.store, head, points,
+                                       {max_points, runtime.memory.limit() / 2},
+                                       memory, workers));
   }
   const std::vector<std::string> shown = std::move(log.new_ids);
   ids.insert(ids.end(), shown.begin(), shown.end());

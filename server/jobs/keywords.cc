@@ -30,7 +30,9 @@ void KeywordLoader::Finish(const Snapshot& snapshot,
         matches[item] = match;
         return 0.0F;
       };
-      KeywordScorer(*postings, query).Scan(0, keep, {}).IgnoreError();
+      KeywordScorer(*postings, query)
+          .Scan(0, [](Row) { return true; }, keep, {})
+          .IgnoreError();
     };
   }
 }

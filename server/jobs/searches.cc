@@ -17,17 +17,25 @@ namespace {
 
 // One long read would let SQLite's log grow.
 constexpr int64_t kRowsPerRead = 1000;
+constexpr size_t kQueryBytesPerRead = 1 << 20;
 
 class Collector {
  public:
-  Collector(const absl::flat_hash_set<uint64_t>& loaded, size_t max_points)
-      : loaded_(loaded), max_points_(max_points) {}
+  Collector(const absl::flat_hash_set<uint64_t>& loaded, size_t dimension,
+            const LogLimits& limits)
+      : loaded_(loaded), dimension_(dimension), limits_(limits) {}
+
+  size_t query_bytes() const { return query_bytes_; }
 
   // Whether any search would still fit.
   bool has_room() const {
     const size_t points =
         loaded_.size() + log_.new_ids.size() + log_.new_queries.size();
-    return points + 1 + kMaxShownResults <= max_points_ &&
+    return points + 1 + kMaxShownResults <= limits_.points &&
+           query_bytes_ +
+                   TrainingBytes(points, dimension_, log_.searches.size()) +
+                   ClickBytes(log_.result_count) <=
+               limits_.bytes &&
            pairs_.size() + kMaxShownResults <= kMaxTrainingJudgements;
   }
 
@@ -59,6 +67,7 @@ class Collector {
     if (loaded_.contains(key)) return place->second;
     if (end.id.empty()) {
       log_.new_queries.emplace(end.vector_hash, QueryOf(query));
+      query_bytes_ += dimension_ * sizeof(float) + query.text().size();
     } else {
       log_.new_ids.push_back(end.id);
     }
@@ -66,7 +75,9 @@ class Collector {
   }
 
   const absl::flat_hash_set<uint64_t>& loaded_;
-  const size_t max_points_;
+  const size_t dimension_;
+  const LogLimits limits_;
+  size_t query_bytes_ = 0;
   LoggedSearches log_;
   absl::flat_hash_map<uint64_t, uint32_t> places_;
   absl::flat_hash_set<std::pair<uint32_t, uint32_t>> pairs_;
@@ -76,13 +87,14 @@ class Collector {
 
 absl::StatusOr<LoggedSearches> ReadSearches(
     store::Store& store, const store::Head& head,
-    const absl::flat_hash_set<uint64_t>& loaded, size_t max_points,
-    const Workers& workers) {
-  Collector collector(loaded, max_points);
+    const absl::flat_hash_set<uint64_t>& loaded, const LogLimits& limits,
+    MemoryBudget::Reservation& memory, const Workers& workers) {
+  Collector collector(loaded, head.dimension, limits);
   int64_t before = std::numeric_limits<int64_t>::max();
   for (bool more = true; more && collector.has_room();) {
     RETURN_IF_ERROR(workers.Check());
     more = false;
+    const size_t reserved = collector.query_bytes();
     absl::Status decoded;
     v1::Feedback feedback;
     const auto visit = [&](const store::FeedbackRow& row) {
@@ -91,13 +103,17 @@ absl::StatusOr<LoggedSearches> ReadSearches(
       collector.Add(feedback);
       before = row.number;
       more = true;
-      return collector.has_room();
+      return collector.has_room() &&
+             collector.query_bytes() < reserved + kQueryBytesPerRead;
     };
     RETURN_IF_ERROR(store.Read([&](store::Connection& db) {
       return store::VisitFeedbackBefore(db, head.uid, before, kRowsPerRead,
                                         visit);
     }));
     RETURN_IF_ERROR(decoded);
+    RETURN_IF_ERROR(memory.Grow(collector.query_bytes() - reserved,
+                                MemoryBudget::Purpose::kBackground,
+                                "reading the feedback"));
   }
   return collector.Take();
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "base/memory_budget.h"
 #include "base/workers.h"
 #include "server/store/judgements.h"
 #include "server/store/store.h"
@@ -25,12 +26,18 @@ struct LoggedSearches {
   store::QueryVectors new_queries;
 };
 
-// The newest searches, as many as keep their points and those whose keys are in
-// `loaded` within `max_points`, and their pairs within kMaxTrainingJudgements.
-// Each has its first kMaxShownResults results.
+// Each counts the points whose keys are loaded already, too.
+struct LogLimits {
+  size_t points;
+  size_t bytes;  // That a training would take.
+};
+
+// The newest searches, as many as keep within `limits`, and their pairs within
+// kMaxTrainingJudgements. Each has its first kMaxShownResults results. `memory`
+// grows by their queries.
 absl::StatusOr<LoggedSearches> ReadSearches(
     store::Store& store, const store::Head& head,
-    const absl::flat_hash_set<uint64_t>& loaded, size_t max_points,
-    const Workers& workers);
+    const absl::flat_hash_set<uint64_t>& loaded, const LogLimits& limits,
+    MemoryBudget::Reservation& memory, const Workers& workers);
 
 }  // namespace nearbound

@@ -72,9 +72,9 @@ absl::Status ActivateModel(store::Connection& db, store::Head& head,
       store::ReadModel(db, head, version, store::ModelFile::kOmit));
   v1::Model description;
   RETURN_IF_ERROR(Decode(row.description, description));
+  RETURN_IF_ERROR(
+      StopTrial(db, head, absl::StrFormat("model %d went live", version)));
   if (version != head.live_model) {
-    RETURN_IF_ERROR(
-        StopTrial(db, head, absl::StrFormat("model %d went live", version)));
     head.previous_model = head.live_model;
     head.previous_hash = head.live_hash;
   }

@@ -371,7 +371,7 @@ class PostgresDatabase final : public Database {
     RETURN_IF_ERROR(session.Open(url_, "any"));
     if (IsReadOnly(session)) {
       PostgresSession primary;
-      const absl::Status opened = primary.Open(url_, "read-write");
+      absl::Status opened = primary.Open(url_, "read-write");
       if (opened.ok()) {
         session = std::move(primary);
       } else if (IsOn(session, "in_hot_standby") && NamesManyHosts(session)) {

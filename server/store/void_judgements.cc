@@ -13,6 +13,8 @@ namespace {
 
 // Of the vector's length. It covers rounding to 16-bit floats of either kind.
 constexpr double kSlightChange = 0.01;
+// As a share of a typical value. It lets rounding to bytes pass.
+constexpr double kSlightNoise = 0.1;
 constexpr size_t kItemsPerStep = 256;
 
 bool DiffersSlightly(std::string_view before, std::string_view after,
@@ -30,8 +32,18 @@ bool DiffersSlightly(std::string_view before, std::string_view after,
     bb += double{b[i]} * b[i];
   }
   const double scale = metric == BaseMetric::kCosine ? std::sqrt(aa / bb) : 1;
-  return aa - 2 * scale * ab + scale * scale * bb <=
-         kSlightChange * kSlightChange * aa;
+  if (aa - 2 * scale * ab + scale * scale * bb >
+      kSlightChange * kSlightChange * aa)
+    return false;
+  // One large value, such as a year, must not hide a change of the others.
+  std::vector<float> sizes(a.size());
+  std::ranges::transform(a, sizes.begin(), [](float x) { return std::abs(x); });
+  const auto median = sizes.begin() + (sizes.size() - 1) / 2;
+  std::ranges::nth_element(sizes, median);
+  return std::ranges::equal(a, b, [&](float was, float is) {
+    return std::abs(scale * is - was) <=
+           kSlightChange * std::abs(was) + kSlightNoise * *median;
+  });
 }
 
 struct Change {

@@ -25,6 +25,8 @@ absl::Status Check(const store::Head& head, const v1::Feedback& feedback,
         "%s has %d ids in shown. Give the first 1 to %d results, in order.",
         place.ToString(), feedback.shown_size(), kMaxShown);
   }
+  if (feedback.model_version() < 0)
+    return InvalidArgument("%s has a negative model_version", place.ToString());
   absl::flat_hash_set<std::string_view> shown;
   for (const std::string& id : feedback.shown()) {
     RETURN_IF_ERROR(CheckId(id, {"feedback", index, ".shown"}));
@@ -105,7 +107,7 @@ absl::Status FindReplaced(store::Connection& db, int64_t uid,
 
 }  // namespace
 
-absl::Status LogFeedback(
+absl::StatusOr<std::vector<LoggedSearch>> LogFeedback(
     store::Connection& db, store::Head& head,
     const google::protobuf::RepeatedPtrField<v1::Feedback>& feedback,
     v1::AddFeedbackResponse& reply) {
@@ -114,27 +116,35 @@ absl::Status LogFeedback(
   ASSIGN_OR_RETURN(v1::ModelTrial trial, TrialOf(head));
   std::vector<store::FeedbackRow> added;
   std::vector<store::FeedbackRow> replacing;
+  std::vector<LoggedSearch> logged;
   size_t of_trial = 0;
   for (const Entry& entry : entries) {
     (entry.number == 0 ? added : replacing)
         .push_back({entry.number, entry.token ? entry.token->nonce() : 0,
                     entry.record});
-    head.new_judgements +=
-        !entry.feedback->clicked().empty() && entry.replaced.clicked().empty();
+    const v1::Feedback& search = *entry.feedback;
+    LoggedSearch& change = logged.emplace_back(LoggedSearch{
+        .is_new = entry.number == 0,
+        .is_newly_clicked =
+            !search.clicked().empty() && entry.replaced.clicked().empty()});
+    if (!entry.token)
+      change.model =
+          search.has_model_version() ? search.model_version() : head.live_model;
+    head.new_judgements += change.is_newly_clicked;
     if (!entry.token || !entry.token->IsOfRunningTrial(head)) continue;
     ++of_trial;
     if (entry.number != 0)
       AddOutcome(entry.token->Credit(entry.replaced), -1,
                  *trial.mutable_clicked());
-    AddOutcome(entry.token->Credit(*entry.feedback), 1,
-               *trial.mutable_clicked());
+    AddOutcome(entry.token->Credit(search), 1, *trial.mutable_clicked());
   }
   RETURN_IF_ERROR(store::ReplaceFeedback(db, head.uid, replacing));
   RETURN_IF_ERROR(store::AppendFeedback(db, head, added));
   reply.set_added_count(added.size());
   reply.set_replaced_count(feedback.size() - added.size());
   reply.set_trial_count(of_trial);
-  return of_trial > 0 ? WeighTrial(db, head, trial) : absl::OkStatus();
+  if (of_trial > 0) RETURN_IF_ERROR(WeighTrial(db, head, trial));
+  return logged;
 }
 
 }  // namespace nearbound

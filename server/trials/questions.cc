@@ -32,6 +32,7 @@ absl::StatusOr<absl::flat_hash_set<std::pair<std::string, std::string>>>
 DropAnchors(store::Store& store, int64_t uid,
             std::vector<std::string_view>& ids) {
   std::vector<store::End> points;
+  points.reserve(ids.size());
   for (const std::string_view id : ids) points.push_back({std::string(id)});
   ASSIGN_OR_RETURN(const auto judgements,
                    store.Get(store::JudgementsNaming, uid, points));

@@ -37,8 +37,7 @@ std::string Explain(const v1::ModelTrial& trial) {
     default:
       text = absl::StrFormat(
           "Model %d is on trial against model %d. To settle it, judge "
-          "suggested "
-          "pairs, or interleave searches and send their clicks.",
+          "suggested pairs, or interleave searches and send their clicks.",
           candidate, live);
   }
   for (const auto& [tally, what] :
@@ -127,7 +126,7 @@ absl::Status RecountJudgements(store::Connection& db, store::Head& head) {
   // query make one outcome, as their answers are not independent.
   absl::flat_hash_map<uint64_t, std::array<Side, 2>> queries;
   RETURN_IF_ERROR(store::VisitJudgementsSince(
-      db, head.uid, head.running_trial, v1::Judgement::SUGGESTED,
+      db, head.uid, head.running_trial, v1::Judgement::TRIAL,
       [&](const store::JudgementRow& row) {
         const bool of_candidate = row.model == trial.candidate_version();
         if (row.verdict == store::Verdict::kTriplet ||

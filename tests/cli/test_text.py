@@ -46,7 +46,7 @@ def test_an_export_imports_again_and_its_vectors_are_not_trusted(server, client,
 
 
 def test_judgements_and_feedback_take_texts(server, client, shop):
-    server.cli("pairs", "add", shop, write("pairs.csv", "a_text,b,similar\nsneakers,a,1\n=teapot,b,1\nsneakers,b,0\n"))
+    server.cli("pairs", "add", shop, write("pairs.csv", "a_text,b,similar\nsneakers,a,1\n=teapot,b,1\nsneakers ,b,0\n"))
     server.cli("triplets", "add", shop, write("triplets.csv", "anchor_text,nearer,farther\nsneakers,a,b\n"))
     server.cli("pairs", "add", shop, write("qrels.txt", "1 0 a 1\n"), "--query-file",
                write("topics.jsonl", '{"id": "1", "text": "trainers"}\n'))

@@ -105,8 +105,8 @@ TEST_F(RankedSearchTest, QueriesFarOutsideTheCodesRangeAreAnswered) {
 
 TEST_F(RankedSearchTest, ABatchOnSeveralThreadsEqualsItsSingleQueries) {
   const std::vector<float> vectors = Points(50, 6);
-  std::vector<Query> queries;
-  for (size_t i = 0; i < 50; ++i) queries.push_back({{&vectors[i * kD], kD}});
+  std::vector<Query> queries(50);
+  for (size_t i = 0; i < 50; ++i) queries[i] = {{&vectors[i * kD], kD}};
   ThreadPool pool(2);
   const auto snapshot = twin().index().Pin();
   const auto batch = snapshot->Search(queries, {}, Workers(&pool)).value();

@@ -31,7 +31,7 @@ TEST_F(ConcurrencyTest, ReadersSeeWholeWritesAndOneModelThroughSwaps) {
   Create(8);
   Upsert("stable", kStableItems, 0);
 
-  const auto repeat = [](auto step) {
+  const auto repeat = [](const auto& step) {
     return std::jthread([step](const std::stop_token& stop) {
       for (int round = 0; !stop.stop_requested(); ++round) {
         step(round);

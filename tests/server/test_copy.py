@@ -169,6 +169,30 @@ def test_own_vectors_are_copied_or_give_way_to_an_embedder(start_server):
         client.copy_collection("v1", "other", embedder="letters", text_field="title")
 
 
+def test_no_alias_moves_to_a_copy_that_lacks_a_write(start_server):
+    client = start_server().client
+    source = client.create_collection("v1", 2)
+    source.upsert(["a", "b"], [[1, 2], [3, 4]], {"text": ["red", "blue"], "size": [1, 2]})
+    source.judgements.add_pairs(["a"], ["b"], True)
+    source.delete(["b"])
+    for alias in "read", "write":
+        client.set_alias(alias, "v1")
+    with fails(TrainingError, '"size" holds integers'):
+        client.copy_collection("v1", "failed", text_field="size")
+    with fails(FailedPreconditionError, "job 1 failed"):
+        client.set_alias("read", "failed")
+
+    client.copy_collection("v1", "v2", embedder="letters")
+    client.set_alias("read", "v2")
+    client.collection("write").upsert(["b"], [[3, 4]], {"text": ["blue"]})
+    client.collection("write").upsert(["bare"], [[1, 1]])
+    wait_until(lambda: '"bare"' in client.collection("v2").jobs.get(1).job.stage)
+    source.upsert(["bare"], [[1, 1]], {"text": ["corrected"]})
+    client.set_alias("write", "v2")
+    assert sorted(client.collection("read").items().ids) == ["a", "b", "bare"]
+    assert judged(client.collection("v2")) == {("a", "b", ""): (True, False)}
+
+
 def test_a_limited_key_needs_both_collections(start_server):
     keys = {"all": "admin-key-0123456789", "one": "limited-key-0123456789"}
     server = start_server(env={"NEARBOUND_KEYS": f"admin:{keys['all']} admin@mine:{keys['one']}"}, key=keys["all"])

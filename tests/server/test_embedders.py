@@ -172,11 +172,14 @@ def test_a_hung_endpoint_holds_up_no_other_call(start, mock):
         healthy = server.client.create_collection("healthy", embedder="other")
         released = threading.Event()
         mock.quirk = lambda inputs, data: "hangs" in inputs[0] and released.wait() and None
-        with ThreadPoolExecutor(90) as threads:
+        with ThreadPoolExecutor(100) as threads:
             try:
                 waiting = [threads.submit(collection.upsert, [f"x{i}"], None, {"text": [f"hangs {i}"]})
                            for i in range(60)]
                 wait_until(lambda: any("hangs" in each["input"][0] for each in mock.requests))
+                waiting += [threads.submit(collection.search, text=[f"hangs {i} {j}" for j in range(20)])
+                            for i in range(10)]
+                wait_until(lambda: any(len(each["input"]) == 21 for each in mock.requests))
                 assert collection.search(text="number 7").ids[0, 0] == "7"
                 waiting += [threads.submit(collection.search, text=f"hangs {i}") for i in range(30)]
                 collection.upsert(["own"], vector_of("own"))
@@ -213,7 +216,7 @@ def test_the_key_is_sent_and_never_shown(start, mock, tmp_path, source):
                                env={} if flags else {"NEARBOUND_EMBEDDER_KEY_MOCK": KEY})
     collection.search(text="red")
     assert mock.requests[0]["key"] == f"Bearer {KEY}"
-    for status, quoted in (401, KEY[:12]), (404, KEY):
+    for status, quoted in (401, KEY[:12]), (404, KEY), (404, KEY[:12]):
         mock.quirk = lambda *_: (status, {"error": f"Incorrect API key: {quoted}"})
         with fails(FailedPreconditionError, str(status)) as caught:
             collection.search(text="blue")

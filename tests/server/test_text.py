@@ -120,6 +120,12 @@ def test_own_vectors_can_have_keywords_too(client):
         collection.search(text="rare")
 
 
+def test_an_update_may_repeat_the_text(create):
+    texts = create(["red", "blue"])
+    texts.update([0], set={"text": "red", "price": 2})
+    assert texts.search(text="red", filter="price = 2").counts[0] == 1
+
+
 def test_bad_input_is_refused_by_name(client, collection, create):
     texts = create(["red", "blue"])
     for attempt, *phrases in [

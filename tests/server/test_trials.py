@@ -55,7 +55,7 @@ class Shop:
         asked = call(self.collection, "SuggestPairs", count=count, seed=seed)
         assert asked.for_trial and len(asked.pairs) == count
         return [{**pair(each.a.id, each.b.id, bool(self.labels[int(each.a.id)] == self.labels[int(each.b.id)])),
-                 "source": "SUGGESTED", "model_version": each.model_version} for each in asked.pairs]
+                 "source": "TRIAL", "model_version": each.model_version} for each in asked.pairs]
 
     def wait_for_promotion(self):
         trial = self.trial()
@@ -88,6 +88,45 @@ def test_judgements_promote_a_better_model_across_a_restart(start_server, store)
     assert shop.start().candidate_version == 0
     call(shop.collection, "AddJudgements", judgements=shop.answers(200))
     assert shop.trial().state == Trial.LOST and shop.collection.describe().model_version == shop.better
+
+
+def test_a_trial_counts_only_the_answers_to_its_own_questions(start_server):
+    shop = Shop(start_server().client)
+    shop.start(shop.better)
+    assert len(call(shop.collection, "SuggestPairs", count=1).pairs) == 2
+    answers = shop.answers(8)
+    call(shop.collection, "AddJudgements", judgements=answers)
+    tally = shop.trial().judged
+    call(shop.collection, "AddJudgements", judgements=[
+        {**pair(each["pair"]["a"]["id"], str(other), False), "source": "SUGGESTED", "model_version": 0}
+        for each in answers for other in range(20, 30)])
+    assert shop.trial().judged == tally and tally.wins + tally.losses + tally.ties == 4
+    call(shop.collection, "AddJudgements", judgements=[{"pair": each["pair"]} for each in answers])
+    assert shop.trial().judged == Trial.Tally()
+
+
+def test_a_log_too_large_for_the_memory_is_learned_from_in_part(start_server):
+    collection = start_server("--memory-limit", "256MiB").client.create_collection("wide", 256)
+    random = np.random.default_rng(0)
+    collection.upsert(range(50), random.normal(size=(50, 256)))
+    collection.feedback.add(random.normal(size=(40_000, 256)), [["0", "1"]] * 40_000, [["1"]] * 40_000)
+    assert 1000 < collection.train(options=QUICK).job.report.counts.searches < 40_000
+
+
+def test_judging_down_to_the_first_match_gives_probabilities(start_server):
+    count, random = 400, np.random.default_rng(0)
+    originals = random.normal(size=(count, 12))
+    collection = start_server().client.create_collection("twins", 12)
+    collection.upsert(range(2 * count), np.r_[originals, originals] + random.normal(size=(2 * count, 12))
+                      * ([0.1] * 8 + [1.3] * 4))
+    judged = []
+    for query, found in enumerate(collection.search(ids=range(count)).ids.astype(int).tolist()):
+        last = found.index(query + count) if query + count in found else len(found)
+        judged += [(query, other, other == query + count) for other in found[:last + 1]]
+    collection.judgements.add_pairs(*map(list, zip(*judged)))
+    assert collection.train(options=QUICK, force=True).job.report.counts.searches > 0
+    found = collection.search(ids=range(count), k=2, min_probability=0.5)
+    assert (found.ids[:, 0] == np.arange(count, 2 * count).astype(str)).mean() > 0.7 and found.counts.mean() < 1.2
 
 
 def test_clicks_settle_a_trial_whichever_replica_takes_them(start_server, database):
@@ -147,6 +186,13 @@ def test_feedback_sent_again_with_its_token_replaces_the_earlier(start_server):
         ("feedback_searches_total", ',model="0"'), ("feedback_clicked_searches_total", ',model="0"'),
         ("trial_running", ""), ("trial_evidence", ',side="for"'), ("model_stale", ""), ("auto_training_paused", "")]
     ] == pytest.approx([3, 1, 1, shop.trial().evidence_for, 0, 0])
+    assert metrics['nearbound_feedback_searches_total{collection="shop",model="interleaved"}'] == 12
+
+    shop.collection.feedback.clear()
+    assert call(shop.collection, "AddFeedback", feedback=feedback).trial_count == 0
+    assert (shop.trial().state, shop.trial().clicked) == (Trial.RUNNING, Trial.Tally())
+    shop.collection.models.activate(0)
+    assert shop.trial().state == Trial.STOPPED
 
 
 def test_a_trial_ends_with_an_activation_and_keeps_its_model_until_then(start_server):

@@ -70,6 +70,14 @@ def test_judgements_survive_a_harmless_change(collection, data, change):
     assert collection.train(options={**QUICK, "steps": 1}).job.report.counts.skipped_judgements == 0
 
 
+def test_a_large_value_hides_no_change_of_the_others(client):
+    collection = client.create_collection("years", 3)
+    collection.upsert(["a", "b"], [[2020, 1, 0], [2020, 2, 0]])
+    judge(collection, "", pair("a", "b"))
+    collection.upsert(["a"], [[2020, 9, 8]])
+    assert collection.describe().void_judgement_count == 1
+
+
 def test_void_judgements_are_counted_through_any_writes_and_a_backup(collection, client, data, tmp_path):
     chance = random.Random(0)
     ids = [str(row) for row in range(12)]

@@ -32,6 +32,7 @@ std::vector<std::pair<float, uint32_t>> Ranked(const Model& model,
   std::vector<float> distances(rows.size());
   model.distance().ToRows(model.Embed(query), rows, distances.data());
   std::vector<std::pair<float, uint32_t>> ranked;
+  ranked.reserve(items.rows());
   for (uint32_t i = 0; i < items.rows(); ++i)
     ranked.emplace_back(distances[i], i);
   std::ranges::partial_sort(ranked, ranked.begin() + k);

@@ -130,11 +130,15 @@ std::optional<Estimate> JudgedAuc(const std::vector<Pool>& pools) {
       double tied_matches = 0;
       double tied_others = 0;
       const float distance = next->distance;
-      do {
-        if (!use(next->anchor)) continue;
-        tied_matches += next->match;
-        tied_others += 1 - next->match;
-      } while (++next != entries.end() && next->distance == distance);
+      const auto tied = next;
+      next = std::find_if(tied + 1, entries.end(), [&](const auto& entry) {
+        return entry.distance != distance;
+      });
+      for (const auto& entry : std::span(tied, next)) {
+        if (!use(entry.anchor)) continue;
+        tied_matches += entry.match;
+        tied_others += 1 - entry.match;
+      }
       area += tied_others * (nearer + tied_matches / 2);
       nearer += tied_matches;
       others += tied_others;

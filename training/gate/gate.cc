@@ -190,6 +190,17 @@ std::vector<uint32_t> AnchorsNewTo(const Baselines& baselines,
   return anchors;
 }
 
+// `anchors` must ascend.
+Supervision PairsOf(const Supervision& supervision,
+                    std::span<const uint32_t> anchors) {
+  Supervision part;
+  for (const JudgedPair& pair : supervision.pairs) {
+    if (std::ranges::binary_search(anchors, pair.anchor))
+      part.pairs.push_back(pair);
+  }
+  return part;
+}
+
 }  // namespace
 
 TestSet::Limits GateLimits(size_t rows) {
@@ -245,12 +256,13 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
     return Calibration();
   }
 
-  std::vector<size_t> choices;
-  for (const uint32_t row : evaluator.anchors()) {
-    choices.push_back(ranker_of_row[row]);
-  }
-  ASSIGN_OR_RETURN(Assessment assessment,
-                   evaluator.Assess(rankers, choices, workers));
+  const auto assess = [&](const Evaluator& by) {
+    std::vector<size_t> choices;
+    for (const uint32_t row : by.anchors())
+      choices.push_back(ranker_of_row[row]);
+    return by.Assess(rankers, choices, workers);
+  };
+  ASSIGN_OR_RETURN(Assessment assessment, assess(evaluator));
   // The curves describe the candidate itself, on pairs that it never saw.
   std::vector<JudgedPair> pairs = evaluator.known_pairs();
   std::erase_if(pairs, [&](const JudgedPair& pair) {
@@ -282,9 +294,22 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   }
   report.explanation = Explain(report, assessment, gain, objection);
   // Probabilities go by the distance alone, as Compare has no other.
-  if (!examples.keywords.empty() && !assessment.retrieved.empty()) {
-    for (Ranker& ranker : rankers) ranker.keyword_weight = 0;
-    ASSIGN_OR_RETURN(assessment, evaluator.Assess(rankers, choices, workers));
+  for (Ranker& ranker : rankers) ranker.keyword_weight = 0;
+  if (report.by_clicks &&
+      !std::ranges::all_of(examples.pairs, &JudgedPair::similar)) {
+    // Judging down to the first match looks like clicking, and still tells how
+    // often results match.
+    const Supervision as_sent = UsableSupervision(examples);
+    ASSIGN_OR_RETURN(
+        const Evaluator literal,
+        Evaluator::Make(examples, baselines,
+                        PairsOf(as_sent, Anchors(withheld)), as_sent,
+                        GateLimits(examples.size()), workers));
+    if (literal.query_count() > 0) {
+      ASSIGN_OR_RETURN(assessment, assess(literal));
+    }
+  } else if (!examples.keywords.empty() && !assessment.retrieved.empty()) {
+    ASSIGN_OR_RETURN(assessment, assess(evaluator));
   }
   return Calibrate(assessment.retrieved, evaluator.sees_neighborhoods(examples)
                                              ? Signals::kNeighborhood

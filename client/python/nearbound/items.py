@@ -63,7 +63,8 @@ class ItemCalls(Scope):
                 arrays.set_floats(item, messages.Item.VECTOR_FIELD_NUMBER, vector)
             return self._connection.call("UpsertItems", request)
 
-        row_bytes = [head.ByteSize() + (4 * matrix.shape[1] or arrays.EMBEDDED_BYTES) + _FRAMING_BYTES for head in heads]
+        row_bytes = [head.ByteSize() + (4 * matrix.shape[1] or arrays.EMBEDDED_BYTES) + _FRAMING_BYTES
+                     for head in heads]
         replies = batches.write(self._connection, "Upserting", row_bytes, send)
         return Upserted.of(sum(reply.upserted_count for reply in replies),
                            sum(reply.replaced_count for reply in replies))

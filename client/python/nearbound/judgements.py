@@ -36,9 +36,9 @@ class Pairs:
 class Judgements(Scope):
     """Each end of a judgement is given as a sequence of ids, as a matrix of vectors, or as Texts.
 
-    `source` says how the points came to be judged: "uploaded", "search_feedback" or "suggested". `model_version` is
-    the model that brought them up, the live one by default. `judge` names who judged: judges vote, and each one's
-    latest answer stands. Both take one value, or one for each row.
+    `source` says how the points came to be judged: "uploaded", "search_feedback", "suggested" or "trial".
+    `model_version` is the model that brought them up, the live one by default. `judge` names who judged: judges vote,
+    and each one's latest answer stands. Both take one value, or one for each row.
     """
 
     def add_pairs(self, a: Any, b: Any = None, similar: Any = None, *, source: str = "uploaded",
@@ -75,7 +75,8 @@ class Judgements(Scope):
         arrays.check_same_length(suggestions=suggestions, similar=answers)
         given = np.array([not arrays.is_missing(answer) for answer in answers], bool)
         labels = np.array(arrays.as_labels(np.where(given, answers, False), "similar"), bool)
-        return self.add_pairs(suggestions.a.ids[given], suggestions.b.ids[given], labels[given], source="suggested",
+        return self.add_pairs(suggestions.a.ids[given], suggestions.b.ids[given], labels[given],
+                              source="trial" if suggestions.for_trial else "suggested",
                               model_version=suggestions.model_versions[given], judge=judge)
 
     def delete(self, ids: Any) -> int:

@@ -143,7 +143,8 @@ class Neighbors:
         at = np.nonzero(np.arange(self.ids.shape[1]) < self.counts[:, None])
         return _frame({
             "query": at[0], "group": None if self.groups is None else self.groups[at], "rank": at[1],
-            "id": self.ids[at], "score": None if self.scores is None else self.scores[at], "distance": self.distances[at],
+            "id": self.ids[at], "score": None if self.scores is None else self.scores[at],
+            "distance": self.distances[at],
             "probability": None if self.probabilities is None else self.probabilities[at],
             "vector": None if self.vectors is None else list(self.vectors[at]),
         }, () if self.metadata is None else self.metadata[at].tolist())

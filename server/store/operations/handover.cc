@@ -1,5 +1,6 @@
 #include "server/store/operations/handover.h"
 
+#include <algorithm>
 #include <charconv>
 #include <thread>
 
@@ -18,35 +19,61 @@ constexpr int64_t kFenceMillis = 5000;
 constexpr std::chrono::seconds kLongestWait{4};
 constexpr std::chrono::milliseconds kPollPeriod{5};
 
-struct RunningCopy {
+struct CopyJob {
   store::JobRow row;
   v1::Job job;
 };
 
-absl::StatusOr<std::optional<RunningCopy>> FindRunningCopy(
-    store::Connection& db, const store::Head& head) {
+absl::StatusOr<std::optional<CopyJob>> FindCopy(store::Connection& db,
+                                                const store::Head& head) {
   if (head.copy_job == 0) return std::nullopt;
   absl::StatusOr<store::JobRow> row = store::ReadJob(db, head, head.copy_job);
-  if (absl::IsNotFound(row.status()) || (row.ok() && row->ended))
-    return std::nullopt;
+  if (absl::IsNotFound(row.status())) return std::nullopt;
   RETURN_IF_ERROR(row.status());
-  RunningCopy copy = {*std::move(row)};
+  CopyJob copy = {*std::move(row)};
   RETURN_IF_ERROR(Decode(copy.row.status, copy.job));
   return copy;
 }
 
-// The copy that `destination` is, if `alias` names its source.
+absl::StatusOr<std::optional<CopyJob>> FindRunningCopy(
+    store::Connection& db, const store::Head& head) {
+  ASSIGN_OR_RETURN(auto copy, FindCopy(db, head));
+  if (!copy || copy->row.ended) return std::nullopt;
+  return copy;
+}
+
+// The running copy that `destination` is, if `alias` is the last of its source.
+// Refuses a copy that lacks some of what its source has.
 absl::StatusOr<std::optional<v1::Copy>> FindMove(store::Connection& db,
                                                  const std::string& alias,
                                                  std::string_view destination) {
   ASSIGN_OR_RETURN(const store::Head head,
                    store::FindCollection(db, destination));
-  ASSIGN_OR_RETURN(const auto copy, FindRunningCopy(db, head));
+  ASSIGN_OR_RETURN(const auto copy, FindCopy(db, head));
   if (!copy) return std::nullopt;
-  ASSIGN_OR_RETURN(const auto named, store::FindAlias(db, alias));
-  if (!named || named->collection_uid != SourceOf(copy->job.copy()).uid)
-    return std::nullopt;
-  return copy->job.copy();
+  const v1::Job& job = copy->job;
+  ASSIGN_OR_RETURN(auto aliases, store::ListAliases(db, "", INT32_MAX));
+  std::erase_if(aliases,
+                [source = SourceOf(job.copy()).uid](const store::Alias& each) {
+                  return each.collection_uid != source;
+                });
+  const bool moves =
+      std::ranges::count(aliases, alias, &store::Alias::name) > 0;
+  if (moves && job.state() == v1::Job::FAILED) {
+    return FailedPrecondition(
+        "the copy \"%s\" is behind its source, as job %d failed. Delete it, "
+        "and copy again.",
+        destination, job.id());
+  }
+  if (copy->row.ended) return std::nullopt;
+  if (!job.copy().ready()) {
+    return FailedPrecondition(
+        "the copy \"%s\" is not ready yet. Wait for its job to say so, or "
+        "cancel the job to keep the copy as it is.",
+        destination);
+  }
+  if (!moves || aliases.size() > 1) return std::nullopt;
+  return job.copy();
 }
 
 absl::Status NotCaughtUp() {
@@ -63,7 +90,7 @@ absl::Status CheckWritable(store::Connection& db, const store::Head& head,
   if (copy) {
     return FailedPrecondition(
         "collection \"%s\" is a copy that still follows \"%s\". Write to that "
-        "one, move its alias here, or cancel job %d.",
+        "one, move all its aliases here, or cancel job %d.",
         head.name, copy->job.copy().source(), head.copy_job);
   }
   if (head.fence_end == 0) return absl::OkStatus();
@@ -105,12 +132,6 @@ absl::Status Handover::Begin(store::Store& store, const std::string& alias,
                              const Workers::StopCheck& stop) {
   ASSIGN_OR_RETURN(auto copy, store.Get(FindMove, alias, destination));
   if (!copy) return absl::OkStatus();
-  if (!copy->ready()) {
-    return FailedPrecondition(
-        "the copy \"%s\" is not ready yet. Wait for its job to say so, or "
-        "cancel the job to keep the copy as it is.",
-        destination);
-  }
   store_ = &store;
   const store::Schema source = SourceOf(*copy);
   RETURN_IF_ERROR(store.Write([&](store::Connection& db) -> absl::Status {

@@ -33,8 +33,9 @@ class Handover {
   // Lifts a fence that Finish has not.
   ~Handover();
 
-  // Does nothing unless `alias` is to move from a source to its running copy.
-  // Then it fences the source and waits for the copy.
+  // If the last alias of a source is to move to its running copy, fences the
+  // source and waits for the copy. Refuses a copy that is not ready or has
+  // failed.
   absl::Status Begin(store::Store& store, const std::string& alias,
                      std::string_view destination,
                      const Workers::StopCheck& stop);

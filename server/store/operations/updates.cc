@@ -27,12 +27,10 @@ absl::Status CheckChange(const auto& change, const Place& place) {
   return absl::OkStatus();
 }
 
-absl::Status CheckLeavesText(const store::Schema& schema, const auto& change) {
-  for (const auto& [name, value] : change.set())
-    RETURN_IF_ERROR(CheckNotTextField(schema, name, "an update"));
-  for (const std::string& name : change.unset())
-    RETURN_IF_ERROR(CheckNotTextField(schema, name, "an update"));
-  return absl::OkStatus();
+std::string EncodedText(const store::Schema& schema, const ValueMap& values) {
+  if (schema.text == nullptr) return "";
+  const auto found = values.find(schema.text->field);
+  return found == values.end() ? "" : found->second.SerializeAsString();
 }
 
 void Change(const ValueMap& set,
@@ -74,9 +72,6 @@ class Update {
   // Returns how many items it changed.
   absl::StatusOr<size_t> Apply(store::Connection& db, store::Head& head,
                                const Workers::StopCheck& stop) {
-    RETURN_IF_ERROR(CheckLeavesText(head, request_));
-    for (const v1::ItemUpdate& update : request_.updates())
-      RETURN_IF_ERROR(CheckLeavesText(head, update));
     ASSIGN_OR_RETURN(
         Fields fields, uses_.Admit(*head.fields, [&](size_t i) -> std::string {
           if (i == request_.updates_size()) return "the request";
@@ -122,13 +117,15 @@ class Update {
 
   // Nothing for an item that is to be left alone.
   absl::StatusOr<std::optional<std::string>> NewMetadata(
-      const Target& target, const store::ItemRow& row) {
+      const store::Schema& schema, const Target& target,
+      const store::ItemRow& row) {
     if (matched_ != nullptr) {
       ASSIGN_OR_RETURN(const bool matches, matched_->Holds(row));
       if (!matches) return std::nullopt;
     }
     RETURN_IF_ERROR(Decode(row.metadata, holder_));
     ValueMap& values = *holder_.mutable_metadata();
+    const std::string text = EncodedText(schema, values);
     if (!request_.updates().empty()) {
       const v1::ItemUpdate& own = request_.updates(target.index);
       ValueMap converted;
@@ -136,6 +133,9 @@ class Update {
       Change(uses_.converts() ? converted : own.set(), own.unset(), values);
     }
     Change(shared_, request_.unset(), values);
+    if (EncodedText(schema, values) != text)
+      RETURN_IF_ERROR(
+          CheckNotTextField(schema, schema.text->field, "an update"));
     std::string encoded = holder_.SerializeAsString();
     RETURN_IF_ERROR(CheckMetadataSize(encoded, PlaceOf(target)));
     return encoded;
@@ -150,7 +150,7 @@ class Update {
     RETURN_IF_ERROR(store::ReadItems(db, head.uid, ids, store::Vectors::kOmit,
                                      [&](size_t i, const store::ItemRow& row) {
                                        results[i] =
-                                           NewMetadata(targets[i], row);
+                                           NewMetadata(head, targets[i], row);
                                      }));
     std::vector<store::ItemRow> rows;
     for (size_t i = 0; i < ids.size(); ++i) {

@@ -11,9 +11,9 @@ const FEW = 8;
  * @param {Answer} answer
  * @returns {Sparse<v1.Judgement>}
  */
-function judgement({a, b, model_version: version}, answer) {
+function judgement({a, b, model_version: version, forTrial}, answer) {
   const pair = {a: {id: a?.id}, b: {id: b?.id}, similar: answer === 'similar'};
-  return {pair, source: 'SUGGESTED', model_version: version};
+  return {pair, source: forTrial ? 'TRIAL' : 'SUGGESTED', model_version: version};
 }
 
 /** @param {v1.SuggestedPair} pair */

@@ -12,7 +12,7 @@ import {actionButton, badge, empty, field, notice, select} from '../widgets.js';
 
 /**
  * @typedef {object} Query
- * @property {v1.Point} point
+ * @property {Sparse<v1.Point>} point
  * @property {import('../items.js').Shown} item
  * @property {string} field Results are marked by whether they share this with the query.
  */
@@ -89,7 +89,7 @@ function neighborCards(page, query, result, rival) {
       rivalIds.has(neighbor.id) && badge('In both'),
       query.field && !shares(query, neighbor) && badge('Differs', 'bad'));
     const score = h('div', 'score',
-      h('span', {title: scoreName}, decimal(neighbor.distance)),
+      h('span', {title: scoreName}, decimal(neighbor.distance ?? NaN)),
       probability !== undefined &&
         h('span', {class: 'muted', title: 'Chance of a match'}, percent(probability, 0)));
     return itemCard(neighbor, {
