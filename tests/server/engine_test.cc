@@ -96,7 +96,8 @@ TEST_F(EngineTest, ASwitchThatFailsWhenReadyLeavesTheLiveModel) {
                           {ModelStage::kBuilding, ModelStage::kReady}));
   EXPECT_EQ(model_switch.stage(), ModelStage::kLive);
   EXPECT_EQ(collection().live.Pin()->model_version, 0);
-  EXPECT_EQ(runtime_.memory.reserved(), before);
+  // The live index may have been merged meanwhile.
+  EXPECT_LE(runtime_.memory.reserved(), before);
 }
 
 TEST_F(EngineTest, ASearchThatNoWalkCanServeLeavesTheFrontEndsThread) {

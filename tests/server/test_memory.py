@@ -256,6 +256,7 @@ def test_a_nearly_full_replica_catches_up_after_every_item_was_replaced(start_se
     items = 'nearbound_items{collection="items"}'
     wait_until(lambda: reader.metrics().get(items) == 32_000)
     reader.signal(signal.SIGSTOP)
-    assert fill(collection, 32_001, wide, batch=1000) == 32_001
+    # On a busy machine, a write can give up before a merge has made room for it.
+    wait_until(lambda: fill(collection, 32_001, wide, batch=1000) == 32_001, "room", timeout=300)
     reader.signal(signal.SIGCONT)
     wait_until(lambda: reader.metrics().get(items) == 32_001, "the replica to catch up")

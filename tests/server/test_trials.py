@@ -108,8 +108,12 @@ def test_a_trial_counts_only_the_answers_to_its_own_questions(start_server):
 def test_a_log_too_large_for_the_memory_is_learned_from_in_part(start_server):
     collection = start_server("--memory-limit", "256MiB").client.create_collection("wide", 256)
     random = np.random.default_rng(0)
-    collection.upsert(range(50), random.normal(size=(50, 256)))
-    collection.feedback.add(random.normal(size=(40_000, 256)), [["0", "1"]] * 40_000, [["1"]] * 40_000)
+    items = random.normal(size=(50, 256))
+    collection.upsert(range(50), items)
+    wanted = random.integers(50, size=40_000)
+    queries = items[wanted] + 4 * random.normal(size=(40_000, 256))
+    shown = collection.search(queries, k=3).ids
+    collection.feedback.add(queries, shown, shown == wanted.astype(str)[:, None])
     assert 1000 < collection.train(options=QUICK).job.report.counts.searches < 40_000
 
 

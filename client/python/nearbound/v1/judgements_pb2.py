@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 from nearbound.v1 import items_pb2 as nearbound_dot_v1_dot_items__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnearbound/v1/judgements.proto\x12\x0cnearbound.v1\x1a\x18nearbound/v1/items.proto\"h\n\x04Pair\x12\x1e\n\x01\x61\x18\x01 \x01(\x0b\x32\x13.nearbound.v1.Point\x12\x1e\n\x01\x62\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Point\x12\x14\n\x07similar\x18\x03 \x01(\x08H\x00\x88\x01\x01\x42\n\n\x08_similar\"y\n\x07Triplet\x12#\n\x06\x61nchor\x18\x01 \x01(\x0b\x32\x13.nearbound.v1.Point\x12#\n\x06nearer\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Point\x12$\n\x07\x66\x61rther\x18\x03 \x01(\x0b\x32\x13.nearbound.v1.Point\"\xcd\x02\n\tJudgement\x12\n\n\x02id\x18\x01 \x01(\t\x12\"\n\x04pair\x18\x02 \x01(\x0b\x32\x12.nearbound.v1.PairH\x00\x12(\n\x07triplet\x18\x03 \x01(\x0b\x32\x15.nearbound.v1.TripletH\x00\x12.\n\x06source\x18\x04 \x01(\x0e\x32\x1e.nearbound.v1.Judgement.Source\x12\x1a\n\rmodel_version\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\r\n\x05judge\x18\x06 \x01(\t\x12\x0c\n\x04time\x18\x07 \x01(\t\x12\x0f\n\x07is_void\x18\x08 \x01(\x08\"R\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x0c\n\x08UPLOADED\x10\x01\x12\x13\n\x0fSEARCH_FEEDBACK\x10\x02\x12\r\n\tSUGGESTED\x10\x03\x42\x06\n\x04kindB\x10\n\x0e_model_version\"k\n\x14\x41\x64\x64JudgementsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12+\n\njudgements\x18\x02 \x03(\x0b\x32\x17.nearbound.v1.Judgement\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"w\n\x15\x41\x64\x64JudgementsResponse\x12\x13\n\x0b\x61\x64\x64\x65\x64_count\x18\x01 \x01(\r\x12\x16\n\x0ereplaced_count\x18\x02 \x01(\r\x12\x16\n\x0ereversed_count\x18\x03 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x04 \x01(\t\"\x94\x01\n\x15ListJudgementsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\"\n\x05point\x18\x04 \x01(\x0b\x32\x13.nearbound.v1.Point\x12\x12\n\x05judge\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_judge\"^\n\x16ListJudgementsResponse\x12+\n\njudgements\x18\x01 \x03(\x0b\x32\x17.nearbound.v1.Judgement\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x88\x01\n\x17\x44\x65leteJudgementsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12+\n\njudgements\x18\x05 \x03(\x0b\x32\x17.nearbound.v1.Judgement\x12\x0b\n\x03\x61ll\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"L\n\x18\x44\x65leteJudgementsResponse\x12\x15\n\rdeleted_count\x18\x01 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x02 \x01(\t\"u\n\x13SuggestPairsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12\x0c\n\x04seed\x18\x03 \x01(\x04\x12\x17\n\x0finclude_vectors\x18\x04 \x01(\x08\x12\x14\n\x0cignore_trial\x18\x05 \x01(\x08\"v\n\rSuggestedPair\x12\x1d\n\x01\x61\x18\x01 \x01(\x0b\x32\x12.nearbound.v1.Item\x12\x1d\n\x01\x62\x18\x02 \x01(\x0b\x32\x12.nearbound.v1.Item\x12\x10\n\x08\x64istance\x18\x03 \x01(\x02\x12\x15\n\rmodel_version\x18\x04 \x01(\x05\"l\n\x14SuggestPairsResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12*\n\x05pairs\x18\x02 \x03(\x0b\x32\x1b.nearbound.v1.SuggestedPair\x12\x11\n\tfor_trial\x18\x03 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnearbound/v1/judgements.proto\x12\x0cnearbound.v1\x1a\x18nearbound/v1/items.proto\"h\n\x04Pair\x12\x1e\n\x01\x61\x18\x01 \x01(\x0b\x32\x13.nearbound.v1.Point\x12\x1e\n\x01\x62\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Point\x12\x14\n\x07similar\x18\x03 \x01(\x08H\x00\x88\x01\x01\x42\n\n\x08_similar\"y\n\x07Triplet\x12#\n\x06\x61nchor\x18\x01 \x01(\x0b\x32\x13.nearbound.v1.Point\x12#\n\x06nearer\x18\x02 \x01(\x0b\x32\x13.nearbound.v1.Point\x12$\n\x07\x66\x61rther\x18\x03 \x01(\x0b\x32\x13.nearbound.v1.Point\"\xd8\x02\n\tJudgement\x12\n\n\x02id\x18\x01 \x01(\t\x12\"\n\x04pair\x18\x02 \x01(\x0b\x32\x12.nearbound.v1.PairH\x00\x12(\n\x07triplet\x18\x03 \x01(\x0b\x32\x15.nearbound.v1.TripletH\x00\x12.\n\x06source\x18\x04 \x01(\x0e\x32\x1e.nearbound.v1.Judgement.Source\x12\x1a\n\rmodel_version\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\r\n\x05judge\x18\x06 \x01(\t\x12\x0c\n\x04time\x18\x07 \x01(\t\x12\x0f\n\x07is_void\x18\x08 \x01(\x08\"]\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x0c\n\x08UPLOADED\x10\x01\x12\x13\n\x0fSEARCH_FEEDBACK\x10\x02\x12\r\n\tSUGGESTED\x10\x03\x12\t\n\x05TRIAL\x10\x04\x42\x06\n\x04kindB\x10\n\x0e_model_version\"k\n\x14\x41\x64\x64JudgementsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12+\n\njudgements\x18\x02 \x03(\x0b\x32\x17.nearbound.v1.Judgement\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"w\n\x15\x41\x64\x64JudgementsResponse\x12\x13\n\x0b\x61\x64\x64\x65\x64_count\x18\x01 \x01(\r\x12\x16\n\x0ereplaced_count\x18\x02 \x01(\r\x12\x16\n\x0ereversed_count\x18\x03 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x04 \x01(\t\"\x94\x01\n\x15ListJudgementsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\"\n\x05point\x18\x04 \x01(\x0b\x32\x13.nearbound.v1.Point\x12\x12\n\x05judge\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_judge\"^\n\x16ListJudgementsResponse\x12+\n\njudgements\x18\x01 \x03(\x0b\x32\x17.nearbound.v1.Judgement\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x88\x01\n\x17\x44\x65leteJudgementsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12+\n\njudgements\x18\x05 \x03(\x0b\x32\x17.nearbound.v1.Judgement\x12\x0b\n\x03\x61ll\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"L\n\x18\x44\x65leteJudgementsResponse\x12\x15\n\rdeleted_count\x18\x01 \x01(\r\x12\x19\n\x11\x63onsistency_token\x18\x02 \x01(\t\"u\n\x13SuggestPairsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12\x0c\n\x04seed\x18\x03 \x01(\x04\x12\x17\n\x0finclude_vectors\x18\x04 \x01(\x08\x12\x14\n\x0cignore_trial\x18\x05 \x01(\x08\"v\n\rSuggestedPair\x12\x1d\n\x01\x61\x18\x01 \x01(\x0b\x32\x12.nearbound.v1.Item\x12\x1d\n\x01\x62\x18\x02 \x01(\x0b\x32\x12.nearbound.v1.Item\x12\x10\n\x08\x64istance\x18\x03 \x01(\x02\x12\x15\n\rmodel_version\x18\x04 \x01(\x05\"l\n\x14SuggestPairsResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\x05\x12*\n\x05pairs\x18\x02 \x03(\x0b\x32\x1b.nearbound.v1.SuggestedPair\x12\x11\n\tfor_trial\x18\x03 \x01(\x08\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'nearbound.v1.judgements_pb2', globals())
@@ -26,25 +26,25 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _TRIPLET._serialized_start=179
   _TRIPLET._serialized_end=300
   _JUDGEMENT._serialized_start=303
-  _JUDGEMENT._serialized_end=636
+  _JUDGEMENT._serialized_end=647
   _JUDGEMENT_SOURCE._serialized_start=528
-  _JUDGEMENT_SOURCE._serialized_end=610
-  _ADDJUDGEMENTSREQUEST._serialized_start=638
-  _ADDJUDGEMENTSREQUEST._serialized_end=745
-  _ADDJUDGEMENTSRESPONSE._serialized_start=747
-  _ADDJUDGEMENTSRESPONSE._serialized_end=866
-  _LISTJUDGEMENTSREQUEST._serialized_start=869
-  _LISTJUDGEMENTSREQUEST._serialized_end=1017
-  _LISTJUDGEMENTSRESPONSE._serialized_start=1019
-  _LISTJUDGEMENTSRESPONSE._serialized_end=1113
-  _DELETEJUDGEMENTSREQUEST._serialized_start=1116
-  _DELETEJUDGEMENTSREQUEST._serialized_end=1252
-  _DELETEJUDGEMENTSRESPONSE._serialized_start=1254
-  _DELETEJUDGEMENTSRESPONSE._serialized_end=1330
-  _SUGGESTPAIRSREQUEST._serialized_start=1332
-  _SUGGESTPAIRSREQUEST._serialized_end=1449
-  _SUGGESTEDPAIR._serialized_start=1451
-  _SUGGESTEDPAIR._serialized_end=1569
-  _SUGGESTPAIRSRESPONSE._serialized_start=1571
-  _SUGGESTPAIRSRESPONSE._serialized_end=1679
+  _JUDGEMENT_SOURCE._serialized_end=621
+  _ADDJUDGEMENTSREQUEST._serialized_start=649
+  _ADDJUDGEMENTSREQUEST._serialized_end=756
+  _ADDJUDGEMENTSRESPONSE._serialized_start=758
+  _ADDJUDGEMENTSRESPONSE._serialized_end=877
+  _LISTJUDGEMENTSREQUEST._serialized_start=880
+  _LISTJUDGEMENTSREQUEST._serialized_end=1028
+  _LISTJUDGEMENTSRESPONSE._serialized_start=1030
+  _LISTJUDGEMENTSRESPONSE._serialized_end=1124
+  _DELETEJUDGEMENTSREQUEST._serialized_start=1127
+  _DELETEJUDGEMENTSREQUEST._serialized_end=1263
+  _DELETEJUDGEMENTSRESPONSE._serialized_start=1265
+  _DELETEJUDGEMENTSRESPONSE._serialized_end=1341
+  _SUGGESTPAIRSREQUEST._serialized_start=1343
+  _SUGGESTPAIRSREQUEST._serialized_end=1460
+  _SUGGESTEDPAIR._serialized_start=1462
+  _SUGGESTEDPAIR._serialized_end=1580
+  _SUGGESTPAIRSRESPONSE._serialized_start=1582
+  _SUGGESTPAIRSRESPONSE._serialized_end=1690
 # @@protoc_insertion_point(module_scope)

@@ -65,6 +65,7 @@ class Judgement(_message.Message):
     SOURCE_UNSPECIFIED: Judgement.Source
     SUGGESTED: Judgement.Source
     TIME_FIELD_NUMBER: _ClassVar[int]
+    TRIAL: Judgement.Source
     TRIPLET_FIELD_NUMBER: _ClassVar[int]
     UPLOADED: Judgement.Source
     id: str
