@@ -12,8 +12,8 @@ namespace nearbound {
 namespace {
 
 // A term is common if one row in so many has it. Its column is then quicker to
-// sum than its list, and at most about twice as large.
-constexpr size_t kRowsPerCommonPosting = 12;
+// sum than its list, and at most four times as large.
+constexpr size_t kRowsPerCommonPosting = 24;
 constexpr size_t kMinCommonPostings = 256;
 
 }  // namespace

@@ -26,7 +26,7 @@ constexpr size_t kGroupKeyBytes = 96;
 // The most that may be searched on a thread that others are waiting for.
 constexpr int kQuickK = 100;
 constexpr size_t kQuickTextBytes = 1024;
-constexpr size_t kQuickKeywordWork = 50'000'000;  // Bytes × items.
+constexpr size_t kQuickKeywordWork = 200'000'000;  // Bytes × items.
 constexpr size_t kQuickScanValues = 4 << 20;
 constexpr size_t kQuickFilterWork = 1 << 20;  // Its bytes times the items.
 

@@ -57,7 +57,7 @@ TEST(RecallTest, HoldsAmongGroupsOfNearCopies) {
       items =
           Joined(std::move(items), Points(200, 200 + group, spread, center));
       inside =
-          Joined(std::move(inside), Points(1, 300 + group, spread, center));
+          Joined(std::move(inside), Points(10, 300 + group, spread, center));
     }
     Twin twin(Euclidean(kD));
     twin.Apply(Numbered(items, kD));
