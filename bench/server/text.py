@@ -7,6 +7,7 @@ Each text is two halves of real ones, from the data sets in DATA. Queries are re
 
 import argparse
 import sqlite3
+import sys
 import tempfile
 import threading
 import time
@@ -93,6 +94,8 @@ def time_fts5(texts: list[str], queries: list[str]) -> float:
 
 def busy_share(count: int, seconds_a_text: float) -> float:
     """Of an import's time, at an endpoint that works on one request at a time."""
+    # Or the mock's threads would wait 5 ms for each other between two requests.
+    sys.setswitchinterval(1e-4)
     working, busy = threading.Lock(), [0.0]
 
     def work(inputs: list[str], data: Any) -> None:

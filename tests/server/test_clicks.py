@@ -31,6 +31,12 @@ def test_clicks_alone_train_a_model_that_goes_live(collection, data):
     assert gains[0].high < 0 == gains[1].value
 
 
+def test_a_log_of_few_queries_leaves_the_verdict_to_a_trial(collection, data):
+    click(data.load(collection, pairs=False), data, data.queries, data.query_labels, times=20)
+    training = collection.train()
+    assert training.job.report.gain.low > 0.01 and training.on_trial and not training.activated
+
+
 def test_searches_mix_with_judgements_and_outlive_deleted_items(collection, data):
     data.load(collection)
     click(collection, data, data.queries, data.query_labels)

@@ -281,6 +281,12 @@ absl::StatusOr<Calibration> RunGate(const Examples& examples,
   report.prediction_error = scores[kCandidate].allowance;
   const char* objection =
       Objection(assessment, gain, evaluator.query_count(), report.by_clicks);
+  // A log of few queries, however often repeated, can show a large gain for a
+  // model that is worse on new ones.
+  if (objection == nullptr && report.by_clicks && !examples.searches.empty() &&
+      evaluator.query_count() < kAmpleQueries) {
+    objection = "There is not enough evidence of a gain";
+  }
   if (objection == nullptr && candidate.strays) {
     objection =
         "The judgements miss a part of the collection, and these vectors are "
