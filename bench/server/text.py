@@ -6,6 +6,7 @@ Each text is two halves of real ones, from the data sets in DATA. Queries are re
 """
 
 import argparse
+import json
 import sqlite3
 import sys
 import tempfile
@@ -98,11 +99,14 @@ def busy_share(count: int, seconds_a_text: float) -> float:
     sys.setswitchinterval(1e-4)
     working, busy = threading.Lock(), [0.0]
 
-    def work(inputs: list[str], data: Any) -> None:
+    def work(inputs: list[str], data: Any) -> tuple[int, bytes]:
         with working:
             start = time.perf_counter()
             time.sleep(seconds_a_text * len(inputs))
+            # Its own work too, and no other request could start meanwhile, as this holds Python's lock.
+            reply = json.dumps({"data": data}).encode()
             busy[0] += time.perf_counter() - start
+        return 200, reply
 
     with tempfile.TemporaryDirectory() as folder, closing(MockEmbedder(dimension=384)) as mock:
         mock.quirk = work
