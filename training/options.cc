@@ -136,8 +136,7 @@ absl::Status TrainingOptions::ValidateFor(size_t dimension) const {
 
 Recipe WithPinned(Recipe recipe, const TrainingOptions& options) {
   ForEachSetting(recipe, options, [](auto& setting, const auto& pinned) {
-    // NOLINTNEXTLINE(bugprone-optional-value-conversion): most are not
-    // optional.
+    // NOLINTNEXTLINE(bugprone-optional-value-conversion): few are optional.
     if (pinned) setting = *pinned;
   });
   return recipe;

@@ -89,9 +89,8 @@ class ItemCalls(Scope):
         By default it is the column "vector", or without one, the columns that made the collection's vectors. In a
         collection with an embedder there is none by default, and the text field is embedded.
         """
-        frames.columns(frame, id)  # A mistake is refused before any call.
+        ids, fields = frames.split_ids(frame, id)
         if vector is None and self._call("GetCollection").text.embedder:
-            ids, fields = frames.split_ids(frame, id)
             return self.upsert(ids, None, fields.drop(columns="vector", errors="ignore"), keep_fields=keep_fields)
         if vector is None:
             vector = "vector" if frames.has_column(frame, "vector") else self._vector_columns() or "vector"
