@@ -79,8 +79,7 @@ absl::StatusOr<Examples> LoadSameRows(const Destination& to, const View& view,
                        queries[i].mutable_values()});
     }
   }
-  if (!slots.empty()) to.attempt.embedders.TakeFromCache(to.schema(), slots);
-  RETURN_IF_ERROR(to.Embed(embed::Kind::kQuery, slots));
+  RETURN_IF_ERROR(to.EmbedQueries(std::move(slots)));
   for (size_t i = 0; i < queries.size(); ++i)
     place(theirs.item_count + i, queries[i].values());
   return ours;

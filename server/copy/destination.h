@@ -48,6 +48,13 @@ struct Destination {
     return attempt.embedders.Embed(schema(), kind, slots, attempt.workers);
   }
 
+  // With no slots, the collection need not have text.
+  absl::Status EmbedQueries(std::vector<embed::Slot> slots) const {
+    if (slots.empty()) return absl::OkStatus();
+    attempt.embedders.TakeFromCache(schema(), slots);
+    return Embed(embed::Kind::kQuery, slots);
+  }
+
   const Attempt& attempt;
   const store::Schema source = operations::SourceOf(attempt.lease.job().copy());
   const bool embeds = attempt.lease.job().copy().embeds();

@@ -23,8 +23,7 @@ absl::Status EmbedAgain(const Destination& to,
                      query->text(),
                      query->mutable_vector()->mutable_values()});
   }
-  to.attempt.embedders.TakeFromCache(to.schema(), slots);
-  return to.Embed(embed::Kind::kQuery, slots);
+  return to.EmbedQueries(std::move(slots));
 }
 
 absl::Status EmbedAgain(const Destination& to, store::QueryVectors& queries) {

@@ -169,6 +169,16 @@ def test_own_vectors_are_copied_or_give_way_to_an_embedder(start_server):
         client.copy_collection("v1", "other", embedder="letters", text_field="title")
 
 
+def test_a_collection_without_text_is_copied_with_its_feedback(start_server):
+    client = start_server().client
+    source = client.create_collection("v1", 2)
+    source.upsert(["a", "b"], [[1, 2], [3, 4]])
+    source.feedback.add([[1, 1]], ["a"], ["a"])
+    client.copy_collection("v1", "v2", wait=False)
+    wait_until(lambda: client.collection("v2").jobs.get(1).job.copy.ready)
+    assert client.collection("v2").describe().feedback_count == 1
+
+
 def test_no_alias_moves_to_a_copy_that_lacks_a_write(start_server):
     client = start_server().client
     source = client.create_collection("v1", 2)
